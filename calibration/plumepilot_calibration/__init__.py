@@ -1,0 +1,1 @@
+"""Calibration procedures and fits, for the robot or a recorded file."""

@@ -1,0 +1,1 @@
+"""The robot runtime: drivers, the safety gate, the control loop and missions."""

@@ -1,0 +1,1 @@
+"""Interchange formats and the robot bundle."""

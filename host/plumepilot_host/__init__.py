@@ -1,0 +1,1 @@
+"""The host toolkit: simulators, trainers, evaluation, the robot emulator, reports and the command line."""

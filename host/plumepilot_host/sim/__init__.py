@@ -1,0 +1,1 @@
+"""The plume simulator: scenarios, air, sensors and trials."""

@@ -1,0 +1,78 @@
+"""Whole searches as one compiled program, for many trials and many models of one kind at once."""
+
+from functools import partial
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from plumepilot_core import search
+from plumepilot_core.arrays import Array, Params
+from plumepilot_core.parts import Action, Kind
+from plumepilot_core.rule_table import fill_blanks
+from plumepilot_host.sim import world
+from plumepilot_host.sim.trials import Trials
+
+
+class State(NamedTuple):
+    step: Array
+    robot: world.Robot
+    score: world.Score
+    search: search.Search
+
+
+class Trace(NamedTuple):
+    """Each step of each search, [steps, trials, members]; `shares` has the rules after the steps."""
+
+    x: Array
+    y: Array
+    time: Array
+    concentration: Array
+    going: Array
+    shares: Array
+
+
+def one_member(params: Params) -> Params:
+    return many_members({name: np.asarray(value)[..., None] for name, value in params.items()})
+
+
+def many_members(params: Params) -> Params:
+    """From parameters whose last axis is the members, to runnable ones that broadcast over [trials, members]."""
+    return fill_blanks({name: value[..., None, :] for name, value in params.items()})
+
+
+def _start(kind: Kind, params: Params, trials: Trials) -> State:
+    robot, score = world.start(trials, params["wind_rate"].shape[-1])
+    first = search.start(jnp, kind, params, world.observe(trials, robot, 0), trials.noise.tracker[0])
+    return State(0, robot, score, first)
+
+
+def _step(kind: Kind, params: Params, trials: Trials, old: State) -> tuple[State, Action]:
+    now = world.observe(trials, old.robot, old.step)
+    searched, action = search.step(jnp, kind, params, old.search, now, trials.noise.tracker[old.step])
+    score = world.score_verdict(trials, old.score, old.robot, searched.verdict, old.step)
+    robot = world.advance(trials, old.robot, action, old.step)
+    return State(old.step + 1, robot, world.score_move(trials, score, robot, old.step + 1), searched), action
+
+
+@partial(jax.jit, static_argnums=0)
+def run(kind: Kind, params: Params, trials: Trials) -> tuple[world.Score, Array]:
+    """The scores, and how many steps the batch took."""
+    last = jax.lax.while_loop(
+        lambda state: ~jnp.all(state.score.done),
+        lambda state: _step(kind, params, trials, state)[0],
+        _start(kind, params, trials),
+    )
+    return last.score, last.step
+
+
+@partial(jax.jit, static_argnums=0)
+def trace(kind: Kind, params: Params, trials: Trials) -> tuple[world.Score, Trace]:
+    def step(old: State, _: None) -> tuple[State, Trace]:
+        state, action = _step(kind, params, trials, old)
+        robot = old.robot
+        return state, Trace(*robot.true[:2], robot.time, robot.concentration, ~old.score.done, action.shares)
+
+    last, steps = jax.lax.scan(step, _start(kind, params, trials), length=trials.steps + 1)
+    return last.score, steps

@@ -1,0 +1,202 @@
+"""The robot in its trial: what it reads, how it moves, and how the trial is scored. Arrays are [trials, members]."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from plumepilot_core import signal
+from plumepilot_core.arrays import Array
+from plumepilot_core.declare import Verdict
+from plumepilot_core.geometry import distance_to_move, norm, rotate, share_inside, wrap
+from plumepilot_core.parts import Action, Observation
+from plumepilot_host.sim import puffs, recording, sensors
+from plumepilot_host.sim.trials import Trials
+from plumepilot_host.sim.wind import NODES, corners, pick
+
+EXPOSURES = 5  # points of a move at which a lagging sensor meets the air
+FALSE_HIT = 20.0  # a false hit reads anything up to this
+
+
+class Pose(NamedTuple):
+    x: Array
+    y: Array
+    heading: Array
+
+
+class Robot(NamedTuple):
+    true: Pose
+    odometry: Pose  # in the tracker's frame, in metres
+    time: Array
+    travelled: Array
+    closest: Array  # to the source, so far
+    crashed: Array
+    gas: sensors.GasSensor | None
+    haze: signal.Haze | None
+    concentration: Array
+
+
+class Score(NamedTuple):
+    """Steps are infinite until the event has happened."""
+
+    arrival_steps: Array
+    arrival_time: Array
+    arrival_overhead: Array  # distance travelled, over the straight line from start to stop
+    declared_steps: Array
+    declared_time: Array
+    declared_overhead: Array
+    error: Array  # of the first declaration; infinite with no source
+    uncertainty: Array
+    closest: Array
+    done: Array
+
+
+def _frame(trials: Trials, time: Array) -> Array:
+    frame = jnp.round(time / trials.frame).astype(int)
+    if isinstance(trials.air, recording.Grid):
+        return frame + (trials.values["recording.start"] * len(trials.air.gas)).astype(int)
+    return jnp.minimum(frame, trials.air.wind.shape[1] - 1)
+
+
+def gas_at(trials: Trials, time: Array, x: Array, y: Array) -> Array:
+    air, frame = trials.air, _frame(trials, time)
+    if isinstance(air, recording.Grid):
+        plume = recording.interpolate(air, air.gas, trials.area, frame, x, y) * trials.values["source.present"]
+    else:
+        plume = puffs.sample(air, trials.setup.window, trials.area, frame, x, y)
+    return sensors.with_haze(jnp, trials.values, plume, time)
+
+
+def wind_at(trials: Trials, time: Array, x: Array, y: Array) -> tuple[Array, ...]:
+    air, frame = trials.air, _frame(trials, time)
+    if isinstance(air, recording.Grid):
+        return tuple(recording.interpolate(air, air.wind[..., part], trials.area, frame, x, y) for part in (0, 1))
+    first = (jnp.arange(len(x))[:, None] * air.wind.shape[1] + frame) * 2 * NODES**2
+    around, flat = corners(jnp, x, y, trials.area, (NODES, NODES)), air.wind.ravel()
+    return tuple(sum(pick(flat, first + part * NODES**2 + node) * share for node, share in around) for part in (0, 1))
+
+
+def start(trials: Trials, members: int) -> tuple[Robot, Score]:
+    v, zero = trials.values, jnp.zeros((trials.count, members))
+    true = Pose(zero + v["start.x"], zero + v["start.y"], zero + v["start.heading"])
+    odometry = Pose(zero + v["frame.x"], zero + v["frame.y"], wrap(jnp, true.heading + v["frame.turn"]))
+    distance = norm(jnp, v["source.x"] - true.x, v["source.y"] - true.y)
+    robot = Robot(true, odometry, zero, zero, distance, zero > 0, None, None, zero)
+    if trials.setup.sensor != "ideal":
+        gas = sensors.settled(jnp, trials.setup.sensor, v, gas_at(trials, zero, true.x, true.y), trials.noise.gas[0, 0])
+        robot = robot._replace(gas=gas, haze=signal.first_haze(gas.count))
+    return _smell(trials, robot, 0), Score(*[zero + jnp.inf] * 8, distance, zero > 0)
+
+
+def _smell(trials: Trials, robot: Robot, step: Array) -> Robot:
+    v, haze = trials.values, robot.haze
+    if robot.gas is None or haze is None:
+        level = sensors.ideal(jnp, v, gas_at(trials, robot.time, *robot.true[:2]), trials.noise.gas[step, 0])
+    else:
+        haze, baseline = signal.follow_haze(jnp, haze, robot.gas.count, sensors.clean_baseline(v))
+        level = signal.rescale(jnp, robot.gas.count, baseline)
+    chance, strength = trials.noise.false_hit[step]
+    level = jnp.where(chance < v["gas.false_hits"], jnp.maximum(level, FALSE_HIT * strength), level)
+    return robot._replace(haze=haze, concentration=level * v["gas.gain"])
+
+
+def observe(trials: Trials, robot: Robot, step: Array) -> Observation:
+    """All that a tracker gets: readings and odometry in its own frame, with lengths in steps."""
+    wind = sensors.anemometer(
+        jnp, trials.values, *wind_at(trials, robot.time, *robot.true[:2]), trials.noise.wind[step]
+    )
+    wind_x, wind_y = rotate(jnp, *wind, robot.odometry.heading - robot.true.heading)
+    x, y, heading = robot.odometry
+    size = trials.values["robot.max_step"]
+    return Observation(robot.concentration, wind_x, wind_y, x / size, y / size, heading)
+
+
+def advance(trials: Trials, old: Robot, action: Action, step: Array) -> Robot:
+    """Turn, drive and dwell."""
+    v, (x, y, heading), slip = trials.values, old.true, trials.noise.odometry[step]
+    # Half of the odometry's error variance is the robot's own bias, and half is new with each move.
+    stretch = 1 + v["robot.distance_error"] * (v["robot.distance_bias"] + slip[0]) / 2**0.5
+    twist = 1 + v["robot.turn_error"] * (v["robot.turn_bias"] + slip[1]) / 2**0.5
+    turn = wrap(jnp, action.heading - old.odometry.heading)
+    heading = wrap(jnp, heading + turn * twist)
+    length = jnp.clip(action.length, 0, 1) * v["robot.max_step"]
+    dx, dy = length * stretch * jnp.cos(heading), length * stretch * jnp.sin(heading)
+    share = share_inside(jnp, x, y, dx, dy, trials.reachable)
+    if isinstance(trials.air, recording.Grid):
+        share = jnp.minimum(share, recording.share_free(trials.air, trials.area, x, y, dx, dy))
+    dx, dy, length = share * dx, share * dy, share * length
+
+    turning, driving = jnp.abs(turn) / v["robot.turn_rate"], length / v["robot.speed"]
+    duration = turning + driving + v["robot.dwell"]
+
+    def expose(n: Array, gas: sensors.GasSensor) -> sensors.GasSensor:
+        dt = duration / EXPOSURES
+        middle = (n + 0.5) * dt
+        along = jnp.clip((middle - turning) / (driving + 1e-9), 0, 1)
+        air = gas_at(trials, old.time + middle, x + along * dx, y + along * dy)
+        noise = trials.noise.gas[step + 1, 0]
+        return sensors.expose(jnp, trials.setup.sensor, v, gas, air, old.time + (n + 1) * dt, dt, noise)
+
+    believed = wrap(jnp, action.heading)
+    robot = old._replace(
+        true=Pose(x + dx, y + dy, heading),
+        odometry=Pose(
+            old.odometry.x + length * jnp.cos(believed), old.odometry.y + length * jnp.sin(believed), believed
+        ),
+        time=old.time + duration,
+        travelled=old.travelled + length * stretch,
+        closest=jnp.minimum(old.closest, distance_to_move(jnp, v["source.x"] - x, v["source.y"] - y, dx, dy)),
+        crashed=(share < 1) & (trials.setup.boundary == "end"),
+        gas=None if old.gas is None else jax.lax.fori_loop(0, EXPOSURES, expose, old.gas),
+    )
+    return _smell(trials, robot, step + 1)
+
+
+def true_place(trials: Trials, x: Array, y: Array) -> tuple[Array, Array]:
+    """Where a person who knows the start would look for a point that the tracker names. Drift counts as error."""
+    v = trials.values
+    size = v["robot.max_step"]
+    dx, dy = rotate(jnp, x * size - v["frame.x"], y * size - v["frame.y"], -v["frame.turn"])
+    return v["start.x"] + dx, v["start.y"] + dy
+
+
+def _overhead(trials: Trials, robot: Robot) -> Array:
+    straight = norm(jnp, robot.true.x - trials.values["start.x"], robot.true.y - trials.values["start.y"])
+    return (robot.travelled + 1e-6) / (straight + 1e-6)
+
+
+def score_verdict(trials: Trials, old: Score, robot: Robot, verdict: Verdict, steps: Array) -> Score:
+    """Note a first declaration, made after `steps` moves."""
+    v = trials.values
+    first = ~old.done & (verdict.declared > 0) & jnp.isinf(old.declared_steps)
+    x, y = true_place(trials, verdict.x, verdict.y)
+    error = jnp.where(v["source.present"] > 0, norm(jnp, x - v["source.x"], y - v["source.y"]), jnp.inf)
+    score = old._replace(
+        declared_steps=jnp.where(first, steps, old.declared_steps),
+        declared_time=jnp.where(first, robot.time, old.declared_time),
+        declared_overhead=jnp.where(first, _overhead(trials, robot), old.declared_overhead),
+        error=jnp.where(first, error, old.error),
+        uncertainty=jnp.where(first, verdict.uncertainty * v["robot.max_step"], old.uncertainty),
+    )
+    return score._replace(done=old.done | _complete(trials, score))
+
+
+def score_move(trials: Trials, old: Score, robot: Robot, steps: Array) -> Score:
+    """Note an arrival, and the end of the trial, after `steps` moves."""
+    v = trials.values
+    going = ~old.done & (robot.time <= v["goal.seconds"] + 1e-2)
+    first = going & (robot.closest <= v["goal.radius"]) & (v["source.present"] > 0) & jnp.isinf(old.arrival_steps)
+    score = old._replace(
+        arrival_steps=jnp.where(first, steps, old.arrival_steps),
+        arrival_time=jnp.where(first, robot.time, old.arrival_time),
+        arrival_overhead=jnp.where(first, _overhead(trials, robot), old.arrival_overhead),
+        closest=jnp.where(going, robot.closest, old.closest),
+    )
+    return score._replace(done=~going | robot.crashed | (steps >= trials.steps) | _complete(trials, score))
+
+
+def _complete(trials: Trials, score: Score) -> Array:
+    arrived = jnp.isfinite(score.arrival_steps) | (not trials.setup.needs_arrival)
+    declared = jnp.isfinite(score.declared_steps)
+    with_source = arrived & (declared | (not trials.setup.needs_declaration))
+    return jnp.where(trials.values["source.present"] > 0, with_source, declared)

@@ -1,0 +1,40 @@
+"""Where training from scratch starts."""
+
+import numpy as np
+
+from plumepilot_core.model import Model, starting_settings
+from plumepilot_core.parts import Kind
+from plumepilot_core.rule_table import blank_rules
+from plumepilot_core.trackers import plume
+
+# The situations that the plume tracker tells apart: each rule's name, its sets as (centre, width), and the slopes that
+# it may learn. Every rule starts with the same conclusion, so what to do in each situation is left to training.
+SITUATIONS: dict[str, tuple[dict[str, tuple[float, float]], tuple[str, ...]]] = {
+    "search": ({"trail": (0, 0.15), "lost": (1, 2)}, ("angle*lost", "reach*lost")),
+    "search on": ({"trail": (0, 0.15), "lost": (6, 2)}, ("angle*ahead", "reach*lost")),
+    "in the plume": ({"odor": (1, 0.3), "trail": (1, 0.2), "lost": (0, 0.7)}, ("angle*trend", "reach*trend")),
+    "at its edge": ({"odor": (0.2, 0.3), "trail": (1, 0.2), "lost": (0, 0.7)}, ("angle*recent", "reach*trend")),
+    "just lost": ({"trail": (1, 0.2), "lost": (1.5, 0.7)}, ("angle*recent", "angle*lost", "reach*lost")),
+    "long lost": ({"trail": (1, 0.3), "lost": (5, 1.5)}, ("angle*ahead", "angle*lost", "reach*lost")),
+    "past the source": ({"odor": (0, 0.3), "trail": (1, 0.2), "past_best": (4, 1.5)}, ("angle*ahead", "reach*lost")),
+    "smoky room": ({"contrast": (0.1, 0.08), "trail": (1, 0.2)}, ("angle*odor", "angle*past_best", "reach*lost")),
+    "near a wall": ({"walled": (1, 0.3), "odor": (0, 0.3)}, ("angle*lost", "reach*lost")),
+}
+FIRST_CONCLUSION = {"angle": 60, "length": 1, "reach": 1, "follow": 0, "home": 0}
+FIRST_SLOPES = {"reach*lost": 1}  # casts widen
+
+
+def blank_model(kind: Kind) -> Model:
+    """An untrained model of any kind but MCOTSK, which DDPG starts from random weights."""
+    if kind.rules is None:
+        return Model(kind, starting_settings(kind))
+    inputs, outputs = [v.name for v in plume.INPUTS], [v.name for v in plume.OUTPUTS]
+    params = blank_rules(kind.rules, len(SITUATIONS))
+    params["constants"][:] = np.array([[FIRST_CONCLUSION[name]] for name in outputs])
+    for r, (sets, slopes) in enumerate(SITUATIONS.values()):
+        for name, (centre, width) in sets.items():
+            params["centres"][inputs.index(name), r], params["widths"][inputs.index(name), r] = centre, width
+        for slope in slopes:
+            output, source = slope.split("*")
+            params["slopes"][outputs.index(output), inputs.index(source), r] = FIRST_SLOPES.get(slope, 0)
+    return Model(kind, starting_settings(kind) | params, tuple(SITUATIONS))

@@ -1,0 +1,67 @@
+"""A trainer's state between runs: plain arrays, and the options that they belong to."""
+
+import io
+import json
+import zipfile
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from plumepilot_core.errors import InputError
+from plumepilot_core.files import check_format, write_atomically
+from plumepilot_core.model import Model, load_model, model_files, save_model
+from plumepilot_core.tables import format_table
+
+FORMAT = 1
+NAME = "checkpoint.npz"
+
+
+class Curve(NamedTuple):
+    """The learning curve."""
+
+    unit: str  # what a row is: a generation or an episode
+    columns: dict[str, list[float]]
+
+
+def refuse_to_overwrite(out: Path) -> None:
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise InputError(f"{out} already exists; choose another --out, or go on with its training by --resume")
+
+
+def save(out: Path, model: Model, curve: Curve, options: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
+    # The checkpoint goes first and holds the model's text, so that a run killed between the files can still resume.
+    texts = [_tables(model)] + ([_tables(load_model(out))] if (out / "model.json").exists() else [])
+    data = io.BytesIO()
+    np.savez(data, about=json.dumps({"format": FORMAT, "options": options, "texts": texts}), **arrays)  # type: ignore[arg-type]
+    write_atomically(out / NAME, data.getvalue())
+    save_model(model, out)
+    rows = (
+        [n + 1, *(f"{value:.4g}" for value in row)] for n, row in enumerate(zip(*curve.columns.values(), strict=True))
+    )
+    write_atomically(out / "curve.csv", format_table([[curve.unit, *curve.columns], *rows]))
+
+
+def load(out: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """The options and arrays that were saved."""
+    path = out / NAME
+    if not path.exists():
+        raise InputError(f"{out} has no {NAME}, so there is nothing to resume")
+    try:
+        with np.load(path, allow_pickle=False) as file:
+            arrays = dict(file)
+        about = json.loads(str(arrays.pop("about")))
+    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+        raise InputError(f"{path} is damaged ({error}); go on from the model itself with --from {out}") from error
+    check_format(path, about.get("format"), FORMAT)
+    if (out / "model.json").exists():
+        for name, text in _tables(load_model(out)).items():
+            if all(text != saved.get(name) for saved in about["texts"]):
+                raise InputError(
+                    f"{out / name} was edited after training, and --resume would undo that; use --from {out} and a new --out"
+                )
+    return about["options"], arrays
+
+
+def _tables(model: Model) -> dict[str, str]:
+    return {name: text for name, text in model_files(model).items() if name.endswith(".csv")}

@@ -1,0 +1,148 @@
+"""Tuning any tracker by CMA-ES. All members of a generation meet the same trials, which are new each generation."""
+
+import time
+import warnings
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from plumepilot_core.arrays import Params
+from plumepilot_core.model import Model
+from plumepilot_host.compute import in_parallel
+from plumepilot_host.sim import rollout
+from plumepilot_host.sim.draw import Purpose
+from plumepilot_host.sim.scenario import Scenario, load_scenario
+from plumepilot_host.sim.trials import Air, batch_size, make_air, make_trials, until_declared
+from plumepilot_host.sim.world import Score
+from plumepilot_host.train import checkpoint, genome
+
+DEFAULT_SCENARIOS = ("train-closed", "train-room", "train-open", "train-open", "train-open")
+REUSE = 5  # generations that share a batch of plumes, each with new starts and sensors
+SAVE_SECONDS = 5.0
+
+
+@dataclass(frozen=True)
+class Options:
+    scenarios: tuple[str, ...] = DEFAULT_SCENARIOS
+    generations: int = 100
+    population: int = 128
+    trials: int = 8  # for each entry of `scenarios`, in each generation
+    sigma: float = 0.3  # first spread of the search, in genome units
+    seed: int = 0
+
+
+class Batch(NamedTuple):
+    scenario: Scenario
+    size: int
+
+
+def cost(scenario: Scenario, score: Score, present: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each search's cost, and whether it succeeded. A failure costs several times the slowest success."""
+    goal = scenario.goal
+
+    def lateness(steps: np.ndarray, seconds: np.ndarray) -> np.ndarray:
+        return np.minimum(np.maximum(steps / goal.steps, seconds / goal.seconds), 1)
+
+    declared, arrived = np.isfinite(score.declared_steps), np.isfinite(score.arrival_steps)
+    # Near misses cost less than far ones, which gives the first generations a slope to follow.
+    short = np.minimum(score.closest / (10 * scenario.robot.max_step.high), 1)
+    off = np.minimum(score.error / goal.tolerance, 2)
+    told = lateness(score.declared_steps, score.declared_time) + 0.2 * off**2 + 2 * (off > 1)
+    telling = np.where(declared, told, 2.5)
+    if goal.by == "path":
+        reaching = np.where(arrived, 2.5 * lateness(score.arrival_steps, score.arrival_time), 4 + short)
+        total, success = reaching + 0.5 * telling, arrived
+    else:
+        total, success = telling + short * ~arrived, off <= 1
+    return np.where(present, total, 5.0 * declared), np.where(present, success, ~declared)
+
+
+class Arena:
+    """Scores a population. Which plumes it uses depends on the generation alone, so a resumed run meets the same."""
+
+    def __init__(self, model: Model, options: Options) -> None:
+        self.kind, self.seed = model.kind, options.seed
+        self.batches = []
+        for name in options.scenarios:
+            scenario = load_scenario(name)
+            parts = -(-options.trials // batch_size(scenario))
+            self.batches += [Batch(scenario, -(-options.trials // parts))] * parts
+        self.air: dict[int, tuple[int, Air]] = {}
+
+    def _numbers(self, turn: int, index: int) -> range:
+        first = (turn * len(self.batches) + index) * max(batch.size for batch in self.batches)
+        return range(first, first + self.batches[index].size)
+
+    def _run(self, index: int, generation: int, params: Params) -> tuple[np.ndarray, np.ndarray]:
+        scenario = self.batches[index].scenario
+        turn = (generation + index * REUSE // len(self.batches)) // REUSE  # batches are renewed in turn
+        if index not in self.air or self.air[index][0] != turn:
+            self.air[index] = turn, make_air(scenario, Purpose.TRAIN, self.seed, self._numbers(turn, index), sort=True)
+        trials = make_trials(scenario, Purpose.TRAIN, self.seed, self._numbers(generation, index), self.air[index][1])
+        score = Score(*map(np.asarray, rollout.run(self.kind, params, until_declared(trials))[0]))
+        return cost(scenario, score, trials.values["source.present"] > 0)
+
+    def play(self, generation: int, members: Params) -> tuple[np.ndarray, np.ndarray]:
+        """Each member's mean cost and success rate."""
+        params = rollout.many_members(members)
+        results = list(in_parallel(lambda index: self._run(index, generation, params), range(len(self.batches))))
+        costs, successes = (np.concatenate(parts).mean(axis=0, dtype=float) for parts in zip(*results, strict=True))
+        return costs, successes
+
+
+def _strategy(mean: np.ndarray, sigma: float, options: Options) -> Any:
+    with warnings.catch_warnings(action="ignore"):  # cma warns on import about plotting, which we do not use
+        import cma
+
+    random = np.random.default_rng(options.seed)
+    settings = {"popsize": options.population, "verbose": -9, "seed": np.nan, "CMA_diagonal_decoding": 1}
+    return cma.CMAEvolutionStrategy(mean, sigma, settings | {"randn": lambda *shape: random.standard_normal(shape)})
+
+
+def train(
+    start: Model, options: Options, out: Path, about: dict[str, Any], saved: dict[str, np.ndarray] | None = None
+) -> Iterator[tuple[int, str]]:
+    """Yields the generations done and a word on them. `saved` is a checkpoint's arrays; `about` goes in the model."""
+    arena, strategy = Arena(start, options), _strategy(np.zeros(genome.size(start)), options.sigma, options)
+    history = list(saved["costs"]) if saved else []
+    rates = list(saved["rates"]) if saved else []
+    steady = saved["steady"] if saved else strategy.mean.copy()
+
+    def save() -> None:
+        training = about | {"method": "es", **asdict(options), "generations": len(history)}
+        params = {name: value[..., 0] for name, value in genome.express(start, steady[None])[0].items()}
+        model = replace(start, params=params, training=training)
+        columns = {
+            "best_cost": [c.min() for c in history],
+            "median_cost": [np.median(c) for c in history],
+            "success_rate": rates,
+        }
+        arrays = {"costs": np.array(history), "rates": np.array(rates), "steady": steady, "mean": strategy.mean}
+        arrays |= {f"start.{name}": value for name, value in start.params.items()}
+        checkpoint.save(out, model, checkpoint.Curve("generation", columns), training, arrays)
+
+    with threadpool_limits(1, "blas"):
+        # The optimiser's state is rebuilt by telling it the recorded costs again, which takes no simulation.
+        for costs in history:
+            strategy.tell(strategy.ask(), costs)
+        if saved and not np.allclose(strategy.mean, saved["mean"], atol=1e-6):
+            strategy = _strategy(saved["mean"], strategy.sigma, options)  # another machine rounded differently
+
+        saved_at = time.monotonic()
+        for generation in range(len(history), options.generations):
+            vectors = strategy.ask()
+            members, excess = genome.express(start, np.array(vectors))
+            costs, successes = arena.play(generation, members)
+            history.append(costs + 0.1 * excess)
+            rates.append(np.median(successes))
+            strategy.tell(vectors, history[-1])
+            # The mean jitters with each generation's luck, so the model is its average over about the last tenth.
+            steady = steady + (strategy.mean - steady) / max(1, generation / 15)
+            if time.monotonic() - saved_at > SAVE_SECONDS or generation + 1 == options.generations:
+                save()
+                saved_at = time.monotonic()
+            yield generation + 1, f"success {np.mean(rates[-10:]):.0%}"

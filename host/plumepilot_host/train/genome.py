@@ -1,0 +1,58 @@
+"""A model's numbers as the optimiser sees them: one vector, in which a unit is a sizeable change of any of them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from plumepilot_core.arrays import Params
+from plumepilot_core.model import Model
+from plumepilot_core.rule_table import LARGEST
+from plumepilot_core.search import settings_of
+
+
+class Gene(NamedTuple):
+    """One array of the model. Its blank cells stay blank, so a table keeps the shape that its author gave it."""
+
+    name: str
+    scale: np.ndarray | float
+    low: np.ndarray | float = -LARGEST
+    high: np.ndarray | float = LARGEST
+    by_ratio: bool = False
+
+
+def _genes(model: Model) -> list[Gene]:
+    genes = [Gene(s.name, min((s.high - s.low) / 3, 10), s.low, s.high) for s in settings_of(model.kind)]
+    if layout := model.kind.rules:
+        low, high = np.array([(v.low, v.high) for v in layout.inputs]).T[..., None]
+        effect = np.array([[v.high - v.low] for v in layout.outputs]) / 4
+        genes += [
+            Gene("centres", (high - low) / 5, low, high),
+            Gene("widths", 0.6, (high - low) / 50, high - low, by_ratio=True),
+            Gene("constants", effect),
+            Gene("slopes", 2 * effect[:, None] / (high - low)),
+        ]
+        genes += [Gene(c.name, 2, c.low, c.high, by_ratio=c.low > 0) for c in layout.columns]
+    return genes
+
+
+def size(model: Model) -> int:
+    return sum(np.count_nonzero(~np.isnan(value)) for value in model.params.values())
+
+
+def express(model: Model, vectors: np.ndarray) -> tuple[Params, np.ndarray]:
+    """The model's numbers changed by each row of `vectors`, with those members as the last axis.
+
+    Also gives by how much, squared, each member had to be pulled back into range.
+    """
+    params, excess, used = {}, np.zeros(len(vectors)), 0
+    for gene in _genes(model):
+        start = np.asarray(model.params[gene.name], float)
+        free, change = ~np.isnan(start), np.zeros((len(vectors), *start.shape))
+        change.reshape(len(vectors), -1)[:, free.ravel()] = vectors[:, used : used + free.sum()]
+        used += free.sum()
+        wanted = start * np.exp(change * gene.scale) if gene.by_ratio else start + change * gene.scale
+        value = np.clip(wanted, np.minimum(gene.low, start), np.maximum(gene.high, start))
+        pulled = (np.log(wanted / value) if gene.by_ratio else wanted - value) / gene.scale
+        excess += np.nansum(pulled.reshape(len(vectors), -1) ** 2, axis=1)
+        params[gene.name] = np.moveaxis(value, 0, -1).astype(np.float32)
+    return params, excess

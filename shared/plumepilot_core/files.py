@@ -1,0 +1,44 @@
+"""Reading users' text files, and writing files so that a crash leaves the old version or the new one."""
+
+import os
+from pathlib import Path
+
+from plumepilot_core.errors import InputError
+
+MAX_TEXT_BYTES = 4_000_000  # for models, scenarios and configurations; real ones have a few kB
+
+
+def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
+    try:
+        with path.open("rb") as file:
+            data = file.read(limit + 1)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    if len(data) > limit:
+        raise InputError(f"{path}: larger than the limit of {limit // 1_000_000} MB")
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}, line {line}: not UTF-8 text; save the file as UTF-8") from error
+
+
+def write_atomically(path: Path, content: str | bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        with draft.open("wb") as file:
+            file.write(content.encode() if isinstance(content, str) else content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def check_format(path: Path, found: object, newest: int) -> None:
+    """Refuse a file whose format version this release cannot read."""
+    if type(found) is not int or found < 1:
+        raise InputError(f"{path}: 'format' must be a version number such as {newest}, not {found!r}")
+    if found > newest:
+        raise InputError(f"{path}: format {found} is too new; this release reads up to {newest}. Update PlumePilot")

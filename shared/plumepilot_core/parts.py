@@ -1,0 +1,76 @@
+"""What a kind of tracker is made of."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from plumepilot_core.arrays import Array
+
+NOISES = 3  # uniform draws that a step takes: two for the tracker, one for getting out of a corner
+
+
+class Observation(NamedTuple):
+    """One reading. Wind and pose share a frame, and x and y are in steps."""
+
+    concentration: Array
+    wind_x: Array
+    wind_y: Array
+    x: Array
+    y: Array
+    heading: Array
+
+
+class Action(NamedTuple):
+    heading: Array
+    length: Array  # in steps, at most 1
+    shares: Array = None  # each rule's say in this decision, if there are rules
+
+
+class Setting(NamedTuple):
+    """A number in a model's settings.csv. Training starts at `start` and stays between `low` and `high`."""
+
+    name: str
+    start: float
+    low: float
+    high: float
+    unit: str
+    meaning: str
+
+
+class Variable(NamedTuple):
+    """An input or output of a rule table. `terms` name equal parts of its range, from low to high."""
+
+    name: str
+    low: float
+    high: float
+    unit: str
+    meaning: str
+    terms: tuple[str, ...] = ("low", "middling", "high")
+
+
+@dataclass(frozen=True)
+class RuleLayout:
+    inputs: tuple[Variable, ...]
+    outputs: tuple[Variable, ...]
+    columns: tuple[Setting, ...]  # further numbers that each rule has
+    most_rules: int
+
+
+@dataclass(frozen=True)
+class Kind:
+    """A tracker as two pure functions.
+
+    start(xp, params, senses, noise) -> memory
+    step(xp, params, memory, senses, noise) -> (memory, Action)
+    """
+
+    name: str
+    summary: str
+    start: Callable[..., Any]
+    step: Callable[..., tuple[Any, Action]]
+    settings: tuple[Setting, ...] = ()
+    rules: RuleLayout | None = None
+
+
+def no_memory(*_: Any) -> tuple[()]:
+    return ()

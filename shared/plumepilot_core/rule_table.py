@@ -1,0 +1,72 @@
+"""rules.csv: one row for each rule. In memory, as in the file, a cell that a rule does not use is blank (NaN)."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from plumepilot_core.arrays import Params
+from plumepilot_core.errors import InputError, suggest
+from plumepilot_core.parts import RuleLayout
+from plumepilot_core.tables import as_text, format_table, key, read_table
+
+LARGEST = 1e6  # keeps every product finite in float32
+
+
+def cells(layout: RuleLayout) -> Iterator[tuple[str, str, tuple[int, ...]]]:
+    """Every possible column: its name, the array that it is part of, and its index there."""
+    for d, source in enumerate(layout.inputs):
+        yield f"{source.name}_centre", "centres", (d,)
+        yield f"{source.name}_width", "widths", (d,)
+    for p, output in enumerate(layout.outputs):
+        yield output.name, "constants", (p,)
+        for d, source in enumerate(layout.inputs):
+            yield f"{output.name}*{source.name}", "slopes", (p, d)
+    for column in layout.columns:
+        yield column.name, column.name, ()
+
+
+def blank_rules(layout: RuleLayout, rules: int) -> Params:
+    inputs, outputs = len(layout.inputs), len(layout.outputs)
+    shapes = {"centres": (inputs,), "widths": (inputs,), "constants": (outputs,), "slopes": (outputs, inputs)}
+    params = {name: np.full((*shape, rules), np.nan, np.float32) for name, shape in shapes.items()}
+    return params | {column.name: np.full(rules, column.start, np.float32) for column in layout.columns}
+
+
+def fill_blanks(params: Params) -> Params:
+    """Arrays that inference can use: a blank set is infinitely wide, and any other blank is 0."""
+    return {name: np.nan_to_num(value, nan=np.inf if name == "widths" else 0) for name, value in params.items()}
+
+
+def shortest(value: float) -> str:
+    """The fewest digits that read back as the same float32."""
+    return "" if np.isnan(value) else np.format_float_positional(np.float32(value), trim="-")
+
+
+def format_rules(layout: RuleLayout, names: tuple[str, ...], params: Params) -> str:
+    columns = {name: params[array][index] for name, array, index in cells(layout)}
+    used = {name: values for name, values in columns.items() if not np.isnan(values).all()}
+    rows = ([as_text(name), *(shortest(values[r]) for values in used.values())] for r, name in enumerate(names))
+    return format_table([["rule", *used], *rows])
+
+
+def read_rules(path: Path, layout: RuleLayout) -> tuple[tuple[str, ...], Params]:
+    header, rows = read_table(path, ["rule"])
+    known = ["rule", *(key(name) for name, _, _ in cells(layout))]
+    for name in header:
+        if name not in known:
+            raise InputError(f"{path}: unknown column {name!r}; {suggest(name, known)}")
+    if not 1 <= len(rows) <= layout.most_rules:
+        raise InputError(f"{path}: has {len(rows)} rules, but must have 1 to {layout.most_rules}")
+
+    limits = {"widths": (1 / LARGEST, LARGEST)} | {column.name: (column.low, column.high) for column in layout.columns}
+    params = blank_rules(layout, len(rows))
+    for name, array, index in cells(layout):
+        optional = array in ("centres", "widths", "slopes")
+        if not optional and key(name) not in header:
+            raise InputError(f"{path}: the column {name!r} is missing")
+        params[array][index] = [row.number(name, *limits.get(array, (-LARGEST, LARGEST)), optional) for row in rows]
+    for d, r in np.argwhere(np.isnan(params["centres"]) != np.isnan(params["widths"])):
+        name = layout.inputs[d].name
+        raise InputError(f"{rows[r].place}: give both '{name}_centre' and '{name}_width', or neither")
+    return tuple(row.text("rule") for row in rows), params

@@ -1,0 +1,63 @@
+"""A tracker for anybody's own loop or simulator."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from plumepilot_core import search
+from plumepilot_core.errors import InputError
+from plumepilot_core.model import Model, load_model
+from plumepilot_core.parts import NOISES, Observation
+from plumepilot_core.rule_table import fill_blanks
+
+
+@dataclass(frozen=True)
+class Move:
+    heading: float  # radians, in the caller's frame
+    length: float
+    source: tuple[float, float] | None = None  # None until the tracker declares
+    uncertainty: float | None = None  # radius round `source`
+
+
+class Tracker:
+    """One search. Make a new tracker for the next."""
+
+    def __init__(self, model: Model, max_step: float = 1.0, seed: int = 0) -> None:
+        if not 0 < max_step < math.inf:
+            raise InputError(f"max_step must be a positive length, not {max_step!r}")
+        self.model = model
+        self.max_step = max_step
+        self._params = {name: np.float64(value) for name, value in fill_blanks(model.params).items()}
+        self._random = np.random.default_rng(seed)
+        self._search: search.Search | None = None
+
+    def step(self, concentration: float, wind: Sequence[float], pose: Sequence[float]) -> Move:
+        """Take one reading and say where to go next.
+
+        `concentration` is log-rescaled, and 0 in clean air. `wind` is the air's velocity (x, y), and `pose` is
+        (x, y, heading), where the robot really got to. They and the move share one fixed frame.
+        """
+        if len(wind) != 2 or len(pose) != 3:
+            raise InputError(f"wind must be (x, y) and pose (x, y, heading), not {wind!r} and {pose!r}")
+        values = np.array([concentration, *wind, *pose], float)
+        if not np.isfinite(values).all():
+            raise InputError(f"readings must be finite, not concentration={concentration}, wind={wind}, pose={pose}")
+        values[0] = max(values[0], 0)
+        values[3:5] /= self.max_step
+        now, noise, kind = Observation(*values), self._random.random(NOISES), self.model.kind
+
+        state = self._search or search.start(np, kind, self._params, now, noise)
+        self._search, action = search.step(np, kind, self._params, state, now, noise)
+        heading, length, verdict = float(action.heading), float(action.length) * self.max_step, self._search.verdict
+        if not verdict.declared:
+            return Move(heading, length)
+        x, y, uncertainty = (float(value) * self.max_step for value in verdict[1:])
+        return Move(heading, length, (x, y), uncertainty)
+
+
+def load_tracker(model: str | Path = "plume", max_step: float = 1.0, seed: int = 0) -> Tracker:
+    """A tracker from a model folder or a shipped name. All its lengths scale with `max_step`."""
+    return Tracker(load_model(model), max_step, seed)

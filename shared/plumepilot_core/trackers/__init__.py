@@ -1,0 +1,18 @@
+"""The kinds of tracker. A new one takes a file here and a line in KINDS."""
+
+from plumepilot_core.trackers import blind, infotaxis, levy, mcotsk, plume, surge
+
+KINDS = {
+    kind.name: kind
+    for kind in (
+        plume.KIND,
+        mcotsk.KIND,
+        blind.UPWIND,
+        blind.SWEEP,
+        surge.CAST,
+        surge.SPIRAL,
+        levy.ADAPTIVE,
+        levy.MAMDANI,
+        infotaxis.KIND,
+    )
+}

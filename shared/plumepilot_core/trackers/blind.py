@@ -1,0 +1,46 @@
+"""Trackers that steer with no nose. They show what a scenario gives away."""
+
+from typing import NamedTuple
+
+from plumepilot_core.arrays import Array, Namespace, Params
+from plumepilot_core.parts import Action, Kind, Setting, no_memory
+from plumepilot_core.senses import Senses
+from plumepilot_core.trackers.levy import upwind_of
+
+
+def _upwind(xp: Namespace, params: Params, memory: tuple[()], senses: Senses, noise: Array) -> tuple[tuple, Action]:
+    return memory, Action(upwind_of(xp, senses.now), 1.0)
+
+
+class Sweep(NamedTuple):
+    side: Array
+    way: Array  # 1 while working upwind, -1 downwind
+    x: Array  # where it began
+    y: Array
+
+
+def _start_sweep(xp: Namespace, params: Params, senses: Senses, noise: Array) -> Sweep:
+    one = xp.ones_like(senses.now.x)
+    return Sweep(xp.where(noise[0] < 0.5, one, -one), one, senses.now.x, senses.now.y)
+
+
+def _sweep(xp: Namespace, params: Params, old: Sweep, senses: Senses, noise: Array) -> tuple[Sweep, Action]:
+    ahead, left = senses.offset(old.x, old.y)
+    side = xp.where((old.side * left > params["width"]) | (senses.blocked == 1), -old.side, old.side)
+    # Blocked on both sides means the end of the room.
+    way = xp.where((old.way * ahead > params["depth"]) | (senses.blocked == 2), -old.way, old.way)
+    return Sweep(side, way, old.x, old.y), Action(senses.heading(xp, way * params["advance"], side), 1.0)
+
+
+UPWIND = Kind("upwind", "odor-blind: straight into the present wind", no_memory, _upwind)
+SWEEP = Kind(
+    "sweep",
+    "odor-blind: lanes across the wind, working upwind and back",
+    _start_sweep,
+    _sweep,
+    (
+        Setting("width", 5, 0.5, 20, "steps", "reach to each side of the start"),
+        Setting("depth", 25, 5, 40, "steps", "reach upwind and downwind of the start"),
+        Setting("advance", 0.3, 0.02, 2, "", "distance along the wind for each unit across it"),
+    ),
+)

@@ -1,0 +1,122 @@
+"""Infotaxis on a particle filter over the source's place.
+
+Readings are hits or misses under a Gaussian plume. Each move is the one of eight that promises most information, with
+a pull towards the likely source, as in space-aware infotaxis.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from plumepilot_core.arrays import TINY, Array, Namespace, Params
+from plumepilot_core.geometry import norm
+from plumepilot_core.parts import Action, Kind, Setting
+from plumepilot_core.senses import Senses
+
+PARTICLES = 256
+PLANNED = 24  # particles on which moves are compared
+MOVES = 8
+# Three evenly spread sequences; a step shifts them by its noise, which gives each particle a draw of its own.
+_SPREAD = (np.arange(PARTICLES) * np.sqrt([[2], [3], [7]]) % 1).astype(np.float32)
+
+SETTINGS = (
+    Setting("hit", 0.05, 0, 0.6, "", "odor that counts as a hit"),
+    Setting("prior_ahead", 12, -5, 25, "steps", "how far upwind of the start the prior is centred"),
+    Setting("prior_depth", 18, 4, 35, "steps", "its half extent along the wind"),
+    Setting("prior_width", 10, 3, 25, "steps", "its half extent across the wind"),
+    Setting("width", 0.6, 0.1, 3, "steps", "plume width at the source"),
+    Setting("spread", 0.1, 0.01, 0.5, "", "growth of the width with distance"),
+    Setting("sure", 0.8, 0.3, 0.99, "", "chance of a hit on the plume's axis"),
+    Setting("stray", 0.03, 0.002, 0.2, "", "chance of a hit outside the plume"),
+    Setting("range", 40, 5, 100, "steps", "distance at which the chance on the axis has halved"),
+    Setting("jitter", 0.3, 0.02, 1.5, "steps", "how far particles are shaken at each step"),
+    Setting("renew", 0.03, 0, 0.2, "", "share of the particles that a hit moves to its own upwind side"),
+    Setting("look", 1.5, 0.5, 5, "steps", "how far ahead the information is judged"),
+    Setting("pull", 0.05, 0, 0.5, "per step", "worth of getting nearer to the source"),
+    Setting("inertia", 0.01, 0, 0.1, "", "worth of keeping the heading"),
+    Setting("stride", 0.9, 0.25, 1, "steps", "length of a move"),
+)
+
+
+class Particles(NamedTuple):
+    x: Array
+    y: Array
+    weight: Array
+
+
+def _draws(xp: Namespace, senses: Senses, noise: Array) -> list[Array]:
+    spread = _SPREAD.reshape(3, PARTICLES, *[1] * xp.ndim(senses.odor))
+    shifted = spread[0] + noise[0], spread[1] + noise[1], spread[2] + 17 * (noise[0] + noise[1])
+    return [value - xp.floor(value) for value in shifted]
+
+
+def _place(senses: Senses, ahead: Array, left: Array) -> tuple[Array, Array]:
+    now = senses.now
+    return now.x + ahead * senses.up_x - left * senses.up_y, now.y + ahead * senses.up_y + left * senses.up_x
+
+
+def _hit_chance(xp: Namespace, params: Params, ahead: Array, left: Array) -> Array:
+    """For a robot that is `ahead` upwind of the source and `left` to its side."""
+    down = xp.maximum(-ahead, 0)
+    miss = (left**2 + xp.maximum(ahead, 0) ** 2) / (params["width"] + params["spread"] * down) ** 2
+    inside = xp.exp(-0.5 * miss) / (1 + down / params["range"])
+    return params["stray"] + (params["sure"] - params["stray"]) * inside
+
+
+def _resample(xp: Namespace, old: Particles, draw: Array) -> Particles:
+    """Resample within pairs, and interleave so that the pairs change. It is unbiased, and needs no search."""
+    half = PARTICLES // 2
+    total = old.weight[:half] + old.weight[half:]
+    first = xp.stack([draw[:half], (draw[:half] + 0.5) % 1], axis=1) * total[:, None] < old.weight[:half, None]
+    x, y = (xp.where(first, v[:half, None], v[half:, None]).reshape(v.shape) for v in (old.x, old.y))
+    weight = xp.stack([total, total], axis=1).reshape(x.shape)
+    return Particles(x, y, weight / xp.sum(weight, axis=0) + TINY)
+
+
+def start(xp: Namespace, params: Params, senses: Senses, noise: Array) -> Particles:
+    a, b, _ = _draws(xp, senses, noise)
+    x, y = _place(
+        senses, params["prior_ahead"] + (2 * a - 1) * params["prior_depth"], (2 * b - 1) * params["prior_width"]
+    )
+    return Particles(x, y, xp.ones_like(x) / PARTICLES)
+
+
+def _entropy(xp: Namespace, chance: Array) -> Array:
+    return -chance * xp.log(chance) - (1 - chance) * xp.log(1 - chance)
+
+
+def _plan(xp: Namespace, params: Params, particles: Particles, senses: Senses) -> Array:
+    x, y, weight = (values[:: PARTICLES // PLANNED][:PLANNED, None] for values in particles)
+    weight = weight / xp.sum(weight, axis=0)
+    angles = (xp.arange(MOVES) * (math.tau / MOVES)).reshape(MOVES, *[1] * xp.ndim(senses.odor))
+    cos, sin = xp.cos(angles), xp.sin(angles)
+    ahead, left = senses.offset(x, y)
+    chance = _hit_chance(xp, params, ahead + params["look"] * cos, left + params["look"] * sin)
+    gain = _entropy(xp, xp.sum(weight * chance, axis=0)) - xp.sum(weight * _entropy(xp, chance), axis=0)
+    distance = xp.sum(weight * norm(xp, ahead + cos, left + sin), axis=0)
+    upwind = senses.heading(xp, 1, 0)
+    onward = xp.cos(upwind - senses.now.heading) * cos - xp.sin(upwind - senses.now.heading) * sin
+    worth = gain - params["pull"] * distance + params["inertia"] * onward
+    worth = worth - 10 * (senses.blocked > 0) * (onward > 0.1)
+    return upwind + xp.argmax(worth, axis=0) * (math.tau / MOVES)
+
+
+def step(xp: Namespace, params: Params, old: Particles, senses: Senses, noise: Array) -> tuple[Particles, Action]:
+    hit = senses.odor > params["hit"]
+    chance = _hit_chance(xp, params, *senses.offset(old.x, old.y))
+    a, b, c = _draws(xp, senses, noise)
+    kept = _resample(xp, old._replace(weight=old.weight * xp.where(hit, chance, 1 - chance)), c)
+
+    # A few fresh particles upwind of each hit let the filter recover when its prior missed the source.
+    fresh = hit & (c < params["renew"])
+    far = a * a * params["prior_depth"]
+    new_x, new_y = _place(senses, far, (2 * b - 1) * (params["width"] + params["spread"] * far))
+    shake_x, shake_y = (2 * a - 1) * params["jitter"], (2 * b - 1) * params["jitter"]
+    x = xp.where(fresh, new_x, kept.x + shake_x * senses.up_x - shake_y * senses.up_y)
+    y = xp.where(fresh, new_y, kept.y + shake_x * senses.up_y + shake_y * senses.up_x)
+    particles = Particles(x, y, kept.weight)
+    return particles, Action(_plan(xp, params, particles, senses), params["stride"])
+
+
+KIND = Kind("infotaxis", "infotaxis on a particle filter", start, step, SETTINGS)

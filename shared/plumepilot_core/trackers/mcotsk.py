@@ -1,0 +1,40 @@
+"""The controller of Chen et al., doi:10.1017/S0263574722001321: MCOTSK sets the parameters of a Lévy taxis step."""
+
+from plumepilot_core import fuzzy
+from plumepilot_core.arrays import Array, Namespace, Params
+from plumepilot_core.parts import Action, Kind, RuleLayout, Setting, Variable, no_memory
+from plumepilot_core.senses import Senses
+from plumepilot_core.trackers.levy import PARAMETERS, taxis
+
+INPUTS = (
+    Variable("C", 0, 30, "", "log-rescaled concentration", ("low", "middling", "high")),
+    Variable("dC", -30, 30, "", "change of C since the last step", ("falling", "steady", "rising")),
+)
+_ANY = (-1e6, 1e6)
+SETTINGS = tuple(Setting(f"{to.name}_bias", 0, *_ANY, "", f"added to {to.name} before tanh") for to in PARAMETERS)
+COLUMNS = (
+    Setting("norm_gain", 1, *_ANY, "", "gain of the layer normalisation"),
+    Setting("norm_bias", 0, *_ANY, "", "bias of the layer normalisation"),
+)
+
+
+def actor(xp: Namespace, params: Params, x: Array, keep: Array = 1.0) -> tuple[Array, Array]:
+    """From x = (C, dC) to mu, alpha and beta, each between -1 and 1, and the rules' shares."""
+    shares = fuzzy.mcotsk_shares(xp, params, x, keep)
+    bias = xp.stack([params[setting.name] for setting in SETTINGS])
+    return xp.tanh(fuzzy.blend(xp, params, x, shares) + bias), shares
+
+
+def step(xp: Namespace, params: Params, memory: tuple[()], senses: Senses, noise: Array) -> tuple[tuple[()], Action]:
+    outputs, shares = actor(xp, params, xp.stack([senses.now.concentration, senses.rise]))
+    return memory, taxis(xp, senses.now, (outputs + 1) / 2, noise)._replace(shares=shares)
+
+
+KIND = Kind(
+    "mcotsk",
+    "the paper's MCOTSK and Lévy taxis",
+    no_memory,
+    step,
+    SETTINGS,
+    RuleLayout(INPUTS, PARAMETERS, COLUMNS, most_rules=1000),
+)

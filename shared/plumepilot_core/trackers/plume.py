@@ -1,0 +1,145 @@
+"""The default tracker: plain TSK rules over a small, named memory.
+
+The robot zigzags about a line, its estimate of where the plume lies. The rules set the angle of each move, its length,
+and how far from the line to go before turning back.
+"""
+
+from typing import NamedTuple
+
+from plumepilot_core import fuzzy
+from plumepilot_core.arrays import Array, Namespace, Params, ease
+from plumepilot_core.parts import Action, Kind, RuleLayout, Setting, Variable
+from plumepilot_core.senses import Senses
+
+DEGREE = 0.017453292519943295
+
+INPUTS = (
+    Variable("odor", 0, 1, "", "present odor, as a share of the strongest so far", ("absent", "weak", "strong")),
+    Variable("trend", -1, 1, "", "odor minus its running mean", ("falling", "steady", "rising")),
+    Variable("recent", 0, 1, "", "running mean of odor", ("scarce", "patchy", "plentiful")),
+    Variable("trail", 0, 1, "", "1 at a hit, fading afterwards; 0 before the first", ("cold", "fading", "fresh")),
+    Variable("lost", 0, 10, "", "square root of the steps since the last hit", ("brief", "a while", "long")),
+    Variable("ahead", -6, 6, "steps", "distance upwind of the last hit", ("behind", "level", "well ahead")),
+    Variable("past_best", -6, 6, "steps", "distance upwind of the best hit", ("behind", "level", "well ahead")),
+    Variable("swing", 0, 1, "", "how much the wind's direction varies", ("steady", "gusty", "swirling")),
+    Variable("contrast", 0, 0.7, "", "how far below the peak odor usually is", ("smooth", "mixed", "ragged")),
+    Variable("walled", 0, 1, "", "1 after a blocked move, fading afterwards", ("clear", "lately", "just now")),
+)
+OUTPUTS = (
+    Variable("angle", -30, 180, "degrees", "angle off upwind, towards the casting side; over 90 is downwind"),
+    Variable("length", 0.25, 1, "steps", "length of the move"),
+    Variable("reach", -3, 20, "steps", "distance from the plume's line at which to turn back"),
+    Variable("follow", -2, 3, "", "how far to turn with the present gust"),
+    Variable("home", -30, 30, "degrees per step", "how far to turn towards the mean of all hits"),
+)
+SETTINGS = (
+    Setting("hit", 0.05, 0, 0.6, "", "odor that counts as a hit"),
+    Setting("hit_fall", 0.3, 0, 1, "of the peak", "a reading that fell by more is the sensor's tail, not a hit"),
+    Setting("recent_rate", 0.3, 0.02, 1, "per step", "how fast the running mean of odor is renewed"),
+    Setting("line_rate", 0.5, 0.05, 1, "per step", "how far a full-strength reading pulls the line to the robot"),
+    Setting("line_focus", 1, 0, 4, "", "power of odor in that pull: higher heeds only the strongest readings"),
+    Setting("line_drift", 0.5, -1, 3, "steps", "how far a gust at right angles carries the line in one step"),
+    Setting("line_return", 0.03, 0, 0.3, "per step", "how fast the line returns to the mean of all hits"),
+    Setting("axis_rate", 0.15, 0.02, 1, "per step", "how fast that mean is renewed"),
+    Setting("trail_fade", 0.01, 0, 0.05, "per step", "how fast the trail goes cold"),
+    Setting("wall_fade", 0.2, 0.01, 0.9, "per step", "how fast a blocked move is forgotten"),
+    Setting("best_fade", 0.02, 0, 0.2, "per step", "how fast the best hit gives way to later ones"),
+)
+
+
+class Memory(NamedTuple):
+    side: Array  # 1 while casting to the left, -1 to the right
+    recent: Array
+    trail: Array
+    lost: Array
+    walled: Array
+    hit_x: Array
+    hit_y: Array
+    best: Array
+    best_x: Array
+    best_y: Array
+    line_x: Array
+    line_y: Array
+    axis_x: Array
+    axis_y: Array
+    mass: Array  # fading sum of the weights in the line
+
+
+def start(xp: Namespace, params: Params, senses: Senses, noise: Array) -> Memory:
+    x, y, zero = senses.now.x, senses.now.y, xp.zeros_like(senses.now.x)
+    side = zero + xp.where(noise[0] < 0.5, 1, -1)
+    return Memory(side, zero, zero, zero, zero, x, y, zero, x, y, x, y, x, y, zero)
+
+
+def remember(xp: Namespace, params: Params, old: Memory, senses: Senses) -> Memory:
+    x, y = senses.now.x, senses.now.y
+    hit = (senses.odor > params["hit"]) & (senses.rise >= -params["hit_fall"] * senses.peak)
+    best = old.best * senses.dimming * (1 - params["best_fade"])
+    better = hit & (senses.odor > best)
+
+    # Weights are relative to the peak, so that a new, higher peak outweighs the faint readings before it.
+    weight = xp.where(senses.odor > 0, xp.exp(params["line_focus"] * xp.log(senses.odor + 1e-9)), 0)
+    mass = old.mass * (1 - params["axis_rate"] * weight) * senses.dimming + weight
+    pull = weight / (mass + 1e-9)
+    axis_x, axis_y = ease(old.axis_x, x, pull), ease(old.axis_y, y, pull)
+    drift = params["line_drift"] * senses.gust * old.trail
+    line_x = ease(old.line_x + drift * senses.up_y, axis_x, params["line_return"])
+    line_y = ease(old.line_y - drift * senses.up_x, axis_y, params["line_return"])
+    pull = xp.maximum(pull, params["line_rate"] * weight)
+    return Memory(
+        side=old.side,
+        recent=ease(old.recent, senses.odor, params["recent_rate"]),
+        trail=xp.where(hit, 1, old.trail * (1 - params["trail_fade"])),
+        lost=xp.where(hit, 0, old.lost + 1),
+        walled=xp.where(senses.blocked > 0, 1, old.walled * (1 - params["wall_fade"])),
+        hit_x=xp.where(hit, x, old.hit_x),
+        hit_y=xp.where(hit, y, old.hit_y),
+        best=xp.where(better, senses.odor, best),
+        best_x=xp.where(better, x, old.best_x),
+        best_y=xp.where(better, y, old.best_y),
+        line_x=ease(line_x, x, pull),
+        line_y=ease(line_y, y, pull),
+        axis_x=axis_x,
+        axis_y=axis_y,
+        mass=mass,
+    )
+
+
+def rule_inputs(xp: Namespace, old: Memory, memory: Memory, senses: Senses) -> Array:
+    values = (
+        senses.odor,
+        senses.odor - old.recent,
+        memory.recent,
+        memory.trail,
+        xp.sqrt(memory.lost),
+        senses.offset(memory.hit_x, memory.hit_y)[0],
+        senses.offset(memory.best_x, memory.best_y)[0],
+        xp.sqrt(xp.maximum(senses.swing, 0)),
+        senses.contrast,
+        memory.walled,
+    )
+    return xp.stack([xp.clip(value, to.low, to.high) for value, to in zip(values, INPUTS, strict=True)])
+
+
+def step(xp: Namespace, params: Params, old: Memory, senses: Senses, noise: Array) -> tuple[Memory, Action]:
+    memory = remember(xp, params, old, senses)
+    x = rule_inputs(xp, old, memory, senses)
+    shares = fuzzy.tsk_shares(xp, params, x)
+    outputs = fuzzy.blend(xp, params, x, shares)
+    angle, length, reach, follow, home = (xp.clip(outputs[i], to.low, to.high) for i, to in enumerate(OUTPUTS))
+
+    out = memory.side * senses.offset(memory.line_x, memory.line_y)[1]
+    side = xp.where((out > reach) | (senses.blocked > 0), -memory.side, memory.side)
+    astray = xp.clip(senses.offset(memory.axis_x, memory.axis_y)[1], -3, 3)
+    heading = senses.heading(xp, 1, 0) + (side * angle - home * astray) * DEGREE + follow * senses.gust
+    return memory._replace(side=side), Action(heading, length, shares)
+
+
+KIND = Kind(
+    "plume",
+    "TSK rules over a small memory",
+    start,
+    step,
+    SETTINGS,
+    RuleLayout(INPUTS, OUTPUTS, (Setting("weight", 1, 1e-6, 1e6, "", "factor on the rule's firing"),), most_rules=12),
+)
