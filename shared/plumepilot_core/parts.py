@@ -38,14 +38,18 @@ class Setting(NamedTuple):
 
 
 class Variable(NamedTuple):
-    """An input or output of a rule table. `terms` name equal parts of its range, from low to high."""
+    """An input or output of a rule table.
+
+    An input's `words` are a subject and terms for evenly spaced values from low to high, as in "odor is weak|strong".
+    An output's are a phrase with {} for its value.
+    """
 
     name: str
     low: float
     high: float
     unit: str
     meaning: str
-    terms: tuple[str, ...] = ("low", "middling", "high")
+    words: str
 
 
 @dataclass(frozen=True)

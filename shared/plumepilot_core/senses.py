@@ -8,8 +8,8 @@ from plumepilot_core.parts import Observation, Setting
 
 CLEAN = 1e-3  # concentrations below this are rounding dust
 SETTINGS = (
-    Setting("peak_fade", 0.02, 0, 0.1, "per step", "how fast the strongest odor so far is forgotten"),
-    Setting("sharpen", 1, 0, 3, "", "how much small differences are stretched when all readings lie near the peak"),
+    Setting("peak_fade", 0.03, 0, 0.1, "per step", "how fast the strongest odor so far is forgotten"),
+    Setting("sharpen", 1.5, 0, 4, "", "how much small differences are stretched when all readings lie near the peak"),
     Setting("wind_rate", 0.15, 0.01, 1, "per step", "how fast the mean wind follows the present wind"),
     Setting("wind_haste", 0.3, 0, 3, "per step", "how much faster it follows a wind that keeps leaving the mean"),
 )

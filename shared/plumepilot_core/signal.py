@@ -1,15 +1,10 @@
 """From a gas sensor's counts to the tracker's concentration."""
 
-from typing import NamedTuple
-
 from plumepilot_core.arrays import Array, Namespace
 
-HAZE_READINGS = 8  # observations, one a move, over which the lowest count is taken for the room's haze
-HAZE_MARGIN = 1.4  # a count must be this many times the haze to be a plume
-
-
-class Haze(NamedTuple):
-    counts: tuple[Array, ...]  # the latest observations, oldest first
+FULL_SCALE = 65535  # of a gas sensor's counts
+HAZE_GROWTH = 1.12  # the most that the room's haze is taken to grow from one observation to the next
+HAZE_MARGIN = 1.3  # a count must be this many times the haze to be a plume
 
 
 def rescale(xp: Namespace, count: Array, baseline: Array) -> Array:
@@ -17,11 +12,10 @@ def rescale(xp: Namespace, count: Array, baseline: Array) -> Array:
     return xp.log2(xp.maximum(count - baseline, 1))
 
 
-def first_haze(count: Array) -> Haze:
-    return Haze((count,) * HAZE_READINGS)
+def follow_haze(xp: Namespace, haze: Array, count: Array, calibrated: Array) -> tuple[Array, Array]:
+    """The room's haze after this observation, and the baseline for it. Start with haze = the first count.
 
-
-def follow_haze(xp: Namespace, haze: Haze, count: Array, calibrated: Array) -> tuple[Haze, Array]:
-    """A baseline that rises as the room fills with smoke, and never falls below the calibrated one."""
-    counts = (*haze.counts[1:], count)
-    return Haze(counts), xp.maximum(calibrated, HAZE_MARGIN * xp.min(xp.stack(counts), axis=0))
+    Haze falls at once with the count and rises slowly, so a plume stands out from it while a filling room does not.
+    """
+    baseline = xp.maximum(calibrated, HAZE_MARGIN * haze)
+    return xp.minimum(count, HAZE_GROWTH * baseline / HAZE_MARGIN), baseline

@@ -51,9 +51,8 @@ def _start(kind: Kind, params: Params, trials: Trials) -> State:
 def _step(kind: Kind, params: Params, trials: Trials, old: State) -> tuple[State, Action]:
     now = world.observe(trials, old.robot, old.step)
     searched, action = search.step(jnp, kind, params, old.search, now, trials.noise.tracker[old.step])
-    score = world.score_verdict(trials, old.score, old.robot, searched.verdict, old.step)
-    robot = world.advance(trials, old.robot, action, old.step)
-    return State(old.step + 1, robot, world.score_move(trials, score, robot, old.step + 1), searched), action
+    robot, score = world.take_step(trials, old.robot, old.score, action, searched.verdict, old.step)
+    return State(old.step + 1, robot, score, searched), action
 
 
 @partial(jax.jit, static_argnums=0)

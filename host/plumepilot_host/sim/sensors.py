@@ -5,9 +5,9 @@ from typing import NamedTuple
 from plumepilot_core.arrays import Array, Namespace, ease
 from plumepilot_core.geometry import norm
 from plumepilot_core.senses import CLEAN
+from plumepilot_core.signal import FULL_SCALE
 from plumepilot_host.sim.draw import Values
 
-FULL_SCALE = 65535  # both counting sensors give 16 bits
 HAZE_SECONDS, HAZE_FULL = 300.0, 900.0  # haze builds with this time constant, and has its stated level at this time
 MOX_POWER = 0.7155  # a TGS2620's resistance falls as this power of the ethanol in the air
 

@@ -32,7 +32,7 @@ class Robot(NamedTuple):
     closest: Array  # to the source, so far
     crashed: Array
     gas: sensors.GasSensor | None
-    haze: signal.Haze | None
+    haze: Array
     concentration: Array
 
 
@@ -84,13 +84,13 @@ def start(trials: Trials, members: int) -> tuple[Robot, Score]:
     robot = Robot(true, odometry, zero, zero, distance, zero > 0, None, None, zero)
     if trials.setup.sensor != "ideal":
         gas = sensors.settled(jnp, trials.setup.sensor, v, gas_at(trials, zero, true.x, true.y), trials.noise.gas[0, 0])
-        robot = robot._replace(gas=gas, haze=signal.first_haze(gas.count))
+        robot = robot._replace(gas=gas, haze=gas.count)
     return _smell(trials, robot, 0), Score(*[zero + jnp.inf] * 8, distance, zero > 0)
 
 
 def _smell(trials: Trials, robot: Robot, step: Array) -> Robot:
     v, haze = trials.values, robot.haze
-    if robot.gas is None or haze is None:
+    if robot.gas is None:
         level = sensors.ideal(jnp, v, gas_at(trials, robot.time, *robot.true[:2]), trials.noise.gas[step, 0])
     else:
         haze, baseline = signal.follow_haze(jnp, haze, robot.gas.count, sensors.clean_baseline(v))
@@ -193,6 +193,15 @@ def score_move(trials: Trials, old: Score, robot: Robot, steps: Array) -> Score:
         closest=jnp.where(going, robot.closest, old.closest),
     )
     return score._replace(done=~going | robot.crashed | (steps >= trials.steps) | _complete(trials, score))
+
+
+def take_step(
+    trials: Trials, robot: Robot, score: Score, action: Action, verdict: Verdict, step: Array
+) -> tuple[Robot, Score]:
+    """Act on what a tracker said after `step` moves."""
+    score = score_verdict(trials, score, robot, verdict, step)
+    robot = advance(trials, robot, action, step)
+    return robot, score_move(trials, score, robot, step + 1)
 
 
 def _complete(trials: Trials, score: Score) -> Array:

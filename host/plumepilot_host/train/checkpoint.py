@@ -1,4 +1,4 @@
-"""A trainer's state between runs: plain arrays, and the options that they belong to."""
+"""A trainer's state between runs: plain arrays, and the plan that they belong to."""
 
 import io
 import json
@@ -29,11 +29,11 @@ def refuse_to_overwrite(out: Path) -> None:
         raise InputError(f"{out} already exists; choose another --out, or go on with its training by --resume")
 
 
-def save(out: Path, model: Model, curve: Curve, options: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
+def save(out: Path, model: Model, curve: Curve, plan: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
     # The checkpoint goes first and holds the model's text, so that a run killed between the files can still resume.
     texts = [_tables(model)] + ([_tables(load_model(out))] if (out / "model.json").exists() else [])
     data = io.BytesIO()
-    np.savez(data, about=json.dumps({"format": FORMAT, "options": options, "texts": texts}), **arrays)  # type: ignore[arg-type]
+    np.savez(data, about=json.dumps({"format": FORMAT, "plan": plan, "texts": texts}), **arrays)  # type: ignore[arg-type]
     write_atomically(out / NAME, data.getvalue())
     save_model(model, out)
     rows = (
@@ -43,7 +43,7 @@ def save(out: Path, model: Model, curve: Curve, options: dict[str, Any], arrays:
 
 
 def load(out: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    """The options and arrays that were saved."""
+    """The plan and arrays that were saved."""
     path = out / NAME
     if not path.exists():
         raise InputError(f"{out} has no {NAME}, so there is nothing to resume")
@@ -60,7 +60,7 @@ def load(out: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
                 raise InputError(
                     f"{out / name} was edited after training, and --resume would undo that; use --from {out} and a new --out"
                 )
-    return about["options"], arrays
+    return about["plan"], arrays
 
 
 def _tables(model: Model) -> dict[str, str]:

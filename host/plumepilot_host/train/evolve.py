@@ -51,11 +51,15 @@ def cost(scenario: Scenario, score: Score, present: np.ndarray) -> tuple[np.ndar
     # Near misses cost less than far ones, which gives the first generations a slope to follow.
     short = np.minimum(score.closest / (10 * scenario.robot.max_step.high), 1)
     off = np.minimum(score.error / goal.tolerance, 2)
-    told = lateness(score.declared_steps, score.declared_time) + 0.2 * off**2 + 2 * (off > 1)
-    telling = np.where(declared, told, 2.5)
+    told = (
+        (0.6 if goal.by == "path" else 1.3) * lateness(score.declared_steps, score.declared_time)
+        + 0.3 * off**2
+        + 2.5 * (off > 1)
+    )
+    telling = np.where(declared, told, 3.0)
     if goal.by == "path":
         reaching = np.where(arrived, 2.5 * lateness(score.arrival_steps, score.arrival_time), 4 + short)
-        total, success = reaching + 0.5 * telling, arrived
+        total, success = reaching + 0.7 * telling, arrived
     else:
         total, success = telling + short * ~arrived, off <= 1
     return np.where(present, total, 5.0 * declared), np.where(present, success, ~declared)
@@ -113,6 +117,13 @@ def train(
     steady = saved["steady"] if saved else strategy.mean.copy()
 
     def save() -> None:
+        plan = {
+            "method": "es",
+            "options": asdict(options),
+            "about": about,
+            "kind": start.kind.name,
+            "rules": start.rule_names,
+        }
         training = about | {"method": "es", **asdict(options), "generations": len(history)}
         params = {name: value[..., 0] for name, value in genome.express(start, steady[None])[0].items()}
         model = replace(start, params=params, training=training)
@@ -123,7 +134,7 @@ def train(
         }
         arrays = {"costs": np.array(history), "rates": np.array(rates), "steady": steady, "mean": strategy.mean}
         arrays |= {f"start.{name}": value for name, value in start.params.items()}
-        checkpoint.save(out, model, checkpoint.Curve("generation", columns), training, arrays)
+        checkpoint.save(out, model, checkpoint.Curve("generation", columns), plan, arrays)
 
     with threadpool_limits(1, "blas"):
         # The optimiser's state is rebuilt by telling it the recorded costs again, which takes no simulation.

@@ -13,9 +13,9 @@ from plumepilot_core.senses import Senses
 
 SHORTEST = 0.5  # L_min, in steps
 PARAMETERS = (
-    Variable("mu", 1.02, 3, "", "step-length exponent: low gives long steps"),
-    Variable("alpha", 0, 1, "", "how closely the bias is followed: 0 is a random heading"),
-    Variable("beta", 0, 1, "", "weight of upwind against the present heading"),
+    Variable("mu", 1.02, 3, "", "step-length exponent: low gives long steps", "add {} to mu"),
+    Variable("alpha", 0, 1, "", "how closely the bias is followed: 0 is a random heading", "add {} to alpha"),
+    Variable("beta", 0, 1, "", "weight of upwind against the present heading", "add {} to beta"),
 )
 
 

@@ -7,8 +7,8 @@ from plumepilot_core.senses import Senses
 from plumepilot_core.trackers.levy import PARAMETERS, taxis
 
 INPUTS = (
-    Variable("C", 0, 30, "", "log-rescaled concentration", ("low", "middling", "high")),
-    Variable("dC", -30, 30, "", "change of C since the last step", ("falling", "steady", "rising")),
+    Variable("C", 0, 30, "", "log-rescaled concentration", "C is absent|low|middling|high|extreme"),
+    Variable("dC", -30, 30, "", "change of C since the last step", "C is plunging|falling|steady|rising|soaring"),
 )
 _ANY = (-1e6, 1e6)
 SETTINGS = tuple(Setting(f"{to.name}_bias", 0, *_ANY, "", f"added to {to.name} before tanh") for to in PARAMETERS)

@@ -14,33 +14,56 @@ from plumepilot_core.senses import Senses
 DEGREE = 0.017453292519943295
 
 INPUTS = (
-    Variable("odor", 0, 1, "", "present odor, as a share of the strongest so far", ("absent", "weak", "strong")),
-    Variable("trend", -1, 1, "", "odor minus its running mean", ("falling", "steady", "rising")),
-    Variable("recent", 0, 1, "", "running mean of odor", ("scarce", "patchy", "plentiful")),
-    Variable("trail", 0, 1, "", "1 at a hit, fading afterwards; 0 before the first", ("cold", "fading", "fresh")),
-    Variable("lost", 0, 10, "", "square root of the steps since the last hit", ("brief", "a while", "long")),
-    Variable("ahead", -6, 6, "steps", "distance upwind of the last hit", ("behind", "level", "well ahead")),
-    Variable("past_best", -6, 6, "steps", "distance upwind of the best hit", ("behind", "level", "well ahead")),
-    Variable("swing", 0, 1, "", "how much the wind's direction varies", ("steady", "gusty", "swirling")),
-    Variable("contrast", 0, 0.7, "", "how far below the peak odor usually is", ("smooth", "mixed", "ragged")),
-    Variable("walled", 0, 1, "", "1 after a blocked move, fading afterwards", ("clear", "lately", "just now")),
+    Variable("odor", 0, 1, "", "present odor against the strongest so far", "odor is absent|weak|fair|strong"),
+    Variable("trend", -1, 1, "", "odor minus its running mean", "odor is falling|steady|rising"),
+    Variable("recent", 0, 1, "", "running mean of odor", "odor was scarce|patchy|plentiful"),
+    Variable("trail", 0, 1, "", "1 at a hit, then fading; 0 before the first", "the trail is cold|old|fading|fresh"),
+    Variable(
+        "lost", 0, 10, "", "square root of the steps since a hit", "the wait for odor is nil|short|long|longer|endless"
+    ),
+    Variable("ahead", -6, 6, "steps", "distance upwind of the last hit", "the last hit is upwind|abreast|downwind"),
+    Variable(
+        "past_best",
+        -6,
+        6,
+        "steps",
+        "distance upwind of the best hit",
+        "the best hit is upwind|ahead|abreast|behind|far behind",
+    ),
+    Variable("swing", 0, 1, "", "how much the wind's direction varies", "the wind is steady|gusty|veering|swirling"),
+    Variable(
+        "contrast", 0, 0.7, "", "how far below the peak odor usually is", "readings are flat|smooth|uneven|ragged"
+    ),
+    Variable(
+        "walled", 0, 1, "", "1 after a blocked move, then fading", "the way was clear|blocked lately|just blocked"
+    ),
+    Variable("cornered", 0, 1, "", "flips at each dead end; 0 after a hit", "the search is outbound|turned round"),
 )
 OUTPUTS = (
-    Variable("angle", -30, 180, "degrees", "angle off upwind, towards the casting side; over 90 is downwind"),
-    Variable("length", 0.25, 1, "steps", "length of the move"),
-    Variable("reach", -3, 20, "steps", "distance from the plume's line at which to turn back"),
-    Variable("follow", -2, 3, "", "how far to turn with the present gust"),
-    Variable("home", -30, 30, "degrees per step", "how far to turn towards the mean of all hits"),
+    Variable(
+        "angle",
+        -30,
+        180,
+        "degrees",
+        "off upwind, to the casting side; over 90 is downwind",
+        "head {} degrees off upwind",
+    ),
+    Variable("length", 0.25, 1, "steps", "length of the move", "go {} steps"),
+    Variable(
+        "reach", -3, 20, "steps", "distance from the plume's line at which to change side", "cast out to {} steps"
+    ),
+    Variable("follow", -2, 3, "", "share of the present gust's angle to turn by", "follow gusts by {}"),
+    Variable("home", -30, 30, "degrees a step", "turn towards the mean of the hits", "home by {} degrees a step"),
 )
 SETTINGS = (
-    Setting("hit", 0.05, 0, 0.6, "", "odor that counts as a hit"),
-    Setting("hit_fall", 0.3, 0, 1, "of the peak", "a reading that fell by more is the sensor's tail, not a hit"),
+    Setting("hit", 0.02, 0, 0.3, "", "odor that counts as a hit"),
+    Setting("hit_fall", 0.05, 0, 0.5, "of the peak", "a reading that fell by more is the sensor's tail, not a hit"),
     Setting("recent_rate", 0.3, 0.02, 1, "per step", "how fast the running mean of odor is renewed"),
     Setting("line_rate", 0.5, 0.05, 1, "per step", "how far a full-strength reading pulls the line to the robot"),
     Setting("line_focus", 1, 0, 4, "", "power of odor in that pull: higher heeds only the strongest readings"),
-    Setting("line_drift", 0.5, -1, 3, "steps", "how far a gust at right angles carries the line in one step"),
+    Setting("line_drift", 1, -1, 3, "steps", "how far a gust at right angles carries the line in one step"),
     Setting("line_return", 0.03, 0, 0.3, "per step", "how fast the line returns to the mean of all hits"),
-    Setting("axis_rate", 0.15, 0.02, 1, "per step", "how fast that mean is renewed"),
+    Setting("axis_rate", 0.3, 0.02, 1, "per step", "how fast that mean is renewed"),
     Setting("trail_fade", 0.01, 0, 0.05, "per step", "how fast the trail goes cold"),
     Setting("wall_fade", 0.2, 0.01, 0.9, "per step", "how fast a blocked move is forgotten"),
     Setting("best_fade", 0.02, 0, 0.2, "per step", "how fast the best hit gives way to later ones"),
@@ -49,6 +72,7 @@ SETTINGS = (
 
 class Memory(NamedTuple):
     side: Array  # 1 while casting to the left, -1 to the right
+    cornered: Array
     recent: Array
     trail: Array
     lost: Array
@@ -68,7 +92,7 @@ class Memory(NamedTuple):
 def start(xp: Namespace, params: Params, senses: Senses, noise: Array) -> Memory:
     x, y, zero = senses.now.x, senses.now.y, xp.zeros_like(senses.now.x)
     side = zero + xp.where(noise[0] < 0.5, 1, -1)
-    return Memory(side, zero, zero, zero, zero, x, y, zero, x, y, x, y, x, y, zero)
+    return Memory(side, zero, zero, zero, zero, zero, x, y, zero, x, y, x, y, x, y, zero)
 
 
 def remember(xp: Namespace, params: Params, old: Memory, senses: Senses) -> Memory:
@@ -88,6 +112,7 @@ def remember(xp: Namespace, params: Params, old: Memory, senses: Senses) -> Memo
     pull = xp.maximum(pull, params["line_rate"] * weight)
     return Memory(
         side=old.side,
+        cornered=xp.where(hit, 0, xp.where(senses.blocked == 2, 1 - old.cornered, old.cornered)),
         recent=ease(old.recent, senses.odor, params["recent_rate"]),
         trail=xp.where(hit, 1, old.trail * (1 - params["trail_fade"])),
         lost=xp.where(hit, 0, old.lost + 1),
@@ -117,6 +142,7 @@ def rule_inputs(xp: Namespace, old: Memory, memory: Memory, senses: Senses) -> A
         xp.sqrt(xp.maximum(senses.swing, 0)),
         senses.contrast,
         memory.walled,
+        memory.cornered,
     )
     return xp.stack([xp.clip(value, to.low, to.high) for value, to in zip(values, INPUTS, strict=True)])
 

@@ -1,0 +1,105 @@
+"""Speed on one core, with compilation left out. Each figure is the best of several timed repeats."""
+
+import os
+import resource
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+REPEATS = 7
+
+
+def use_one_core() -> bool:
+    """Must come before JAX starts its threads. False where the system cannot confine a process."""
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    return hasattr(os, "sched_setaffinity")
+
+
+def _fastest(work: Callable[[], Any]) -> float:
+    import jax
+
+    seconds = []
+    for _ in range(REPEATS + 1):  # the first compiles
+        began = time.perf_counter()
+        jax.block_until_ready(work())
+        seconds.append(time.perf_counter() - began)
+    return min(seconds[1:])
+
+
+def puff_steps() -> float:
+    """Live puffs moved by one time step, with the wind field and the recording of frames included."""
+    from plumepilot_host.sim import puffs
+    from plumepilot_host.sim.draw import Purpose
+    from plumepilot_host.sim.scenario import load_scenario
+    from plumepilot_host.sim.trials import make_air
+
+    wide, plumes = load_scenario("wide"), range(16)
+    scenario = replace(wide, puffs=replace(wide.puffs, lifetime=30.0, time_step=0.1))
+    times = puffs.step_times(scenario).ravel()
+    alive = (times - times[0]).clip(max=scenario.puffs.lifetime) * scenario.puffs.rate.low
+    return len(plumes) * alive.sum() / _fastest(lambda: make_air(scenario, Purpose.TRAIN, 0, plumes).record)
+
+
+def ddpg_updates() -> float:
+    """Whole updates: drawing the batch, both gradients, both optimisers and the targets."""
+    import jax
+    import numpy as np
+
+    from plumepilot_host.train import ddpg, learner
+
+    random, updates = np.random.default_rng(0), 3000
+    buffer = jax.device_put(
+        random.random((ddpg.BUFFER, learner.ROWS), np.float32) * np.array([20, 5, 1, 1, 1, 1, 20, 5, 1])
+    )
+
+    @jax.jit
+    def learn(nets: learner.Learner, buffer: Any, key: Any) -> learner.Learner:
+        draws = learner.draw_batches(key, updates)
+        return jax.lax.scan(lambda old, draw: (learner.update(old, buffer, ddpg.BUFFER, *draw), None), nets, draws)[0]
+
+    nets = learner.new_learner(random)
+    return updates / _fastest(lambda: learn(nets, buffer, jax.random.key(0)))
+
+
+def tracker_steps() -> float:
+    """Decisions of `plume` on `wide` as training makes them, with sensing, the declaration and moving."""
+    import jax
+    import numpy as np
+
+    from plumepilot_core.model import load_model
+    from plumepilot_host.sim import rollout
+    from plumepilot_host.sim.draw import Purpose
+    from plumepilot_host.sim.scenario import load_scenario
+    from plumepilot_host.sim.trials import make_air, make_trials
+    from plumepilot_host.train import evolve, genome
+
+    model, wide, options = load_model("plume"), load_scenario("wide"), evolve.Options()
+    air = make_air(wide, Purpose.TRAIN, 0, range(options.trials), sort=True)
+    trials = jax.device_put(make_trials(wide, Purpose.TRAIN, 0, range(options.trials), air))
+    vectors = np.random.default_rng(0).normal(0, options.sigma, (options.population, genome.size(model)))
+    params = rollout.many_members(genome.express(model, vectors)[0])
+    steps = int(rollout.run(model.kind, params, trials)[1])
+    return steps * options.trials * options.population / _fastest(lambda: rollout.run(model.kind, params, trials))
+
+
+def robot_decisions() -> float:
+    """Calls of `load_tracker("plume").step`, on numpy."""
+    from plumepilot_core import load_tracker
+
+    tracker, steps = load_tracker("plume"), range(500)
+    return len(steps) / _fastest(lambda: [tracker.step(n % 7, (1, 0.1), (-n, n % 3, 0)).length for n in steps])
+
+
+def peak_memory_mb() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+
+
+BENCHMARKS = {
+    "puff_steps_per_s": puff_steps,
+    "ddpg_updates_per_s": ddpg_updates,
+    "tracker_steps_per_s": tracker_steps,
+    "robot_decisions_per_s": robot_decisions,
+}

@@ -1,0 +1,30 @@
+"""The `plumepilot` command. Each command imports what it needs when it runs, which keeps --help quick."""
+
+import sys
+
+import typer
+
+from plumepilot_core.errors import InputError
+from plumepilot_device.faults import RobotFault
+from plumepilot_host.cli import evaluating, robot, training
+from plumepilot_host.cli.console import say
+
+app = typer.Typer(
+    help="Train small, readable controllers that lead a robot to a gas or smoke source.",
+    epilog="Example: plumepilot demo",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.add_typer(robot.app)
+app.add_typer(training.app, name="train")
+app.add_typer(evaluating.app)
+
+
+def main() -> None:
+    try:
+        app()
+    except (InputError, RobotFault, OSError) as error:
+        say(f"Error: {error}")
+        sys.exit(2 if isinstance(error, InputError) else 1)

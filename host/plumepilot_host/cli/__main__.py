@@ -1,0 +1,3 @@
+from plumepilot_host.cli import main
+
+main()

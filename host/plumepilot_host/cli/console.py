@@ -1,0 +1,57 @@
+"""What the commands share. Results go to stdout; progress and errors go to stderr."""
+
+import contextlib
+import json
+import sys
+from collections.abc import Callable, Iterator
+from typing import Annotated, Any
+
+import typer
+
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object on stdout.")]
+Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="The same seed gives the same result.")]
+
+
+def say(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+def finish(as_json: bool, result: dict[str, Any], text: str = "") -> None:
+    if as_json or text:
+        print(json.dumps(result, allow_nan=False) if as_json else text, flush=True)
+
+
+def start_jax() -> None:
+    from plumepilot_host.compute import keep_compiled_programs
+
+    keep_compiled_programs()
+
+
+@contextlib.contextmanager
+def stage(title: str, total: int) -> Iterator[Callable[..., None]]:
+    """Names a piece of long work, and gives a function that moves its bar. A total of 0 means unknown."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+    say(title)
+    columns = BarColumn(), TaskProgressColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
+    with Progress(*columns, console=Console(stderr=True), refresh_per_second=4) as progress:
+        task = progress.add_task("", total=total or None)
+        yield lambda done, word="": progress.update(task, completed=done, description=word)
+        progress.update(task, total=total or 1, completed=total or 1)
+
+
+def print_table(caption: str, header: list[str], rows: list[list[str]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    columns = [
+        Column(name, justify="right" if n else "left", no_wrap=n > 0, overflow="fold") for n, name in enumerate(header)
+    ]
+    table = Table(*columns, box=box.SIMPLE_HEAD, collapse_padding=True, pad_edge=False)
+    for row in rows:
+        table.add_row(*row)
+    Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 140).print(
+        caption, table
+    )

@@ -1,0 +1,163 @@
+"""plumepilot eval, rules, scenario, import and bench."""
+
+import textwrap
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+from typer import Argument, Option
+
+from plumepilot_core.errors import InputError
+from plumepilot_host.cli.console import Json, Seed, finish, print_table, say, stage, start_jax
+
+app = typer.Typer()
+RIVALS = ("sweep", "surge-cast", "surge-spiral", "levy-adaptive", "levy-mamdani", "infotaxis")
+
+
+def _picture_path(path: Path | None) -> Path | None:
+    if path and path.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise InputError(f"{path}: a picture's name must end in .png, .svg or .pdf")
+    return path
+
+
+@app.command("eval", epilog="Example: plumepilot eval plume surge-cast --scenario gusty --plot gusty.png")
+def evaluate_models(
+    models: Annotated[list[str], Argument(metavar="MODEL...", help="Model folders, shipped names, or FILE.py:CLASS.")],
+    scenario: Annotated[str, Option(help="A name from `plumepilot scenario`, or a TOML file.")] = "wide",
+    trials: Annotated[int, Option(min=1, max=1_000_000)] = 1000,
+    seed: Seed = 0,
+    rivals: Annotated[bool, Option("--rivals", help="Add every shipped rival as a reference.")] = False,
+    plot: Annotated[
+        Path | None, Option(help="Draw the three metrics into this picture.", callback=_picture_path)
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Compare trackers on the same unseen trials."""
+    start_jax()
+    from plumepilot_host import evaluate
+    from plumepilot_host.report.results import result_table
+    from plumepilot_host.sim.scenario import load_scenario
+
+    loaded = load_scenario(scenario)
+    references = [name for name in RIVALS if rivals and name not in models]
+    with stage(f"Running {trials:,} trials of {loaded.name}", trials) as advance:
+        evaluation = evaluate.evaluate(models, loaded, trials, seed, references, advance)
+    summary = evaluate.as_json(evaluation)
+    finish(as_json, summary)
+    if not as_json:
+        print_table(*result_table(summary))
+    if plot:
+        from plumepilot_host.report import figures
+
+        figures.save(figures.results(evaluation), plot)
+        say(f"Wrote {plot}")
+
+
+@app.command("rules", epilog="Example: plumepilot rules plume --out rules.html")
+def show_rules(
+    model: Annotated[str, Argument(metavar="MODEL", help="A model folder or shipped name.")],
+    scenario: Annotated[
+        list[str] | None, Option(help="Where to count which rule leads; repeat it. Default: wide.")
+    ] = None,
+    trials: Annotated[int, Option(min=0, max=100_000, help="0 skips the count.")] = 100,
+    seed: Seed = 0,
+    out: Annotated[Path | None, Option(help="Also write an HTML page, with plots of the sets.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Show a model's rules in words."""
+    start_jax()
+    from plumepilot_core.model import load_model
+    from plumepilot_host import rules
+    from plumepilot_host.sim.scenario import load_scenario
+
+    loaded = load_model(model)
+    described, leads = rules.describe(loaded), {}
+    for each in [load_scenario(name) for name in scenario or ["wide"] if trials]:
+        with stage(f"Counting which rule leads, in {trials} trials of {each.name}", 0):
+            leads[each.name] = rules.leading(loaded, each, trials, seed)
+
+    listed: list[dict[str, Any]] = []
+    lines = [textwrap.fill(rules.HOW_TO_READ[loaded.kind.name], 100), ""]
+    for r, rule in enumerate(described):
+        shares = {name: float(values[r]) for name, values in leads.items()}
+        listed.append({"name": rule.name, "sentence": rule.sentence, "leads": shares})
+        lines.append(
+            f"{r + 1}. {rule.name}" + "".join(f"; leads {share:.0%} in {name}" for name, share in shares.items())
+        )
+        lines += [textwrap.fill(part, 100, initial_indent="   ", subsequent_indent="      ") for part in rule.parts]
+    layout = rules.layout_of(loaded)
+    lines += ["", *(f"{v.name:10} {v.meaning} ({v.low:g} to {v.high:g})" for v in (*layout.inputs, *layout.outputs))]
+    finish(as_json, {"model": model, "rules": len(listed), "sentences": listed}, "\n".join(lines))
+    if out:
+        from plumepilot_host.report import page
+
+        page.write_page(out, "rules.html", name=model, **page.rules_section(loaded, leads))
+    say(f"Wrote {out}" if out else "For plots of the sets, add --out rules.html")
+
+
+@app.command("scenario", epilog="Example: plumepilot scenario closed --model plume --out closed.png")
+def show_scenario(
+    name: Annotated[str | None, Argument(help="A name or TOML file. Without it, the shipped ones are listed.")] = None,
+    out: Annotated[Path | None, Option(help="The picture. Default: NAME.png.", callback=_picture_path)] = None,
+    model: Annotated[str | None, Option(help="Draw this model's search too.")] = None,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """List the scenarios, or draw one."""
+    from plumepilot_host.sim.scenario import load_scenario, scenario_names
+
+    if name is None:
+        abouts = {each: load_scenario(each).about for each in scenario_names()}
+        finish(as_json, {"scenarios": abouts}, "\n".join(f"{each:13} {about}" for each, about in abouts.items()))
+        return
+    scenario = load_scenario(name)
+    start_jax()
+    from plumepilot_core.model import load_model
+    from plumepilot_host.report import figures
+
+    out = out or Path(f"{scenario.name}.png")
+    figures.save(figures.scenario_picture(scenario, seed, load_model(model) if model else None), out)
+    finish(as_json, {"picture": str(out)}, f"Wrote {out}")
+
+
+@app.command("import", epilog="Example: plumepilot import gaden corridor_1.npz --out corridor.toml")
+def import_plume(
+    form: Annotated[
+        Literal["wind-tunnel", "gaden", "cosmos"], Argument(metavar="FORM", help="wind-tunnel, gaden or cosmos.")
+    ],
+    path: Annotated[Path, Argument(help="The CSV; the .npz, text frame or folder of frames; the COSMOS folder.")],
+    out: Annotated[Path, Option(help="The scenario file to write. Its recording goes beside it.")],
+    source: Annotated[tuple[float, float] | None, Option(metavar="X Y", help="Where the source is, in metres.")] = None,
+    height: Annotated[float | None, Option(help="Which level of a 3-D recording to take, in metres.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Turn another group's plume into a scenario."""
+    from plumepilot_host import importers
+
+    if out.suffix.lower() != ".toml":
+        raise InputError(f"--out must end in .toml, not {out}")
+    imported = importers.IMPORTERS[form](path, source, height)
+    importers.save_scenario(imported, out)
+    place = imported.settings["source"]
+    words = f"Wrote {out}, with the source at ({place['x']:g}, {place['y']:g}). See it with: plumepilot scenario {out}"
+    finish(as_json, {"scenario": str(out), "source": [place["x"], place["y"]]}, words)
+
+
+@app.command("bench", epilog="Example: plumepilot bench --json")
+def run_benchmarks(as_json: Json = False) -> None:
+    """Measure speed on one core, and memory."""
+    from plumepilot_host import bench
+
+    result: dict[str, Any] = {"one_core": bench.use_one_core()}
+    start_jax()
+    with stage("Timing the simulator, the learner and the trackers", len(bench.BENCHMARKS)) as advance:
+        for n, (name, measure) in enumerate(bench.BENCHMARKS.items()):
+            advance(n, name)
+            result[name] = round(measure())
+    result["peak_memory_mb"] = round(bench.peak_memory_mb())
+    lines = [f"{name:22} {value:>12,}" for name, value in result.items() if name != "one_core"]
+    finish(
+        as_json,
+        result,
+        "\n".join(lines + ["This system cannot confine a process to one core."] * (not result["one_core"])),
+    )

@@ -1,0 +1,138 @@
+"""The main job from end to end: train, evaluate, drive the emulated robot, and report."""
+
+import contextlib
+import math
+import subprocess
+import sys
+from collections.abc import Callable
+from importlib import metadata
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import plumepilot_device
+from plumepilot_core.errors import InputError
+from plumepilot_core.model import load_model
+from plumepilot_device.faults import RobotFault
+from plumepilot_device.loop import Status
+from plumepilot_device.run_log import Run, read_log
+from plumepilot_host.emulator.rig import Rig
+from plumepilot_host.emulator.room import draw_room
+from plumepilot_host.emulator.serve import Emulator
+from plumepilot_host.evaluate import as_json, evaluate
+from plumepilot_host.report import figures, page
+from plumepilot_host.report.results import result_table
+from plumepilot_host.sim.scenario import Scenario, load_scenario
+from plumepilot_host.train.plan import plan_training
+
+TRIALS = 100
+Stage = Callable[[str, int], contextlib.AbstractContextManager[Callable[..., None]]]  # shows a stage and its progress
+
+
+class Drive(NamedTuple):
+    rig: Rig
+    run: Run
+    log: Path
+
+    @property
+    def declared(self) -> tuple[float, float] | None:
+        return self.run.end["source"] if self.run.end else None
+
+    @property
+    def error(self) -> float | None:
+        source = self.rig.body.room.source
+        return math.dist(self.declared, source) if self.declared and source else None
+
+
+def launcher() -> Path:
+    """device/run_plume.py in a clone; an installed wheel carries a copy."""
+    in_clone = Path(plumepilot_device.__file__).parent.parent / "run_plume.py"
+    installed = metadata.distribution("plumepilot").locate_file("plumepilot_device/launchers/run_plume.py")
+    return in_clone if in_clone.exists() else Path(str(installed))
+
+
+def drive_emulated(model: str, scenario: Scenario, seed: int, out: Path, **mission: Any) -> Drive:
+    """Run the real launcher, as its own process, against the emulator."""
+    with contextlib.closing(Emulator(draw_room(scenario, seed), out, seed, model=model, **mission)) as emulator:
+        command = [sys.executable, str(launcher()), "--config", str(emulator.config), "--quiet"]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as robot:
+            try:
+                rig = next(emulator.runs(stop=lambda: robot.poll() is not None), None)
+            except BaseException:
+                robot.kill()
+                raise
+            said = robot.communicate()[0]
+    if rig is None or robot.returncode not in (Status.FOUND, Status.NOT_FOUND):
+        raise RobotFault(f"run_plume.py ended with status {robot.returncode}:\n{said}")
+    log = Path(said.rpartition("Log: ")[2].strip())
+    return Drive(rig, read_log(log), log)
+
+
+def fresh_folder(out: Path) -> Path:
+    """A new folder for the model, numbered if need be: the last demo's may have been edited or trained further."""
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out} is a file; --out must be a folder")
+    models = (out / ("model" if n == 1 else f"model-{n}") for n in range(1, 10_000))
+    return next(folder for folder in models if not folder.exists())
+
+
+def verdict(drive: Drive, tolerance: float) -> tuple[bool, str]:
+    if drive.declared is None or drive.error is None:
+        return (
+            False,
+            f"A miss: the robot declared nothing. It came within {drive.rig.body.closest:.2f} m of the source.",
+        )
+    (x, y), found = drive.declared, drive.error <= tolerance
+    what = f"the robot declared the source at ({x:.2f}, {y:.2f}) m, {drive.error:.2f} m from the true place"
+    return found, f"Found: {what}." if found else f"A miss: {what}, and the limit is {tolerance} m."
+
+
+def run_demo(out: Path, seed: int, stage: Stage, generations: int | None = None) -> dict[str, Any]:
+    room, folder = load_scenario("room"), fresh_folder(out)
+    report = out / folder.name.replace("model", "report")
+    training = plan_training(folder, generations=generations)
+    with stage(f"1/4 Training a fuzzy tracker from scratch, into {folder}", training.total) as advance:
+        for done, word in training.progress:
+            advance(done, word)
+    with stage(f"2/4 Evaluating it in {TRIALS} rooms that it has not seen", TRIALS) as advance:
+        summary = as_json(evaluate([str(folder)], room, TRIALS, progress=advance))
+    with stage(f"3/4 Driving an emulated TurtleBot3 with run_plume.py, in {out / 'robot'}", 0):
+        drive = drive_emulated(str(folder.resolve()), room, seed, out / "robot")
+    found, words = verdict(drive, room.goal.tolerance)
+    with stage("4/4 Writing the report", 0):
+        _write_report(report.with_suffix(".html"), folder, summary, drive, seed=seed, found=found, verdict=words)
+    files = {"report": report.with_suffix(".html"), "model": folder, "log": drive.log}
+    result = {
+        "found": found,
+        "verdict": words,
+        "error": drive.error,
+        "seconds": drive.rig.body.time,
+        "evaluation": summary,
+    }
+    return result | {name: str(path.resolve()) for name, path in files.items()}
+
+
+def _write_report(path: Path, folder: Path, summary: dict[str, Any], drive: Drive, **content: Any) -> None:
+    model, body = load_model(folder), drive.rig.body
+    caption, header, rows = result_table(summary)
+    rows[0][0] = "the new model"
+    facts = {
+        "Emulated time": f"{drive.run.states[-1]['time']:.0f} s",
+        "Decisions": len(drive.run.decisions),
+        "Start to source": f"{math.dist(body.room.start[:2], body.room.source or (0, 0)):.2f} m",
+        "Closest approach": f"{body.closest:.2f} m",
+        "Error of the declaration": "-" if drive.error is None else f"{drive.error:.2f} m",
+        "Touched a wall": "yes" if body.touched_wall else "no",
+    }
+    page.write_page(
+        path,
+        "demo.html",
+        **content,
+        **page.rules_section(model, {}),
+        facts=facts,
+        animation=page.animation(drive.rig, drive.declared, (drive.run.end or {}).get("uncertainty")),
+        curve=page.picture(figures.learning_curve(folder)),
+        command=model.training["command"],
+        caption=caption,
+        header=header,
+        rows=rows,
+    )

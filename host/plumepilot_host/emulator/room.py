@@ -1,0 +1,52 @@
+"""A scenario's simulated air, behind the emulator."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from plumepilot_core.errors import InputError
+from plumepilot_host.emulator.body import Room
+from plumepilot_host.sim import puffs
+from plumepilot_host.sim.draw import Purpose
+from plumepilot_host.sim.scenario import MAX_RECORD, Scenario
+from plumepilot_host.sim.trials import make_trials
+from plumepilot_host.sim.wind import NODES, corners
+
+FRAME = 0.25  # seconds; the WindSonic's period
+
+
+class RecordedAir:
+    """Plays in a loop when a run outlasts it."""
+
+    def __init__(self, record: puffs.PuffRecord, box: np.ndarray, frame: float) -> None:
+        self.puffs, self.winds, self.box, self.frame = (
+            np.asarray(record.puffs[0]),
+            np.asarray(record.wind[0]),
+            box,
+            frame,
+        )
+
+    def index(self, time: float) -> int:
+        return round(time / self.frame) % len(self.puffs)
+
+    def gas(self, time: float, x: float, y: float) -> float:
+        return float(puffs.concentration(np, self.puffs[self.index(time)], np.float32(x), np.float32(y)))
+
+    def wind(self, time: float, x: float, y: float) -> tuple[float, float]:
+        wind = self.winds[self.index(time)]
+        u, v = np.sum([wind[:, node] * share for node, share in corners(np, x, y, self.box, (NODES, NODES))], axis=0)
+        return float(u), float(v)
+
+
+def draw_room(scenario: Scenario, seed: int) -> Room:
+    if scenario.gas.sensor == "ideal" or scenario.recording.file:
+        raise InputError(
+            f"the emulator needs puffs and a counting gas sensor, as in `room`; {scenario.name} lacks that"
+        )
+    fine = replace(scenario, frame=FRAME)
+    scenario = fine if fine.slots * fine.frames <= MAX_RECORD else scenario
+    trial = make_trials(scenario, Purpose.EMULATE, seed, [0])
+    assert isinstance(trial.air, puffs.PuffRecord)
+    values = {name: value.item() for name, value in trial.values.items()}
+    walls = (*scenario.area.x, *scenario.area.y)
+    return Room(RecordedAir(trial.air, trial.area, scenario.frame), values, walls, scenario.gas.sensor)

@@ -1,0 +1,96 @@
+"""Users' own Python trackers, run on the same trials as the models."""
+
+import importlib
+import importlib.util
+import math
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+
+from plumepilot_core.arrays import Array
+from plumepilot_core.declare import Verdict
+from plumepilot_core.errors import InputError
+from plumepilot_core.parts import Action, Observation
+from plumepilot_host.sim import world
+from plumepilot_host.sim.trials import Trials
+
+Factory = Callable[..., Any]  # called with max_step and seed, once for each search
+
+
+def names_python(name: str) -> bool:
+    """Whether a MODEL argument is FILE.py:NAME or MODULE:NAME."""
+    return not Path(name).is_dir() and (
+        name.endswith(".py") or (":" in name and name.rpartition(":")[2].isidentifier())
+    )
+
+
+def load_factory(name: str) -> Factory:
+    if name.endswith(".py"):
+        raise InputError(f"say which class or function of {name} makes the tracker, as in {name}:MyTracker")
+    where, _, attribute = name.rpartition(":")
+    if where.endswith(".py"):
+        path = Path(where)
+        spec = importlib.util.spec_from_file_location(f"own_{path.stem}", path)
+        if not path.is_file() or spec is None or spec.loader is None:
+            raise InputError(f"{path}: no such file")
+        sys.path.append(str(path.parent.resolve()))  # so that it can import the files beside it
+        module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(module)
+    else:
+        try:
+            module = importlib.import_module(where)
+        except ModuleNotFoundError as error:
+            raise InputError(f"{name}: {error}") from error
+    if not callable(getattr(module, attribute, None)):
+        raise InputError(f"{where} has no class or function {attribute!r}")
+    return getattr(module, attribute)
+
+
+@jax.jit
+def begin(trials: Trials) -> tuple[world.Robot, world.Score, Observation]:
+    robot, score = world.start(trials, 1)
+    return robot, score, world.observe(trials, robot, 0)
+
+
+@jax.jit
+def carry_out(
+    trials: Trials, robot: world.Robot, score: world.Score, action: Action, verdict: Verdict, step: Array
+) -> tuple[world.Robot, world.Score, Observation]:
+    robot, score = world.take_step(trials, robot, score, action, verdict, step)
+    return robot, score, world.observe(trials, robot, step + 1)
+
+
+def _read_move(move: Any, size: float) -> list[float]:
+    try:
+        source, uncertainty = getattr(move, "source", None), getattr(move, "uncertainty", None)
+        x, y = (0, 0) if source is None else source
+        values = [float(move.heading), move.length / size, source is not None, x / size, y / size]
+    except (AttributeError, TypeError, ValueError) as error:
+        raise InputError(f"step() must return an object with heading, length and optionally source: {error}") from error
+    if not all(map(math.isfinite, values)) or values[1] < 0:
+        raise InputError(f"step() must return finite numbers and a length of 0 or more, not {move!r}")
+    return [*values, math.nan if uncertainty is None else uncertainty / size]
+
+
+def run(factory: Factory, trials: Trials) -> world.Score:
+    sizes = trials.values["robot.max_step"][:, 0].tolist()
+    seeds = (trials.noise.tracker[0, 0, :, 0] * 2**24).astype(int).tolist()
+    trackers = [factory(max_step=size, seed=seed) for size, seed in zip(sizes, seeds, strict=True)]
+    trials = jax.device_put(trials)
+    robot, score, now = begin(trials)
+    for step in range(trials.steps):
+        readings, moves = np.array(now)[..., 0].T.tolist(), np.zeros((6, trials.count, 1), np.float32)
+        for n in np.flatnonzero(~np.asarray(score.done)):
+            level, wind_x, wind_y, x, y, heading = readings[n]
+            move = trackers[n].step(
+                concentration=level, wind=(wind_x, wind_y), pose=(x * sizes[n], y * sizes[n], heading)
+            )
+            moves[:, n, 0] = _read_move(move, sizes[n])
+        robot, score, now = carry_out(trials, robot, score, Action(*moves[:2]), Verdict(*moves[2:]), step)
+        if np.all(score.done):
+            break
+    return score

@@ -1,0 +1,157 @@
+"""Figures, drawn with no window system."""
+
+import io
+from pathlib import Path
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Circle, Rectangle
+
+from plumepilot_core.files import write_atomically
+from plumepilot_core.model import Model
+from plumepilot_core.tables import read_table
+from plumepilot_host.evaluate import Evaluation, wilson
+from plumepilot_host.report.results import label
+from plumepilot_host.rules import layout_of
+from plumepilot_host.sim import rollout, world
+from plumepilot_host.sim.draw import Purpose
+from plumepilot_host.sim.recording import Grid
+from plumepilot_host.sim.scenario import Scenario
+from plumepilot_host.sim.trials import Trials, make_trials
+
+# Okabe and Ito's colours, which people with colour blindness can tell apart.
+COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555"]
+matplotlib.rcParams.update(
+    {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False, "font.size": 9}
+)
+
+
+def _style(n: int) -> dict[str, str]:
+    return {"color": COLOURS[n % len(COLOURS)], "linestyle": ("-", "--", ":")[n // len(COLOURS) % 3]}
+
+
+def render(figure: Figure, form: str) -> bytes:
+    data = io.BytesIO()
+    figure.savefig(data, format=form, dpi=130)
+    return data.getvalue()
+
+
+def save(figure: Figure, path: Path) -> None:
+    write_atomically(path, render(figure, path.suffix.lower().lstrip(".")))
+
+
+def learning_curve(folder: Path) -> Figure:
+    header, rows = read_table(folder / "curve.csv", ["success_rate"], limit=10**9)
+    columns = {name: np.array([row.number(name) for row in rows]) for name in header}
+    figure = Figure((9, 2.8), layout="constrained")
+    left, right = figure.subplots(1, 2)
+    steps, window = columns.pop(header[0]), max(len(rows) // 12, 1)
+    for n, (name, values) in enumerate(columns.items()):
+        axes, values = (right, 100 * values) if name == "success_rate" else (left, values)
+        smooth = np.convolve(values, np.ones(window))[: len(values)] / np.minimum(steps, window)
+        axes.plot(steps, values, color=COLOURS[n], alpha=0.25, linewidth=0.8)
+        axes.plot(steps, smooth, color=COLOURS[n], label=name.replace("_", " "))
+    left.set(xlabel=header[0], ylabel="reward" if "reward" in columns else "cost (lower is better)")
+    left.legend(frameon=False)
+    right.set(xlabel=header[0], ylabel="success in training, %", ylim=(0, 101))
+    return figure
+
+
+def results(evaluation: Evaluation) -> Figure:
+    rows = evaluation.results + evaluation.references
+    figure = Figure((10, 1.6 + 0.35 * len(rows)), layout="constrained")
+    success, steps, overhead = figure.subplots(1, 3, sharey=True)
+    for n, row in enumerate(rows):
+        rate, (low, high) = 100 * row.success.mean(), 100 * np.array(wilson(row.success.sum(), len(row.success)))
+        error = np.maximum([[rate - low], [high - rate]], 0)
+        success.barh(n, rate, 0.6, xerr=error, color=_style(n)["color"], capsize=3)
+        for axes, values in ((steps, row.steps), (overhead, row.overhead)):
+            if row.finds.any():
+                box = {"boxprops": {"facecolor": _style(n)["color"]}, "medianprops": {"color": "black"}}
+                axes.boxplot(
+                    values[row.finds],
+                    positions=[n],
+                    widths=0.6,
+                    orientation="horizontal",
+                    whis=(5, 95),
+                    showfliers=False,
+                    patch_artist=True,
+                    **box,
+                )  # type: ignore[arg-type]
+    success.set(xlabel="success, % (95 % interval)", xlim=(0, 100), ylim=(len(rows) - 0.5, -0.5))
+    success.set_yticks(range(len(rows)), [label(row.model) for row in rows])
+    steps.set(xlabel="steps, in the successes (5-95 %)")
+    overhead.set(xlabel="distance overhead (5-95 %)")
+    figure.suptitle(f"{evaluation.scenario.name}: {len(rows[0].success):,} paired trials")
+    return figure
+
+
+def fuzzy_sets(model: Model) -> Figure:
+    params, layout = model.params, layout_of(model)
+    used = [(d, v) for d, v in enumerate(layout.inputs) if not np.isnan(params["centres"][d]).all()]
+    across = min(max(len(used), 1), 4)
+    down = max(-(-len(used) // across), 1)
+    figure, lines = Figure((10, 2 * down + 0.8), layout="constrained"), {}
+    for n, (d, variable) in enumerate(used):
+        axes, x = figure.add_subplot(down, across, n + 1), np.linspace(variable.low, variable.high, 300)
+        for r in np.flatnonzero(~np.isnan(params["centres"][d])):
+            membership = np.exp(-0.5 * ((x - params["centres"][d, r]) / params["widths"][d, r]) ** 2)
+            (lines[r],) = axes.plot(x, membership, **_style(r))  # type: ignore[arg-type]
+        axes.set(xlabel=variable.name + (f" ({variable.unit})" if variable.unit else ""), ylim=(0, 1.05))
+        axes.set_ylabel("" if n % across else "membership")
+    order = sorted(lines)
+    names = [f"{r + 1}. {model.rule_names[r]}" for r in order]
+    figure.legend([lines[r] for r in order], names, loc="outside lower center", ncols=5, frameon=False)
+    return figure
+
+
+def _draw_air(figure: Figure, axes: Axes, scenario: Scenario, trials: Trials, time: float) -> None:
+    x0, x1, y0, y1 = trials.area.tolist()
+
+    def points(count: int) -> tuple[np.ndarray, ...]:
+        cell = ((x1 - x0) * (y1 - y0) / count) ** 0.5
+        return tuple(np.meshgrid(np.arange(x0 + cell / 2, x1, cell), np.arange(y0 + cell / 2, y1, cell)))
+
+    x, y = points(min(50_000, 10**7 // scenario.slots * 3))
+    rows = [world.gas_at(trials, np.full((1, 1), time), a[None], b[None])[0] for a, b in zip(x, y, strict=True)]
+    counts = scenario.gas.sensor != "ideal"
+    shown = np.array(rows) if counts else np.log1p(np.maximum(np.array(rows) - scenario.gas.threshold, 0))
+    top = max(np.quantile(shown, 0.995), 1e-3)
+    image = axes.imshow(shown, extent=(x0, x1, y0, y1), origin="lower", cmap="Oranges", vmin=0, vmax=top)
+    figure.colorbar(image, ax=axes, shrink=0.7, label="counts above clean air" if counts else "ln(1 + c)")
+    if isinstance(trials.air, Grid):
+        walls = np.ma.masked_equal(np.asarray(trials.air.blocked).T, False)
+        axes.imshow(walls, extent=(x0, x1, y0, y1), origin="lower", cmap="Greys", vmin=0, vmax=1.5)
+    x, y = (values.reshape(1, -1) for values in points(130))
+    u, v = world.wind_at(trials, np.full((1, 1), time), x, y)
+    if np.any(u) or np.any(v):
+        axes.quiver(x, y, u, v, color="#999999", width=0.002)
+
+
+def scenario_picture(scenario: Scenario, seed: int, model: Model | None = None) -> Figure:
+    """The first evaluation trial of this seed; with a model, its search too, over the air at the search's end."""
+    trials = make_trials(scenario, Purpose.EVALUATE, seed, [0])
+    v = {name: value.item() for name, value in trials.values.items()}
+    shape = np.ptp(scenario.area.y) / np.ptp(scenario.area.x)
+    figure = Figure((min(10, 6 / shape + 2), min(8.5 * shape, 6) + 1.3), layout="constrained")
+    axes, time = figure.subplots(), 0.0
+    if model:
+        steps = rollout.trace(model.kind, rollout.one_member(model.params), trials)[1]
+        x, y, times, odor = (np.ravel(values)[: int(steps.going.sum()) + 1] for values in steps[:4])
+        axes.plot(x, y, color=COLOURS[0], linewidth=1.2, label="path")
+        axes.scatter(x[odor > 0], y[odor > 0], 12, COLOURS[0], label="odor sensed")
+        time = float(times[-1])
+    _draw_air(figure, axes, scenario, trials, time)
+    start = scenario.start
+    corner, sides = (start.x.low, start.y.low), (np.ptp(start.x), np.ptp(start.y))
+    axes.add_patch(Rectangle(corner, *sides, fill=False, edgecolor=COLOURS[2], linestyle="--", label="possible starts"))
+    axes.plot(v["start.x"], v["start.y"], "s", color=COLOURS[2], label="start")
+    if v["source.present"]:
+        radius = scenario.goal.radius if scenario.goal.by == "path" else scenario.goal.tolerance
+        axes.add_patch(Circle((v["source.x"], v["source.y"]), radius, fill=False, label="goal"))
+        axes.plot(v["source.x"], v["source.y"], "k*", label="source")
+    axes.set(xlabel="x (m)", ylabel="y (m)", title=f"{scenario.name}, seed {seed}, at {time:.0f} s")
+    figure.legend(loc="outside lower center", ncols=6, frameon=False)
+    return figure

@@ -1,0 +1,97 @@
+"""One DDPG update of the MCOTSK actor and its critic, at the paper's sizes. docs/mcotsk.md lists each choice."""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jax.flatten_util import ravel_pytree
+
+from plumepilot_core.arrays import Array, Params
+from plumepilot_core.trackers import mcotsk
+from plumepilot_core.trackers.levy import PARAMETERS
+
+RULES, HIDDEN, BATCH = 10, 30, 32
+DISCOUNT, TARGET_KEEP, DROP_RULE = 0.9, 0.9, 0.2
+ACTOR_OPTIMISER, CRITIC_OPTIMISER = optax.adamw(1e-3, weight_decay=0.01), optax.adam(2e-3)
+LOW, HIGH = np.array([(to.low, to.high) for to in PARAMETERS], np.float32).T[..., None]
+# Rows of a transition.
+STATE, ACTION, REWARD, NEXT_STATE, GOES_ON, ROWS = slice(0, 2), slice(2, 5), 5, slice(6, 8), 8, 9
+
+
+class Learner(NamedTuple):
+    """Each network is one flat vector, so that an optimiser step is one small loop rather than dozens."""
+
+    actor: Array
+    critic: Array
+    target_actor: Array
+    target_critic: Array
+    actor_moments: Any
+    critic_moments: Any
+
+
+def _first_weights(random: np.random.Generator) -> tuple[Params, Params]:
+    def uniform(inputs: int, *shape: int) -> np.ndarray:
+        return random.uniform(-1, 1, shape) / inputs**0.5
+
+    features = 3 * RULES
+    actor = {
+        "centres": np.stack([np.linspace(1, 19, RULES), np.linspace(-18, 18, RULES)]),
+        "widths": np.ones((2, RULES)),
+        "norm_gain": np.ones(RULES),
+        "norm_bias": np.zeros(RULES),
+        # Small, because the inputs are not scaled and tanh would start saturated.
+        "constants": 0.1 * uniform(features, 3, RULES),
+        "slopes": 0.01 * uniform(features, 3, 2, RULES),
+    } | {setting.name: np.zeros(()) for setting in mcotsk.SETTINGS}
+    critic = {
+        "first": random.normal(0, 0.1, (HIDDEN, 5)),
+        "first_bias": np.full((HIDDEN, 1), 0.2),
+        "last": uniform(HIDDEN, HIDDEN, 1),
+        "last_bias": np.zeros(()),
+    }
+    return actor, critic
+
+
+unpack_actor, unpack_critic = (ravel_pytree(net)[1] for net in _first_weights(np.random.default_rng(0)))
+
+
+def new_learner(random: np.random.Generator) -> Learner:
+    actor, critic = (ravel_pytree(net)[0] for net in _first_weights(random))
+    return Learner(actor, critic, actor, critic, ACTOR_OPTIMISER.init(actor), CRITIC_OPTIMISER.init(critic))
+
+
+def act(actor: Array, states: Array, keep: Array = 1.0) -> Array:
+    """mu, alpha and beta [3, batch] for states [2, batch]."""
+    params = {name: value[..., None] for name, value in unpack_actor(actor).items()}
+    return LOW + (HIGH - LOW) * (mcotsk.actor(jnp, params, states, keep)[0] + 1) / 2
+
+
+def value(critic: Array, states: Array, actions: Array) -> Array:
+    net = unpack_critic(critic)
+    hidden = net["first_bias"] + sum(net["first"][:, i, None] * row for i, row in enumerate([*states, *actions]))
+    return jnp.sum(net["last"] * jax.nn.relu(hidden), axis=0) + net["last_bias"]
+
+
+def draw_batches(key: Array, updates: int) -> tuple[Array, Array]:
+    """For each update: where to sample the buffer, from 0 to 1, and the DropRule factors."""
+    draws = jax.random.uniform(key, (updates, RULES + 1, BATCH))
+    return draws[:, 0], (draws[:, 1:] > DROP_RULE) / (1 - DROP_RULE)
+
+
+def update(old: Learner, buffer: Array, filled: Array, places: Array, keep: Array) -> Learner:
+    batch = buffer[jnp.minimum((places * filled).astype(int), filled - 1)].T
+    states, after = batch[STATE], batch[NEXT_STATE]
+    wanted = batch[REWARD] + DISCOUNT * batch[GOES_ON] * value(old.target_critic, after, act(old.target_actor, after))
+
+    slope = jax.grad(lambda critic: jnp.mean((value(critic, states, batch[ACTION]) - wanted) ** 2))(old.critic)
+    change, critic_moments = CRITIC_OPTIMISER.update(slope, old.critic_moments)
+    critic = old.critic + change
+
+    slope = jax.grad(lambda actor: -jnp.mean(value(critic, states, act(actor, states, keep))))(old.actor)
+    change, actor_moments = ACTOR_OPTIMISER.update(slope, old.actor_moments, old.actor)
+    actor = old.actor + change
+
+    targets = optax.incremental_update((actor, critic), (old.target_actor, old.target_critic), 1 - TARGET_KEEP)
+    return Learner(actor, critic, *targets, actor_moments, critic_moments)

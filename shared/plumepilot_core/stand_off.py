@@ -1,0 +1,91 @@
+"""Locating a source without going to it, for sources that are hot.
+
+A tracker declares by passing the source. With a stand-off the robot instead fits a Gaussian plume to its readings, for
+every place where the source could be. It turns aside from moves that would take it near a likely place, and declares
+when one place is left. A nose cannot sense a source from upwind, so this lowers the risk but cannot remove it.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from plumepilot_core.geometry import distance_to_move, share_inside
+from plumepilot_core.signal import FULL_SCALE
+from plumepilot_core.tracker import Move
+
+CELLS = 1200
+WIDTH = 0.07  # metres: the plume's standard deviation at the source
+SPREADS = np.array([0.12, 0.24])[:, None]  # its growth with distance
+THINNING = 1.3  # concentration on the axis falls as this power of the width
+LEVELS = np.geomspace(0.7, 70, 10)[:, None, None]  # what the plume adds at 1 m, in clean-air baselines
+MISFIT = 0.4  # usual error of the fit, in the natural logarithm of the count
+NO_SOURCE = 0.1  # prior chance
+STALE = 1.0  # seconds: the mean age of a sensor's newest value
+HEADINGS = np.linspace(-math.pi, math.pi, 16, endpoint=False)
+CAUTION = 12.0  # a risk of 1 / CAUTION outweighs a detour at right angles
+MARGIN = 0.1  # metres added to the stand-off for the fit's error
+SURE = 0.15  # metres: root mean square spread of the likely places at which to declare
+
+
+class StandOff:
+    def __init__(self, box: tuple[float, ...], distance: float, baseline: float, lag: float, dwell: float) -> None:
+        self.box, self.distance, self.baseline, self.lag, self.dwell = box, distance, max(baseline, 1), lag, dwell
+        x0, x1, y0, y1 = box
+        self.cell = math.sqrt((x1 - x0) * (y1 - y0) / CELLS)
+        axes = np.arange(x0, x1 + self.cell / 2, self.cell), np.arange(y0, y1 + self.cell / 2, self.cell)
+        self.x, self.y = (values.ravel() for values in np.meshgrid(*axes))
+        self.response = np.zeros((len(SPREADS), len(self.x)))  # what the lagging sensor would hold, for a level of 1
+        self.fit = np.zeros((len(LEVELS), *self.response.shape))  # log likelihood, less that of there being no source
+        self.chance = np.zeros(len(self.x))  # of each place
+        self.wind = np.zeros(2)
+        self.place = np.zeros(2)
+        self.time, self.count = 0.0, 0
+
+    def _plume(self, place: np.ndarray) -> np.ndarray:
+        along = self.wind / (np.hypot(*self.wind) + 1e-9)
+        dx, dy = place[0] - self.x, place[1] - self.y
+        down = np.maximum(dx * along[0] + dy * along[1], 0)
+        width = WIDTH + SPREADS * down
+        return ((WIDTH + SPREADS) / width) ** THINNING * np.exp(-0.5 * (dx**2 + dy**2 - down**2) / width**2)
+
+    def observe(self, time: float, level: float, haze: float, wind: Sequence[float], pose: Sequence[float]) -> None:
+        """`level` is the sensor's count, and `haze` the most that it could read without a plume."""
+        place = np.array(pose[:2])
+        self.count += 1
+        self.wind += (np.array(wind) - self.wind) * max(1 / self.count, 0.15)
+        moving = max(time - self.time - self.dwell, 0) / 3
+        exposures = [(1 / 6, moving), (1 / 2, moving), (5 / 6, moving), (1, max(self.dwell - STALE, self.dwell / 2))]
+        for share, seconds in exposures if self.count > 1 else [(1, math.inf)]:
+            plume = self._plume(self.place + share * (place - self.place))
+            self.response += (plume - self.response) * (1 - math.exp(-seconds / self.lag))
+        self.time, self.place = time, place
+
+        def likelihood(plume: np.ndarray | float) -> np.ndarray:
+            least = np.minimum(0.8 * self.baseline + plume, FULL_SCALE)
+            most = max(haze, self.baseline) + plume
+            misfit = np.log(np.clip(level, least, most) / max(level, 1)) / MISFIT
+            return -2 * np.log1p(misfit**2 / 4)  # heavy tails, for a plume that meanders
+
+        self.fit += likelihood(LEVELS * self.baseline * self.response) - likelihood(0.0)
+        top = max(self.fit.max(), 0)
+        weights = np.exp(self.fit - top).mean(axis=(0, 1)) * (1 - NO_SOURCE) / len(self.x)
+        self.chance = weights / (weights.sum() + NO_SOURCE * math.exp(-top))
+
+    def steer(self, wanted: Move) -> Move:
+        """The tracker's move, or the nearest safe one; with the source, once the fit is sure of it."""
+        headings = wanted.heading + HEADINGS[:, None]
+        dx, dy = wanted.length * np.cos(headings), wanted.length * np.sin(headings)
+        share = share_inside(np, *self.place, dx, dy, self.box)
+        x, y = self.x - self.place[0] - share * dx / 2, self.y - self.place[1] - share * dy / 2
+        nearest = distance_to_move(np, x, y, share * dx / 2, share * dy / 2)  # over the second half of the move
+        risk = np.clip((self.distance + MARGIN - nearest) / (2 * MARGIN), 0, None) @ self.chance
+        heading = float(headings[np.argmin(CAUTION * risk + 1 - np.cos(HEADINGS)), 0])
+
+        if self.chance.sum() < 0.999:
+            return Move(heading, wanted.length)
+        mean_x, mean_y = (float(np.average(values, weights=self.chance)) for values in (self.x, self.y))
+        spread = math.sqrt(self.chance @ ((self.x - mean_x) ** 2 + (self.y - mean_y) ** 2))
+        if spread > SURE:
+            return Move(heading, wanted.length)
+        return Move(heading, wanted.length, (mean_x, mean_y), 2 * math.hypot(spread, self.cell))
