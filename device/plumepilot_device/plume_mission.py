@@ -52,7 +52,7 @@ class Pilot:
         concentration = float(signal.rescale(np, sample.level, baseline))
         move = self.tracker.step(concentration, sample.wind, sample.pose)
         if self.stand_off:
-            self.stand_off.observe(sample.time, sample.level, self.haze or baseline, sample.wind, sample.pose)
+            self.stand_off.observe(sample.time, sample.level, sample.wind, sample.pose)
             move = self.stand_off.steer(move)
         dx, dy = move.length * math.cos(move.heading), move.length * math.sin(move.heading)
         share = float(share_inside(np, sample.pose[0], sample.pose[1], dx, dy, self.config.area.box))

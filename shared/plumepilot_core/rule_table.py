@@ -7,6 +7,7 @@ import numpy as np
 
 from plumepilot_core.arrays import Params
 from plumepilot_core.errors import InputError, suggest
+from plumepilot_core.fuzzy import Rule
 from plumepilot_core.parts import RuleLayout
 from plumepilot_core.tables import as_text, format_table, key, read_table
 
@@ -33,9 +34,26 @@ def blank_rules(layout: RuleLayout, rules: int) -> Params:
     return params | {column.name: np.full(rules, column.start, np.float32) for column in layout.columns}
 
 
-def fill_blanks(params: Params) -> Params:
-    """Arrays that inference can use: a blank set is infinitely wide, and any other blank is 0."""
-    return {name: np.nan_to_num(value, nan=np.inf if name == "widths" else 0) for name, value in params.items()}
+def runnable(params: Params, batch_axes: int = 0) -> Params:
+    """The parameters as inference takes them. `batch_axes` trailing axes hold members that share their blanks."""
+    filled = {name: np.nan_to_num(value, nan=np.inf if name == "widths" else 0) for name, value in params.items()}
+    if "weight" not in params:
+        return filled
+    first = (..., *[0] * batch_axes)
+    sets, slopes = ~np.isnan(params["centres"][first]), ~np.isnan(params["slopes"][first])
+    centres, widths, constants, factors, weight = (
+        filled.pop(name) for name in ("centres", "widths", "constants", "slopes", "weight")
+    )
+    filled["rules"] = [
+        Rule(
+            {d: (centres[d, r], widths[d, r]) for d in np.flatnonzero(sets[:, r]).tolist()},
+            tuple(constants[:, r]),
+            tuple({d: factors[p, d, r] for d in np.flatnonzero(used).tolist()} for p, used in enumerate(slopes[..., r])),
+            np.log(weight[r]),
+        )
+        for r in range(len(weight))
+    ]
+    return filled
 
 
 def shortest(value: float) -> str:

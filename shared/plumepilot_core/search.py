@@ -1,9 +1,8 @@
 """One search step, the same on the robot and in training: sense, weigh the evidence, choose a move."""
 
-import math
 from typing import Any, NamedTuple
 
-from plumepilot_core import declare, senses
+from plumepilot_core import declare, escape, senses
 from plumepilot_core.arrays import Array, Namespace, Params
 from plumepilot_core.geometry import wrap
 from plumepilot_core.parts import Action, Kind, Observation, Setting
@@ -16,18 +15,19 @@ class Search(NamedTuple):
     evidence: declare.Evidence
     verdict: declare.Verdict
     memory: Any  # the tracker's own
+    escape: escape.Escape
     asked: Array  # length of the last move
 
 
 def settings_of(kind: Kind) -> tuple[Setting, ...]:
-    return (*kind.settings, *senses.SETTINGS, *declare.SETTINGS)
+    return (*kind.settings, *senses.SETTINGS, *escape.SETTINGS, *declare.SETTINGS)
 
 
 def start(xp: Namespace, kind: Kind, params: Params, now: Observation, noise: Array) -> Search:
     """The state before the first step, which is then given the same observation."""
     blank, zero = senses.start(xp, now), xp.zeros_like(now.x)
     memory = kind.start(xp, params, senses.update(xp, params, blank, now, zero), noise)
-    return Search(blank, *declare.start(xp, blank), memory, zero)
+    return Search(blank, *declare.start(xp, blank), memory, escape.start(xp, blank), zero)
 
 
 def step(
@@ -37,8 +37,6 @@ def step(
     evidence = declare.gather(xp, params, old.evidence, sensed)
     verdict = declare.judge(xp, params, old.verdict, evidence, sensed)
     memory, action = kind.step(xp, params, old.memory, sensed, noise)
-    # No tracker knows where the walls are, so all get the same way out of a corner: back off at a random angle.
-    cornered = sensed.blocked >= 2
-    heading = xp.where(cornered, now.heading + math.pi * (0.5 + noise[2]), action.heading)
-    length = xp.where(cornered, 1, xp.clip(action.length, MIN_LENGTH, 1))
-    return Search(sensed, evidence, verdict, memory, length), Action(wrap(xp, heading), length, action.shares)
+    escaping, action = escape.step(xp, params, old.escape, sensed, action, noise[2])
+    action = action._replace(heading=wrap(xp, action.heading), length=xp.clip(action.length, MIN_LENGTH, 1))
+    return Search(sensed, evidence, verdict, memory, escaping, action.length), action

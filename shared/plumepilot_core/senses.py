@@ -8,10 +8,10 @@ from plumepilot_core.parts import Observation, Setting
 
 CLEAN = 1e-3  # concentrations below this are rounding dust
 SETTINGS = (
-    Setting("peak_fade", 0.03, 0, 0.1, "per step", "how fast the strongest odor so far is forgotten"),
-    Setting("sharpen", 1.5, 0, 4, "", "how much small differences are stretched when all readings lie near the peak"),
-    Setting("wind_rate", 0.15, 0.01, 1, "per step", "how fast the mean wind follows the present wind"),
-    Setting("wind_haste", 0.3, 0, 3, "per step", "how much faster it follows a wind that keeps leaving the mean"),
+    Setting("peak_fade", 0.02, 0, 0.08, "per step", "how fast the strongest odor so far is forgotten"),
+    Setting("sharpen", 2.5, 0, 4, "", "how much small differences are stretched when all readings lie near the peak"),
+    Setting("wind_rate", 0.15, 0.01, 0.7, "per step", "how fast the mean wind follows the present wind"),
+    Setting("wind_haste", 0.2, 0, 2, "per step", "how much faster it follows a wind that keeps leaving the mean"),
 )
 USUAL_CONTRAST, CONTRAST_RATE = 0.35, 0.12
 SLOPE_RATE = 0.15  # how fast the odor gradient, which stands in for the wind in calm air, is renewed
@@ -37,6 +37,11 @@ class Senses(NamedTuple):
     up_y: Array
     gust: Array  # sine of the angle from the mean wind to the present wind
     blocked: Array  # moves in a row that fell short
+
+    @property
+    def smooth(self) -> Array:
+        """From 0 for the ragged readings of thin puffs, towards 1 for a slow sensor in a smoky room."""
+        return (self.contrast < USUAL_CONTRAST) * (1 - self.contrast / USUAL_CONTRAST)
 
     def offset(self, x: Array, y: Array) -> tuple[Array, Array]:
         """How far the robot is upwind of a point, and how far to its left when facing upwind."""

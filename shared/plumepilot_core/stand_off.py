@@ -6,6 +6,7 @@ when one place is left. A nose cannot sense a source from upwind, so this lowers
 """
 
 import math
+from collections import deque
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,18 +15,24 @@ from plumepilot_core.geometry import distance_to_move, share_inside
 from plumepilot_core.signal import FULL_SCALE
 from plumepilot_core.tracker import Move
 
-CELLS = 1200
+CELLS = 600
 WIDTH = 0.07  # metres: the plume's standard deviation at the source
 SPREADS = np.array([0.12, 0.24])[:, None]  # its growth with distance
 THINNING = 1.3  # concentration on the axis falls as this power of the width
 LEVELS = np.geomspace(0.7, 70, 10)[:, None, None]  # what the plume adds at 1 m, in clean-air baselines
-MISFIT = 0.4  # usual error of the fit, in the natural logarithm of the count
+MISFIT = 0.35  # usual error of the fit, in the natural logarithm of the count
 NO_SOURCE = 0.1  # prior chance
 STALE = 1.0  # seconds: the mean age of a sensor's newest value
 HEADINGS = np.linspace(-math.pi, math.pi, 16, endpoint=False)
-CAUTION = 12.0  # a risk of 1 / CAUTION outweighs a detour at right angles
+CAUTION = 25.0  # a risk of 1 / CAUTION outweighs a detour at right angles
 MARGIN = 0.1  # metres added to the stand-off for the fit's error
-SURE = 0.15  # metres: root mean square spread of the likely places at which to declare
+CURIOSITY = 3.0  # worth of a reading that would tell the likely places apart
+LOYAL=1.0
+WALL=1.0
+HAZE_READINGS = 20
+LOOK = 2.0  # moves ahead at which that is judged
+SAMPLES = 128
+SURE = 0.25  # metres: root mean square spread of the likely places at which to declare
 
 
 class StandOff:
@@ -40,37 +47,47 @@ class StandOff:
         self.chance = np.zeros(len(self.x))  # of each place
         self.wind = np.zeros(2)
         self.place = np.zeros(2)
+        self.recent: deque[float] = deque(maxlen=HAZE_READINGS)  # the lowest of these bounds the haze
         self.time, self.count = 0.0, 0
 
-    def _plume(self, place: np.ndarray) -> np.ndarray:
+    def _plume(self, dx: np.ndarray, dy: np.ndarray, spread: np.ndarray) -> np.ndarray:
+        """Concentration at (dx, dy) from a source whose level is 1."""
         along = self.wind / (np.hypot(*self.wind) + 1e-9)
-        dx, dy = place[0] - self.x, place[1] - self.y
         down = np.maximum(dx * along[0] + dy * along[1], 0)
-        width = WIDTH + SPREADS * down
-        return ((WIDTH + SPREADS) / width) ** THINNING * np.exp(-0.5 * (dx**2 + dy**2 - down**2) / width**2)
+        width = WIDTH + spread * down
+        return ((WIDTH + spread) / width) ** THINNING * np.exp(-0.5 * (dx**2 + dy**2 - down**2) / width**2)
 
-    def observe(self, time: float, level: float, haze: float, wind: Sequence[float], pose: Sequence[float]) -> None:
-        """`level` is the sensor's count, and `haze` the most that it could read without a plume."""
+    def observe(self, time: float, level: float, wind: Sequence[float], pose: Sequence[float]) -> None:
+        """`level` is the sensor's count."""
+        self.recent.append(level)
         place = np.array(pose[:2])
         self.count += 1
         self.wind += (np.array(wind) - self.wind) * max(1 / self.count, 0.15)
         moving = max(time - self.time - self.dwell, 0) / 3
         exposures = [(1 / 6, moving), (1 / 2, moving), (5 / 6, moving), (1, max(self.dwell - STALE, self.dwell / 2))]
         for share, seconds in exposures if self.count > 1 else [(1, math.inf)]:
-            plume = self._plume(self.place + share * (place - self.place))
+            x, y = self.place + share * (place - self.place)
+            plume = self._plume(x - self.x, y - self.y, SPREADS)
             self.response += (plume - self.response) * (1 - math.exp(-seconds / self.lag))
         self.time, self.place = time, place
 
         def likelihood(plume: np.ndarray | float) -> np.ndarray:
             least = np.minimum(0.8 * self.baseline + plume, FULL_SCALE)
-            most = max(haze, self.baseline) + plume
+            most = max(1.1 * min(self.recent), self.baseline) + plume
             misfit = np.log(np.clip(level, least, most) / max(level, 1)) / MISFIT
             return -2 * np.log1p(misfit**2 / 4)  # heavy tails, for a plume that meanders
 
         self.fit += likelihood(LEVELS * self.baseline * self.response) - likelihood(0.0)
         top = max(self.fit.max(), 0)
-        weights = np.exp(self.fit - top).mean(axis=(0, 1)) * (1 - NO_SOURCE) / len(self.x)
-        self.chance = weights / (weights.sum() + NO_SOURCE * math.exp(-top))
+        weights = np.exp(np.maximum(self.fit - top, -50)) * (1 - NO_SOURCE) / self.fit.size
+        self.chance = weights.sum(axis=(0, 1)) / (weights.sum() + NO_SOURCE * math.exp(-top))
+        self.samples = np.searchsorted(weights.cumsum(), (np.arange(SAMPLES) + 0.5) / SAMPLES * weights.sum())
+
+    def _information(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """How much the likely sources disagree about the reading at each place."""
+        level, spread, cell = np.unravel_index(self.samples, self.fit.shape)
+        plume = LEVELS.ravel()[level] * self._plume(x - self.x[cell], y - self.y[cell], SPREADS.ravel()[spread])
+        return np.log1p(np.log(np.minimum(1 + plume, FULL_SCALE / self.baseline)).var(axis=1) / MISFIT**2) / 2
 
     def steer(self, wanted: Move) -> Move:
         """The tracker's move, or the nearest safe one; with the source, once the fit is sure of it."""
@@ -80,7 +97,10 @@ class StandOff:
         x, y = self.x - self.place[0] - share * dx / 2, self.y - self.place[1] - share * dy / 2
         nearest = distance_to_move(np, x, y, share * dx / 2, share * dy / 2)  # over the second half of the move
         risk = np.clip((self.distance + MARGIN - nearest) / (2 * MARGIN), 0, None) @ self.chance
-        heading = float(headings[np.argmin(CAUTION * risk + 1 - np.cos(HEADINGS)), 0])
+        reach = LOOK * share_inside(np, *self.place, LOOK * dx, LOOK * dy, self.box)
+        information = self._information(self.place[0] + reach * dx, self.place[1] + reach * dy)
+        worth = LOYAL * np.cos(HEADINGS) + CURIOSITY * information - CAUTION * risk - WALL * (share[:, 0] < 0.5)
+        heading = float(headings[np.argmax(worth), 0])
 
         if self.chance.sum() < 0.999:
             return Move(heading, wanted.length)

@@ -11,7 +11,7 @@ from plumepilot_core import search
 from plumepilot_core.errors import InputError
 from plumepilot_core.model import Model, load_model
 from plumepilot_core.parts import NOISES, Observation
-from plumepilot_core.rule_table import fill_blanks
+from plumepilot_core.rule_table import runnable
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Tracker:
             raise InputError(f"max_step must be a positive length, not {max_step!r}")
         self.model = model
         self.max_step = max_step
-        self._params = {name: np.float64(value) for name, value in fill_blanks(model.params).items()}
+        self._params = runnable({name: np.float64(value) for name, value in model.params.items()})
         self._random = np.random.default_rng(seed)
         self._search: search.Search | None = None
 

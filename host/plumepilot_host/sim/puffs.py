@@ -40,7 +40,8 @@ def concentration(xp: Namespace, puffs: Array, x: Array, y: Array) -> Array:
     """At (x, y) in the source's plane. `puffs` is [..., 4, slots]."""
     squared = (puffs[..., 0, :] - x[..., None]) ** 2 + (puffs[..., 1, :] - y[..., None]) ** 2
     # The floor keeps clear of subnormal numbers, which are slow.
-    return xp.sum(xp.exp(xp.maximum(puffs[..., 2, :] - squared * puffs[..., 3, :], -60)), axis=-1)
+    each = xp.exp(xp.maximum(puffs[..., 2, :] - squared * puffs[..., 3, :], -60))
+    return each @ xp.ones(each.shape[-1], each.dtype)  # XLA's own sum is several times slower here
 
 
 def step_times(scenario: Scenario) -> np.ndarray:

@@ -10,7 +10,7 @@ import numpy as np
 from plumepilot_core import search
 from plumepilot_core.arrays import Array, Params
 from plumepilot_core.parts import Action, Kind
-from plumepilot_core.rule_table import fill_blanks
+from plumepilot_core.rule_table import runnable
 from plumepilot_host.sim import world
 from plumepilot_host.sim.trials import Trials
 
@@ -39,7 +39,7 @@ def one_member(params: Params) -> Params:
 
 def many_members(params: Params) -> Params:
     """From parameters whose last axis is the members, to runnable ones that broadcast over [trials, members]."""
-    return fill_blanks({name: value[..., None, :] for name, value in params.items()})
+    return runnable({name: value[..., None, :] for name, value in params.items()}, batch_axes=2)
 
 
 def _start(kind: Kind, params: Params, trials: Trials) -> State:
@@ -71,7 +71,8 @@ def trace(kind: Kind, params: Params, trials: Trials) -> tuple[world.Score, Trac
     def step(old: State, _: None) -> tuple[State, Trace]:
         state, action = _step(kind, params, trials, old)
         robot = old.robot
-        return state, Trace(*robot.true[:2], robot.time, robot.concentration, ~old.score.done, action.shares)
+        shares = None if action.shares is None else jnp.stack([share + 0 * robot.time for share in action.shares])
+        return state, Trace(*robot.true[:2], robot.time, robot.concentration, ~old.score.done, shares)
 
     last, steps = jax.lax.scan(step, _start(kind, params, trials), length=trials.steps + 1)
     return last.score, steps

@@ -58,6 +58,7 @@ class Puffs:
     lifetime: float = number(45.0, 1, 600)
     walls: bool = False  # whether the area's edges hold the puffs in
     time_step: float = number(0.5, 0.01, 1)
+    loop: float = number(1e6, 10)  # seconds after which the air repeats; a short loop saves time in training
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ class Gas:
     decay: Span = span(3.5, 0.01, 300)
     repeat: float = number(2.3, 0.01, 60)  # seconds between new values
     background: Span = span(1888.0, 1, 60_000, log=True)
-    haze: Span = span(0.0, 0, 10, log=True)  # what it builds up to, as a share of puffs.level
+    haze: Span = span(0.0, 0, 10)  # what it builds up to, as a share of puffs.level
 
 
 @dataclass(frozen=True)
@@ -123,7 +124,7 @@ class Scenario:
 
     @property
     def frames(self) -> int:
-        return round(self.goal.seconds / self.frame) + 1
+        return round(min(self.goal.seconds, self.puffs.loop) / self.frame) + 1
 
     @property
     def slots(self) -> int:

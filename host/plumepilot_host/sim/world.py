@@ -55,7 +55,7 @@ def _frame(trials: Trials, time: Array) -> Array:
     frame = jnp.round(time / trials.frame).astype(int)
     if isinstance(trials.air, recording.Grid):
         return frame + (trials.values["recording.start"] * len(trials.air.gas)).astype(int)
-    return jnp.minimum(frame, trials.air.wind.shape[1] - 1)
+    return frame % trials.air.wind.shape[1]
 
 
 def gas_at(trials: Trials, time: Array, x: Array, y: Array) -> Array:

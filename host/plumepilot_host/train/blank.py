@@ -11,15 +11,13 @@ from plumepilot_core.trackers import plume
 # it may learn. Every rule starts with the same conclusion, so what to do in each situation is left to training.
 SITUATIONS: dict[str, tuple[dict[str, tuple[float, float]], tuple[str, ...]]] = {
     "search": ({"trail": (0, 0.15), "lost": (1, 2)}, ("angle*lost", "reach*lost")),
-    "search on": ({"trail": (0, 0.15), "lost": (6, 2)}, ("angle*ahead", "reach*lost")),
+    "search on": ({"trail": (0, 0.15), "lost": (6, 2)}, ("angle*ahead", "angle*lost", "reach*lost")),
     "in the plume": ({"odor": (1, 0.4), "lost": (0, 0.7)}, ("angle*trend", "reach*trend")),
     "just lost": ({"trail": (1, 0.2), "lost": (1.5, 0.7)}, ("angle*recent", "angle*lost", "reach*lost")),
     "long lost": ({"trail": (1, 0.3), "lost": (5, 1.5)}, ("angle*ahead", "angle*lost", "reach*lost")),
-    "past the best": ({"trail": (1, 0.2), "past_best": (3, 1.2)}, ("angle*ahead", "angle*odor", "reach*lost")),
     "smoky room": ({"contrast": (0.15, 0.08), "trail": (1, 0.2)}, ("angle*odor", "angle*past_best", "reach*lost")),
-    "swirling air": ({"swing": (0.7, 0.15), "trail": (1, 0.2)}, ("angle*odor", "angle*past_best", "reach*lost")),
+    "swirling air": ({"swing": (0.55, 0.1), "trail": (1, 0.2)}, ("angle*odor", "angle*past_best", "reach*lost")),
     "near a wall": ({"walled": (1, 0.3), "odor": (0, 0.3)}, ("angle*lost", "reach*lost")),
-    "dead end": ({"cornered": (1, 0.2), "lost": (6, 2.5)}, ("angle*ahead", "reach*lost")),
 }
 FIRST_CONCLUSION = {"angle": 60, "length": 1, "reach": 1, "follow": 0, "home": 0}
 FIRST_SLOPES = {"reach*lost": 1}  # casts widen

@@ -52,14 +52,14 @@ def cost(scenario: Scenario, score: Score, present: np.ndarray) -> tuple[np.ndar
     short = np.minimum(score.closest / (10 * scenario.robot.max_step.high), 1)
     off = np.minimum(score.error / goal.tolerance, 2)
     told = (
-        (0.6 if goal.by == "path" else 1.3) * lateness(score.declared_steps, score.declared_time)
+        (0.3 if goal.by == "path" else 1.3) * lateness(score.declared_steps, score.declared_time)
         + 0.3 * off**2
         + 2.5 * (off > 1)
     )
-    telling = np.where(declared, told, 3.0)
+    telling = np.where(declared, told, 1.2 if goal.by == "path" else 3.0)
     if goal.by == "path":
         reaching = np.where(arrived, 2.5 * lateness(score.arrival_steps, score.arrival_time), 4 + short)
-        total, success = reaching + 0.7 * telling, arrived
+        total, success = reaching + telling, arrived
     else:
         total, success = telling + short * ~arrived, off <= 1
     return np.where(present, total, 5.0 * declared), np.where(present, success, ~declared)
@@ -156,4 +156,4 @@ def train(
             if time.monotonic() - saved_at > SAVE_SECONDS or generation + 1 == options.generations:
                 save()
                 saved_at = time.monotonic()
-            yield generation + 1, f"success {np.mean(rates[-10:]):.0%}"
+            yield generation + 1, f"success {np.mean(rates[-10:]):.0%} {np.median(history[-20:]):.3f} {np.median(strategy.stds):.3f}"

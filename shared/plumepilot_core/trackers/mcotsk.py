@@ -20,9 +20,9 @@ COLUMNS = (
 
 def actor(xp: Namespace, params: Params, x: Array, keep: Array = 1.0) -> tuple[Array, Array]:
     """From x = (C, dC) to mu, alpha and beta, each between -1 and 1, and the rules' shares."""
-    shares = fuzzy.mcotsk_shares(xp, params, x, keep)
+    outputs, shares = fuzzy.mcotsk(xp, params, x, keep)
     bias = xp.stack([params[setting.name] for setting in SETTINGS])
-    return xp.tanh(fuzzy.blend(xp, params, x, shares) + bias), shares
+    return xp.tanh(outputs + bias), shares
 
 
 def step(xp: Namespace, params: Params, memory: tuple[()], senses: Senses, noise: Array) -> tuple[tuple[()], Action]:

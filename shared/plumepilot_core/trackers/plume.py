@@ -37,7 +37,6 @@ INPUTS = (
     Variable(
         "walled", 0, 1, "", "1 after a blocked move, then fading", "the way was clear|blocked lately|just blocked"
     ),
-    Variable("cornered", 0, 1, "", "flips at each dead end; 0 after a hit", "the search is outbound|turned round"),
 )
 OUTPUTS = (
     Variable(
@@ -63,8 +62,8 @@ SETTINGS = (
     Setting("line_focus", 1, 0, 4, "", "power of odor in that pull: higher heeds only the strongest readings"),
     Setting("line_drift", 1, -1, 3, "steps", "how far a gust at right angles carries the line in one step"),
     Setting("line_return", 0.03, 0, 0.3, "per step", "how fast the line returns to the mean of all hits"),
-    Setting("axis_rate", 0.3, 0.02, 1, "per step", "how fast that mean is renewed"),
-    Setting("trail_fade", 0.01, 0, 0.05, "per step", "how fast the trail goes cold"),
+    Setting("axis_rate", 0.5, 0.02, 1, "per step", "how fast that mean is renewed"),
+    Setting("trail_fade", 0.02, 0, 0.05, "per step", "how fast the trail goes cold"),
     Setting("wall_fade", 0.2, 0.01, 0.9, "per step", "how fast a blocked move is forgotten"),
     Setting("best_fade", 0.02, 0, 0.2, "per step", "how fast the best hit gives way to later ones"),
 )
@@ -72,7 +71,6 @@ SETTINGS = (
 
 class Memory(NamedTuple):
     side: Array  # 1 while casting to the left, -1 to the right
-    cornered: Array
     recent: Array
     trail: Array
     lost: Array
@@ -92,7 +90,7 @@ class Memory(NamedTuple):
 def start(xp: Namespace, params: Params, senses: Senses, noise: Array) -> Memory:
     x, y, zero = senses.now.x, senses.now.y, xp.zeros_like(senses.now.x)
     side = zero + xp.where(noise[0] < 0.5, 1, -1)
-    return Memory(side, zero, zero, zero, zero, zero, x, y, zero, x, y, x, y, x, y, zero)
+    return Memory(side, zero, zero, zero, zero, x, y, zero, x, y, x, y, x, y, zero)
 
 
 def remember(xp: Namespace, params: Params, old: Memory, senses: Senses) -> Memory:
@@ -112,7 +110,6 @@ def remember(xp: Namespace, params: Params, old: Memory, senses: Senses) -> Memo
     pull = xp.maximum(pull, params["line_rate"] * weight)
     return Memory(
         side=old.side,
-        cornered=xp.where(hit, 0, xp.where(senses.blocked == 2, 1 - old.cornered, old.cornered)),
         recent=ease(old.recent, senses.odor, params["recent_rate"]),
         trail=xp.where(hit, 1, old.trail * (1 - params["trail_fade"])),
         lost=xp.where(hit, 0, old.lost + 1),
@@ -130,7 +127,7 @@ def remember(xp: Namespace, params: Params, old: Memory, senses: Senses) -> Memo
     )
 
 
-def rule_inputs(xp: Namespace, old: Memory, memory: Memory, senses: Senses) -> Array:
+def rule_inputs(xp: Namespace, old: Memory, memory: Memory, senses: Senses) -> list[Array]:
     values = (
         senses.odor,
         senses.odor - old.recent,
@@ -142,16 +139,13 @@ def rule_inputs(xp: Namespace, old: Memory, memory: Memory, senses: Senses) -> A
         xp.sqrt(xp.maximum(senses.swing, 0)),
         senses.contrast,
         memory.walled,
-        memory.cornered,
     )
-    return xp.stack([xp.clip(value, to.low, to.high) for value, to in zip(values, INPUTS, strict=True)])
+    return [xp.clip(value, to.low, to.high) for value, to in zip(values, INPUTS, strict=True)]
 
 
 def step(xp: Namespace, params: Params, old: Memory, senses: Senses, noise: Array) -> tuple[Memory, Action]:
     memory = remember(xp, params, old, senses)
-    x = rule_inputs(xp, old, memory, senses)
-    shares = fuzzy.tsk_shares(xp, params, x)
-    outputs = fuzzy.blend(xp, params, x, shares)
+    outputs, shares = fuzzy.tsk(xp, params["rules"], rule_inputs(xp, old, memory, senses))
     angle, length, reach, follow, home = (xp.clip(outputs[i], to.low, to.high) for i, to in enumerate(OUTPUTS))
 
     out = memory.side * senses.offset(memory.line_x, memory.line_y)[1]

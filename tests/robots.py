@@ -1,0 +1,63 @@
+"""An emulated robot for the device tests. Its air is a formula, so these tests need no host library."""
+
+import math
+from pathlib import Path
+
+from plumepilot_device.config import load_config
+from plumepilot_device.run import run_plume
+from plumepilot_device.run_log import read_log
+from plumepilot_host.emulator.body import Room
+from plumepilot_host.emulator.rig import Rig, VirtualRig
+from plumepilot_host.emulator.robot_file import robot_file, robot_settings
+
+ROOT = Path(__file__).parent.parent
+SOURCE = (0.9, 2.0)
+
+
+class SteadyAir:
+    """A Gaussian plume in a wind of 0.5 m/s towards +x."""
+
+    def __init__(self, level=15_000.0):
+        self.level = level
+
+    def gas(self, time, x, y):
+        down = max(x - SOURCE[0], 0)
+        width = 0.06 + 0.15 * down
+        return self.level * 0.21 / width * math.exp(-0.5 * (math.dist((x, y), SOURCE) ** 2 - down**2) / width**2)
+
+    def wind(self, time, x, y):
+        return 0.5, 0.0
+
+
+def make_room(level=15_000.0, **changes):
+    values = {
+        "source": {"x": SOURCE[0], "y": SOURCE[1], "present": float(level > 0)},
+        "start": {"x": 2.4, "y": 1.7, "heading": 1.0},
+        "gas": {"rise": 3.5, "decay": 3.5, "repeat": 2.3, "phase": 0.4, "noise": 0.04, "background": 1888, "haze": 0},
+        "puffs": {"level": level},
+        "anemometer": {"noise": 0.02, "calm": 0.05},
+        "robot": {"max_step": 0.2, "dwell": 2.0, "speed": 0.079, "turn_rate": 1.5, "clearance": 0.25},
+        "goal": {"seconds": 900.0},
+    }
+    values["robot"] |= {"distance_error": 0, "turn_error": 0, "distance_bias": 0, "turn_bias": 0}
+    flat = {f"{section}.{name}": value for section, named in values.items() for name, value in named.items()}
+    return Room(SteadyAir(level), flat | {k.replace("_", ".", 1): v for k, v in changes.items()}, (0, 3.04, 0, 3.75))
+
+
+def write_config(folder, room=None, **sections):
+    settings = robot_settings(room or make_room(), {name: name for name in ("wind", "gas", "drive")})
+    for name, changes in sections.items():
+        settings[name] = settings.get(name, {}) | changes
+    path = folder / "robot.toml"
+    path.write_text(robot_file(settings))
+    return path
+
+
+def run_virtual(folder, room=None, each_cycle=lambda virtual: None, prepare=lambda rig: None, **sections):
+    """A whole mission on virtual time. Gives its outcome, the rig and the log."""
+    room = room or make_room()
+    virtual = VirtualRig(Rig(room), each_cycle)
+    prepare(virtual.rig)
+    outcome, log = run_plume(load_config(write_config(folder, room, **sections)), virtual, virtual.open_port)
+    virtual.wait_until(virtual.now())  # delivers what the robot sent last, with no time for any time-out
+    return outcome, virtual.rig, read_log(log.path)
