@@ -18,25 +18,25 @@ SETTINGS = (
     Setting("declare_hit", 0.03, 0, 0.4, "", "odor that counts as a hit"),
     Setting("declare_miss", 0.4, 0.01, 0.9, "", "odor below this counts as a miss"),
     Setting("declare_fall", 0.05, 0, 0.5, "of the peak", "a reading that fell by more is the sensor's tail, not a hit"),
-    Setting("declare_upwind", 2.2, 0, 5, "per step", "log of the extra weight of a hit that lies farther upwind"),
+    Setting("declare_upwind", 2.8, 0, 6, "per step", "log of the extra weight of a hit that lies farther upwind"),
     Setting("declare_strong", 4, 0, 15, "", "log of the weight of the strongest hit against the faintest"),
     Setting("declare_forget", 0.06, 0, 0.25, "per step", "how fast the anchor's weight fades"),
-    Setting("declare_near", 3, 0.5, 6, "steps", "a hit this close to the anchor starts a pass"),
+    Setting("declare_near", 4, 0.5, 7, "steps", "a hit this close to the anchor starts a pass"),
     Setting("declare_beyond", 1.2, -0.5, 2.5, "steps", "a miss this far upwind of the anchor ends a pass"),
     Setting("declare_closer", 1, -1, 3, "steps", "how much less will do when readings are smooth"),
-    Setting("declare_beside", 3, 0.3, 5, "steps", "unless it is farther than this to one side"),
+    Setting("declare_beside", 3.5, 0.3, 6, "steps", "unless it is farther than this to one side"),
     Setting("declare_fade", 1.8, 0.3, 4, "steps", "the evidence falls to 1/e when the anchor moves this far"),
     Setting("declare_passes", 3.5, 1.5, 8, "passes", "evidence needed to declare"),
     Setting("declare_faint", 2, 0, 12, "passes", "further evidence needed when the anchor's hits are faint"),
     Setting("declare_swirl", 4, 0, 20, "passes", "further evidence needed when the wind swirls"),
     Setting("declare_ragged", 1, -3, 6, "passes", "further evidence needed when readings are ragged"),
     Setting("declare_clean", 0.4, 0, 1, "passes", "worth of a further miss upwind; these never outweigh the passes"),
-    Setting("declare_hold", 0.15, 0, 0.6, "passes", "worth of a smooth hit near the anchor; a wall may bar any pass"),
+    Setting("declare_hold", 0.25, 0, 0.8, "passes", "worth of a smooth hit near the anchor; a wall may bar any pass"),
     Setting("declare_stay", 1.5, 0, 4, "passes", "its further worth in swirling air, which has no clean side"),
-    Setting("declare_turning", 12, 0, 30, "", "how much swirling air lessens the weight of lying upwind"),
+    Setting("declare_turning", 20, 0, 50, "", "how much swirling air lessens the weight of lying upwind"),
     Setting("declare_lead", 0.6, -1, 2, "steps", "how far upwind of the anchor the source is taken to be"),
     Setting(
-        "declare_lag", -0.8, -2, 2, "steps", "change of that lead when readings show no contrast, as with a slow sensor"
+        "declare_lag", -0.6, -2, 2, "steps", "change of that lead when readings show no contrast, as with a slow sensor"
     ),
 )
 
@@ -92,7 +92,8 @@ def gather(xp: Namespace, params: Params, old: Evidence, senses: Senses) -> Evid
         armed=xp.where(near, 1, xp.where(clean, 0, old.armed)),
         passes=kept * old.passes + clean * old.armed,
         misses=kept * old.misses + clean * (1 - old.armed),
-        stay=kept * old.stay + near * senses.odor * (params["declare_hold"] * senses.smooth + params["declare_stay"] * senses.swing),
+        stay=kept * old.stay
+        + near * senses.odor * (params["declare_hold"] * senses.smooth + params["declare_stay"] * senses.swing),
         hits=old.hits * (1 - HITS_FADE) + (senses.odor > 0),
     )
 

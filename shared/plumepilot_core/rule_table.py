@@ -48,7 +48,9 @@ def runnable(params: Params, batch_axes: int = 0) -> Params:
         Rule(
             {d: (centres[d, r], widths[d, r]) for d in np.flatnonzero(sets[:, r]).tolist()},
             tuple(constants[:, r]),
-            tuple({d: factors[p, d, r] for d in np.flatnonzero(used).tolist()} for p, used in enumerate(slopes[..., r])),
+            tuple(
+                {d: factors[p, d, r] for d in np.flatnonzero(used).tolist()} for p, used in enumerate(slopes[..., r])
+            ),
             np.log(weight[r]),
         )
         for r in range(len(weight))

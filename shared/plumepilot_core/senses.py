@@ -10,8 +10,8 @@ CLEAN = 1e-3  # concentrations below this are rounding dust
 SETTINGS = (
     Setting("peak_fade", 0.02, 0, 0.08, "per step", "how fast the strongest odor so far is forgotten"),
     Setting("sharpen", 2.5, 0, 4, "", "how much small differences are stretched when all readings lie near the peak"),
-    Setting("wind_rate", 0.15, 0.01, 0.7, "per step", "how fast the mean wind follows the present wind"),
-    Setting("wind_haste", 0.2, 0, 2, "per step", "how much faster it follows a wind that keeps leaving the mean"),
+    Setting("wind_rate", 0.12, 0.01, 0.5, "per step", "how fast the mean wind follows the present wind"),
+    Setting("wind_haste", 0.2, 0, 1, "per step", "how much faster when readings are smooth, as they are indoors"),
 )
 USUAL_CONTRAST, CONTRAST_RATE = 0.35, 0.12
 SLOPE_RATE = 0.15  # how fast the odor gradient, which stands in for the wind in calm air, is renewed
@@ -41,7 +41,7 @@ class Senses(NamedTuple):
     @property
     def smooth(self) -> Array:
         """From 0 for the ragged readings of thin puffs, towards 1 for a slow sensor in a smoky room."""
-        return (self.contrast < USUAL_CONTRAST) * (1 - self.contrast / USUAL_CONTRAST)
+        return (self.contrast < USUAL_CONTRAST) * (1 - (self.contrast / USUAL_CONTRAST) ** 2)
 
     def offset(self, x: Array, y: Array) -> tuple[Array, Array]:
         """How far the robot is upwind of a point, and how far to its left when facing upwind."""
@@ -83,7 +83,7 @@ def update(xp: Namespace, params: Params, old: Senses, now: Observation, asked: 
 
     flow_x, flow_y = unit(xp, now.wind_x, now.wind_y)
     swing = ease(old.swing, xp.where(steps > 1, 1 + flow_x * old.up_x + flow_y * old.up_y, 0), 0.1)
-    rate = xp.clip(params["wind_rate"] + params["wind_haste"] * swing, 1 / steps, 1)
+    rate = xp.clip(params["wind_rate"] + params["wind_haste"] * old.smooth, 1 / steps, 1)
     wind_x, wind_y = ease(old.wind_x, flow_x, rate), ease(old.wind_y, flow_y, rate)
 
     # With no steady wind, "upwind" is where odor rises; with neither, it stays as it was.

@@ -27,8 +27,8 @@ HEADINGS = np.linspace(-math.pi, math.pi, 16, endpoint=False)
 CAUTION = 25.0  # a risk of 1 / CAUTION outweighs a detour at right angles
 MARGIN = 0.1  # metres added to the stand-off for the fit's error
 CURIOSITY = 3.0  # worth of a reading that would tell the likely places apart
-LOYAL=1.0
-WALL=1.0
+LOYAL = 1.0
+WALL = 1.0
 HAZE_READINGS = 20
 LOOK = 2.0  # moves ahead at which that is judged
 SAMPLES = 128

@@ -11,7 +11,10 @@ from plumepilot_core.trackers import levy
 
 
 def test_tsk_is_the_weighted_mean_of_the_conclusions():
-    rules = [fuzzy.Rule({0: (0, 1)}, (10,), ({1: 2},), 0.0), fuzzy.Rule({0: (2, 1), 1: (1, 2)}, (-4,), ({},), math.log(3))]
+    rules = [
+        fuzzy.Rule({0: (0, 1)}, (10,), ({1: 2},), 0.0),
+        fuzzy.Rule({0: (2, 1), 1: (1, 2)}, (-4,), ({},), math.log(3)),
+    ]
     first, second = math.exp(-0.5), 3 * math.exp(-0.5) * math.exp(-0.5)
     (output,), shares = fuzzy.tsk(np, rules, [1, 3])
     assert output == pytest.approx((first * 16 - second * 4) / (first + second))

@@ -51,7 +51,10 @@ SPREADSHEETS = {
     "old mac": (lambda rows: rows, {"lineterminator": "\r"}),
     "decimal commas": (lambda rows: [[cell.replace(".", ",") for cell in row] for row in rows], {"delimiter": ";"}),
     "title and gaps": (lambda rows: [["My rules, version 2"], [], rows[0], ["", ""], *rows[1:], []], {}),
-    "typed header": (lambda rows: [[f" {c.upper().replace('_', ' ').replace('*', ' * ')}" for c in rows[0]], *rows[1:]], {}),
+    "typed header": (
+        lambda rows: [[f" {c.upper().replace('_', ' ').replace('*', ' * ')}" for c in rows[0]], *rows[1:]],
+        {},
+    ),
     "moved columns": (lambda rows: [["", *row[::-1], ""] for row in rows], {}),
 }
 
@@ -100,7 +103,12 @@ def test_damage_is_named_by_file_row_and_cause(folder, name, change, message):
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({"format": 2}, "too new"), ({"format": "1"}, "version number"), ({"kind": []}, "unknown kind"), ({"inputs": 3}, "'inputs'")],
+    [
+        ({"format": 2}, "too new"),
+        ({"format": "1"}, "version number"),
+        ({"kind": []}, "unknown kind"),
+        ({"inputs": 3}, "'inputs'"),
+    ],
 )
 def test_a_wrong_model_json_is_refused(folder, change, message):
     path = folder / "model.json"

@@ -6,11 +6,11 @@ import sys
 
 import numpy as np
 import pytest
-from robots import ROOT
 
 from plumepilot_core import InputError, load_tracker
 from plumepilot_core.geometry import rotate
 from plumepilot_core.model import shipped_names
+from robots import ROOT
 
 
 def snaking_plume(x, y, step):
@@ -22,7 +22,9 @@ def snaking_plume(x, y, step):
 
 def search(model="plume", start=(20, 1), steps=150, field=snaking_plume, wind=1.0, seed=0, **frame):
     """The path and the first declaration, in the field's frame. The tracker works in a frame of its own."""
-    scale, turn, gain, (shift_x, shift_y) = (frame.get(k, v) for k, v in {"scale": 1, "turn": 0, "gain": 1, "shift": (0, 0)}.items())
+    scale, turn, gain, (shift_x, shift_y) = (
+        frame.get(k, v) for k, v in {"scale": 1, "turn": 0, "gain": 1, "shift": (0, 0)}.items()
+    )
     tracker, (x, y), heading, path, source = load_tracker(model, max_step=scale, seed=seed), start, 2.0, [], None
     for step in range(steps):
         px, py = rotate(np, x * scale, y * scale, turn)
@@ -94,4 +96,6 @@ def test_core_needs_numpy_alone():
         "import sys, numpy, numpy.random; before = set(sys.modules); import plumepilot_core; plumepilot_core.load_tracker();"
         "print(*{name.split('.')[0] for name in set(sys.modules) - before} - sys.stdlib_module_names - {'numpy'})"
     )
-    assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT / "shared", text=True).split() == ["plumepilot_core"]
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT / "shared", text=True).split() == [
+        "plumepilot_core"
+    ]

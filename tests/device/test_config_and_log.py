@@ -2,12 +2,12 @@ import json
 import os
 
 import pytest
-from robots import ROOT, run_virtual, write_config
 
 from plumepilot_core import InputError
 from plumepilot_device.config import load_config
 from plumepilot_device.loop import Status
 from plumepilot_device.run_log import read_log
+from robots import ROOT, run_virtual, write_config
 
 
 @pytest.mark.parametrize(

@@ -7,11 +7,11 @@ import subprocess
 import sys
 
 import pytest
-from robots import ROOT, SOURCE, make_room, write_config
 
 from plumepilot_core import InputError
 from plumepilot_device.run_log import read_log
 from plumepilot_host.emulator.serve import Emulator
+from robots import ROOT, SOURCE, make_room, write_config
 
 
 def launch(*arguments, **options):

@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 import pytest
-from robots import SOURCE, make_room, run_virtual, write_config
 
 from plumepilot_core import Tracker
 from plumepilot_device import motion
@@ -13,6 +12,7 @@ from plumepilot_device.loop import Status
 from plumepilot_device.readings import Command, Wheels, Wind
 from plumepilot_device.state import first_state, take_in
 from plumepilot_host.emulator.devices import dust_frame, gill_line
+from robots import SOURCE, make_room, run_virtual, write_config
 
 
 def test_it_finds_the_source_and_stops(tmp_path):
@@ -89,7 +89,9 @@ def silence(name, since, until=math.inf, instead=b""):
     return each_cycle, moving
 
 
-@pytest.mark.parametrize(("name", "period", "word"), [("wind", 0.25, "wind"), ("gas", 1, "gas"), ("drive", 0.15, "OpenCR")])
+@pytest.mark.parametrize(
+    ("name", "period", "word"), [("wind", 0.25, "wind"), ("gas", 1, "gas"), ("drive", 0.15, "OpenCR")]
+)
 def test_motors_stop_within_three_periods_of_a_sensor_going_quiet(tmp_path, name, period, word):
     hook, moving = silence(name, 3.5)
     outcome, _, run = run_virtual(tmp_path, each_cycle=hook, mission={"speed": 0.02})
@@ -175,7 +177,9 @@ def test_an_exception_in_the_tracker_is_a_fault(tmp_path, monkeypatch):
     assert run_virtual(tmp_path)[0].status == Status.FAULT
 
 
-@pytest.mark.parametrize("wild", [Command(9, 0), Command(-9, 40), Command(0, -40), Command(math.nan, 0), Command(0, math.inf)])
+@pytest.mark.parametrize(
+    "wild", [Command(9, 0), Command(-9, 40), Command(0, -40), Command(math.nan, 0), Command(0, math.inf)]
+)
 def test_the_gate_limits_a_wild_controller(tmp_path, monkeypatch, wild):
     def controller(*_):
         while True:

@@ -5,13 +5,13 @@ import struct
 
 import numpy as np
 import pytest
-from robots import make_room
 
 from plumepilot_device.drivers import opencr
 from plumepilot_device.protocols import dynamixel, pms7003, windsonic
 from plumepilot_device.readings import Command
 from plumepilot_host.emulator import devices
 from plumepilot_host.emulator.rig import Rig
+from robots import make_room
 
 HEX = bytes.fromhex
 
@@ -140,7 +140,8 @@ def random_reply(random):
 
 @pytest.mark.parametrize("seed", range(5))
 @pytest.mark.parametrize(
-    ("decode", "make"), [(windsonic.decode, random_wind), (pms7003.decode, random_dust), (dynamixel.decode, random_reply)]
+    ("decode", "make"),
+    [(windsonic.decode, random_wind), (pms7003.decode, random_dust), (dynamixel.decode, random_reply)],
 )
 def test_damaged_streams_give_every_whole_frame_and_no_invented_one(decode, make, seed):
     random, stream, sent, whole = np.random.default_rng(seed), b"", [], []

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+
 from robots import ROOT
 
 COMMAND = [sys.executable, "-m", "plumepilot_host.cli"]
@@ -19,7 +20,9 @@ def plumepilot(*words, status=0, **options):
     return json.loads(done.stdout) if "--json" in words else done.stdout + done.stderr
 
 
-@pytest.mark.parametrize("command", ["", "demo", "emulate", "train", "train plume", "eval", "rules", "scenario", "import", "bench"])
+@pytest.mark.parametrize(
+    "command", ["", "demo", "emulate", "train", "train plume", "eval", "rules", "scenario", "import", "bench"]
+)
 def test_every_command_has_an_example(command):
     assert "Example: plumepilot" in plumepilot(*command.split(), "--help")
 
@@ -32,7 +35,9 @@ def test_eval_gives_json_in_the_order_asked_and_a_plot(tmp_path):
 
 
 def test_eval_with_no_success_still_prints_its_table():
-    assert re.search(r"upwind \(odor-blind\) .* - +-", plumepilot("eval", "upwind", "--scenario", "none", "--trials", 3))
+    assert re.search(
+        r"upwind \(odor-blind\) .* - +-", plumepilot("eval", "upwind", "--scenario", "none", "--trials", 3)
+    )
 
 
 def test_a_mistake_gets_one_line_and_no_traceback():
@@ -57,7 +62,9 @@ def test_emulate_serves_the_launcher_until_it_is_stopped(tmp_path):
     with subprocess.Popen([*COMMAND, "emulate", "--out", tmp_path, "--json"], stdout=subprocess.PIPE) as emulator:
         try:
             ready = json.loads(emulator.stdout.readline())
-            robot = subprocess.run([sys.executable, ROOT / "device/run_plume.py", "--config", ready["config"], "--quiet"])
+            robot = subprocess.run(
+                [sys.executable, ROOT / "device/run_plume.py", "--config", ready["config"], "--quiet"]
+            )
         finally:
             emulator.send_signal(signal.SIGTERM)
     assert (robot.returncode, emulator.returncode) == (0, 0)

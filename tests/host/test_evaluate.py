@@ -61,7 +61,10 @@ def test_numpy_and_jax_make_the_same_decisions(name):
     place, state, differences = np.zeros(3), None, []
     for _ in range(60):
         level = random.uniform(0, 25) * (random.random() < 0.6)
-        now, noise = Observation(*np.float32([level, *random.normal((1, 0), 0.2), *place])), np.float32(random.random(3))
+        now, noise = (
+            Observation(*np.float32([level, *random.normal((1, 0), 0.2), *place])),
+            np.float32(random.random(3)),
+        )
         before = jax.tree.map(np.float32, state or search.start(np, model.kind, params, now, noise))
         state, ours = search.step(np, model.kind, params, before, now, noise)
         theirs = compiled(before, now, noise)[1]
@@ -127,14 +130,18 @@ def test_a_boundary_stops_the_move_and_ends_only_the_papers_trial(name, ends):
 
 def test_only_the_first_declaration_counts_and_moves_take_time():
     scenario = load_scenario("room")
-    trials = make_trials(replace(scenario, robot=replace(scenario.robot, clearance=-1.0)), Purpose.EVALUATE, 0, range(2))
+    trials = make_trials(
+        replace(scenario, robot=replace(scenario.robot, clearance=-1.0)), Purpose.EVALUATE, 0, range(2)
+    )
     robot, score = world.start(trials, 1)
     here = Verdict(1, *world.observe(trials, robot, 0)[3:5], 1)
     robot, score = world.take_step(trials, robot, score, Action(robot.odometry.heading + 1.5, 1), here, 0)
     np.testing.assert_allclose(robot.time, 1 + 0.2 / 0.079 + 2, rtol=1e-4)
     score = world.score_verdict(trials, score, robot, here._replace(x=here.x + 3), 1)
     v = trials.values
-    np.testing.assert_allclose(score.error, np.hypot(v["start.x"] - v["source.x"], v["start.y"] - v["source.y"]), atol=1e-4)
+    np.testing.assert_allclose(
+        score.error, np.hypot(v["start.x"] - v["source.x"], v["start.y"] - v["source.y"]), atol=1e-4
+    )
 
 
 def test_wilson_interval():

@@ -35,7 +35,11 @@ def test_a_scan_keeps_its_values_and_its_gaps_stop_the_robot(tmp_path):
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({"format": 2}, "too new"), ({"gas": np.ones((4, 4))}, "expected gas"), ({"gas": np.full((1, 4, 4), np.nan)}, "NaN")],
+    [
+        ({"format": 2}, "too new"),
+        ({"gas": np.ones((4, 4))}, "expected gas"),
+        ({"gas": np.full((1, 4, 4), np.nan)}, "NaN"),
+    ],
 )
 def test_a_wrong_recording_is_refused(tmp_path, change, message):
     arrays = {"format": 1, "gas": np.ones((1, 4, 4)), "wind": np.ones((1, 4, 4, 2)), "blocked": np.zeros((4, 4))}
@@ -52,7 +56,9 @@ def test_the_wind_tunnel_scan(data):
 
 
 def test_gadens_text_frame_is_one_of_its_packed_frames(data):
-    packed, text = (importers.gaden(data / "plume/gaden_corridor" / name) for name in ("corridor_1.npz", "snapshot.txt"))
+    packed, text = (
+        importers.gaden(data / "plume/gaden_corridor" / name) for name in ("corridor_1.npz", "snapshot.txt")
+    )
     assert packed.grid.gas.shape == (50, 150, 50)
     for imported in (packed, text):
         assert imported.settings["area"]["x"] == pytest.approx([0, 15])

@@ -69,7 +69,7 @@ def test_gusts_have_their_stated_strength_all_along_the_centre_line(name, gusts)
 
 
 def test_the_papers_gusts_fade_downwind_as_linear_theory_says():
-    wind = record(load_scenario("paper"), 150)[1].reshape(-1, 2, NODES, NODES)[:, 1, :, NODES // 2].std(axis=0)
+    wind = record(load_scenario("paper"), 150)[1][:, 40:].reshape(-1, 2, NODES, NODES)[:, 1, :, NODES // 2].std(axis=0)
     assert wind[0] == pytest.approx(0.35 / 2**0.5, rel=0.12)  # midway between two independent corners
     decay = (np.sqrt(1 + 4j * 0.2 * 5).real - 1) / (2 * 5)  # of a wave of 0.2 rad/s, at 1 m/s, with K / 2 = 5
     assert wind[2] / wind[0] == pytest.approx(np.exp(-10 * decay), rel=0.15)

@@ -43,7 +43,8 @@ def encode(device: int, instruction: int, data: bytes = b"") -> bytes:
 
 def decode(data: bytes) -> tuple[list[Packet], bytes]:
     """The whole packets in `data`, and the bytes to put before the next piece."""
-    packets, at = [], 0
+    packets: list[Packet] = []
+    at = 0
     while (start := data.find(HEADER, at)) >= 0:
         if start + 7 > len(data):
             return packets, data[start:]

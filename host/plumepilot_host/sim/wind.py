@@ -16,6 +16,7 @@ WAVES = 24
 SHIFT_SECONDS = 2.0  # how long the mean wind takes to turn
 # The paper's wind: 21 x 21 nodes over 100 m, and the diffusivity and damping of its released script.
 FARRELL_NODES, FARRELL_SIZE, FARRELL_DIFFUSIVITY, FARRELL_DAMPING = 21, 100.0, 5.0, 0.1
+FARRELL_WARM_UP = 20.0  # seconds before a trial at which that script starts the noise, from rest
 
 
 def corners(xp: Namespace, x: Array, y: Array, box: Array, shape: tuple[int, int]) -> list[tuple[Array, Array]]:
@@ -38,7 +39,8 @@ def wind_field(scenario: Scenario, values: Values, randoms: list[np.random.Gener
     width, depth = np.ptp(scenario.area.x), np.ptp(scenario.area.y)
     wind = {name.removeprefix("wind."): value for name, value in values.items() if name.startswith("wind.")}
     if scenario.wind.model == "farrell":
-        kicks = np.array([random.normal(size=(len(times) + 2, 2, 2, 2)) for random in randoms])
+        kicks = np.array([random.normal(size=(len(times), 2, 2, 2)) for random in randoms])
+        kicks[:, times < -FARRELL_WARM_UP] = 0
         at_x, at_y = x * width, (y - 0.5) * depth + FARRELL_SIZE / 2
         return _farrell(wind, kicks, times, at_x, at_y)
     draws = np.array([random.random((4, WAVES)) for random in randoms])
@@ -98,6 +100,5 @@ def _farrell(wind: Values, kicks: Array, times: Array, x: Array, y: Array) -> Ar
         after = jnp.where(inner, field + dt * (spreading - carried), between_corners(noise, mean))
         return (after, noise, rate), sum(field.reshape(2, -1)[:, node] * weight for node, weight in around)
 
-    mean, noise = _mean_wind(wind, times), spread * kicks[0]
-    first = between_corners(noise, mean[0]), noise, spread * omega * kicks[1]
-    return jax.lax.scan(step, first, (kicks[2:], mean))[1]
+    mean, rest = _mean_wind(wind, times), jnp.zeros((2, 2, 2))
+    return jax.lax.scan(step, (between_corners(rest, mean[0]), rest, rest), (kicks, mean))[1]

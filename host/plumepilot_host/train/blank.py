@@ -15,7 +15,8 @@ SITUATIONS: dict[str, tuple[dict[str, tuple[float, float]], tuple[str, ...]]] = 
     "in the plume": ({"odor": (1, 0.4), "lost": (0, 0.7)}, ("angle*trend", "reach*trend")),
     "just lost": ({"trail": (1, 0.2), "lost": (1.5, 0.7)}, ("angle*recent", "angle*lost", "reach*lost")),
     "long lost": ({"trail": (1, 0.3), "lost": (5, 1.5)}, ("angle*ahead", "angle*lost", "reach*lost")),
-    "smoky room": ({"contrast": (0.15, 0.08), "trail": (1, 0.2)}, ("angle*odor", "angle*past_best", "reach*lost")),
+    "smoky room": ({"contrast": (0.18, 0.08), "lost": (0, 1)}, ("angle*odor", "angle*past_best")),
+    "lost in smoke": ({"contrast": (0.18, 0.08), "trail": (1, 0.2), "lost": (3, 1.5)}, ("angle*ahead", "reach*lost")),
     "swirling air": ({"swing": (0.55, 0.1), "trail": (1, 0.2)}, ("angle*odor", "angle*past_best", "reach*lost")),
     "near a wall": ({"walled": (1, 0.3), "odor": (0, 0.3)}, ("angle*lost", "reach*lost")),
 }

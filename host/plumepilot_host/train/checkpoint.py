@@ -29,11 +29,11 @@ def refuse_to_overwrite(out: Path) -> None:
         raise InputError(f"{out} already exists; choose another --out, or go on with its training by --resume")
 
 
-def save(out: Path, model: Model, curve: Curve, plan: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
+def save(out: Path, model: Model, curve: Curve, plan: dict[str, Any], arrays: dict[str, Any]) -> None:
     # The checkpoint goes first and holds the model's text, so that a run killed between the files can still resume.
     texts = [_tables(model)] + ([_tables(load_model(out))] if (out / "model.json").exists() else [])
     data = io.BytesIO()
-    np.savez(data, about=json.dumps({"format": FORMAT, "plan": plan, "texts": texts}), **arrays)  # type: ignore[arg-type]
+    np.savez(data, about=json.dumps({"format": FORMAT, "plan": plan, "texts": texts}), **arrays)
     write_atomically(out / NAME, data.getvalue())
     save_model(model, out)
     rows = (

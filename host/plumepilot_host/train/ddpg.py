@@ -1,5 +1,6 @@
 """The paper's training: DDPG over episodes of plume tracking, with one update after every move."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -9,12 +10,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from plumepilot_core.arrays import Array
+from plumepilot_core.arrays import Array, Params
 from plumepilot_core.errors import InputError
 from plumepilot_core.model import Model, starting_settings
 from plumepilot_core.parts import Observation
 from plumepilot_core.trackers import levy, mcotsk
-from plumepilot_host.sim import world
+from plumepilot_host.compute import in_parallel
+from plumepilot_host.sim import rollout, world
 from plumepilot_host.sim.draw import Purpose
 from plumepilot_host.sim.recording import Grid
 from plumepilot_host.sim.scenario import load_scenario
@@ -25,6 +27,9 @@ from plumepilot_host.train.learner import HIGH, LOW, Learner
 BUFFER, WARM_UP = 5000, 96
 NOISE_FALL, LEAST_NOISE = 1e-4, 0.1  # exploration starts at a standard deviation of 1
 GOAL_REWARD, WALL_REWARD, FULL_CONCENTRATION = 20.0, -10.0, 30.0
+# The actor is checked on training plumes that no episode uses.
+CHECK_EVERY, CHECK_BATCHES, FIRST_CHECK, DETOUR_COST = 10, 8, 10**9, 0.1
+CANDIDATES = 5  # the most that one batch of 50 episodes gives
 
 
 @dataclass(frozen=True)
@@ -97,40 +102,65 @@ def _play(agent: Agent, trials: Trials, index: Array, key: Array, shaping: Array
     return _episode(agent, trial, jax.random.fold_in(key, index), shaping)
 
 
-def _model(actor: Array, training: dict[str, Any]) -> Model:
+def _params(actor: Array) -> Params:
     params = {name: np.array(value) for name, value in learner.unpack_actor(actor).items()}
     params["widths"] = np.maximum(np.abs(params["widths"]), np.float32(1e-5))  # only their squares matter
-    names = tuple(f"rule {n + 1}" for n in range(learner.RULES))
-    return Model(mcotsk.KIND, starting_settings(mcotsk.KIND) | params, names, training)
+    return starting_settings(mcotsk.KIND) | params
+
+
+def _validate(actors: list[Array], checks: list[Trials]) -> np.ndarray:
+    """Each actor's success rate with no exploration, less a little for a long way round."""
+    members = [_params(actor) for actor in (actors * CANDIDATES)[:CANDIDATES]]  # always as many, for one program
+    params = rollout.many_members({name: np.stack([m[name] for m in members], axis=-1) for name in members[0]})
+    scores = in_parallel(
+        lambda trials: np.asarray(rollout.run(mcotsk.KIND, params, trials)[0].arrival_overhead), checks
+    )
+    overhead = np.concatenate(list(scores))
+    return np.where(np.isfinite(overhead), 1 - DETOUR_COST * (overhead - 1), 0).mean(axis=0)[: len(actors)]
 
 
 def train(
     options: Options, out: Path, about: dict[str, Any], saved: dict[str, np.ndarray] | None = None
 ) -> Iterator[tuple[int, str]]:
-    """Yields the episodes done and a word on them. `saved` is a checkpoint's arrays; `about` goes in the model."""
+    """Yields the episodes done and a word on them. `saved` is a checkpoint's arrays; `about` goes in the model.
+
+    DDPG can lose a good policy within a few episodes, so the model is the best actor met, not the last.
+    """
     scenario = load_scenario(options.scenarios[0])
     if scenario.goal.by != "path" or not scenario.source.present:
         raise InputError(f"DDPG is rewarded for reaching a source, but the goal of {scenario.name} is not that")
     nets = learner.new_learner(np.random.default_rng(options.seed))
     agent = Agent(nets, jnp.zeros((BUFFER, learner.ROWS)), jnp.int32(0))
     rewards, successes = (list(saved["rewards"]), list(saved["successes"])) if saved else ([], [])
+    best, best_worth = (saved["best"], float(saved["best_worth"])) if saved else (nets.actor, -math.inf)
     if saved:
         shape = jax.tree.structure(agent)
         agent = jax.tree.unflatten(shape, [jnp.asarray(saved[f"agent.{n}"]) for n in range(shape.num_leaves)])
 
-    plan = {"method": "ddpg", "options": asdict(options), "about": about}
     size, shaping = batch_size(scenario), float(options.reward == "bor")
+
+    def batch(first: int) -> Trials:
+        return jax.device_put(make_trials(scenario, Purpose.TRAIN, options.seed, range(first, first + size)))
+
+    plan = {"method": "ddpg", "options": asdict(options), "about": about}
+    checks = list(in_parallel(batch, range(FIRST_CHECK, FIRST_CHECK + CHECK_BATCHES * size, size)))
     while len(rewards) < options.episodes:
         first = len(rewards) - len(rewards) % size
-        trials = jax.device_put(make_trials(scenario, Purpose.TRAIN, options.seed, range(first, first + size)))
-        key = jax.random.fold_in(jax.random.key(options.seed), first)
+        trials, key, actors = batch(first), jax.random.fold_in(jax.random.key(options.seed), first), []
         for index in range(len(rewards) - first, min(size, options.episodes - first)):
             agent, (earned, arrived) = _play(agent, trials, index, key, shaping)
             rewards.append(float(earned))
             successes.append(float(arrived))
+            if len(rewards) % CHECK_EVERY == 0 or len(rewards) == options.episodes:
+                actors.append(agent.learner.actor)
+        if actors and (worths := _validate(actors, checks)).max() > best_worth:
+            best, best_worth = actors[worths.argmax()], float(worths.max())
+
         training = about | {"method": "ddpg", **asdict(options), "episodes": len(rewards)}
-        arrays = {f"agent.{n}": np.asarray(leaf) for n, leaf in enumerate(jax.tree.leaves(agent))}
-        arrays |= {"rewards": np.array(rewards), "successes": np.array(successes)}
-        curve = checkpoint.Curve("episode", {"reward": rewards, "success_rate": successes})
-        checkpoint.save(out, _model(agent.learner.actor, training), curve, plan, arrays)
+        model = Model(mcotsk.KIND, _params(best), tuple(f"rule {n + 1}" for n in range(learner.RULES)), training)
+        arrays = {f"agent.{n}": leaf for n, leaf in enumerate(jax.tree.leaves(agent))}
+        arrays |= {"rewards": rewards, "successes": successes, "best": best, "best_worth": best_worth}
+        checkpoint.save(
+            out, model, checkpoint.Curve("episode", {"reward": rewards, "success_rate": successes}), plan, arrays
+        )
         yield len(rewards), f"success {np.mean(successes[-100:]):.0%}, reward {np.mean(rewards[-100:]):.1f}"

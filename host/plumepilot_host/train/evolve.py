@@ -59,7 +59,7 @@ def cost(scenario: Scenario, score: Score, present: np.ndarray) -> tuple[np.ndar
     telling = np.where(declared, told, 1.2 if goal.by == "path" else 3.0)
     if goal.by == "path":
         reaching = np.where(arrived, 2.5 * lateness(score.arrival_steps, score.arrival_time), 4 + short)
-        total, success = reaching + telling, arrived
+        total, success = 1.4 * reaching + 0.9 * telling, arrived
     else:
         total, success = telling + short * ~arrived, off <= 1
     return np.where(present, total, 5.0 * declared), np.where(present, success, ~declared)
@@ -156,4 +156,4 @@ def train(
             if time.monotonic() - saved_at > SAVE_SECONDS or generation + 1 == options.generations:
                 save()
                 saved_at = time.monotonic()
-            yield generation + 1, f"success {np.mean(rates[-10:]):.0%} {np.median(history[-20:]):.3f} {np.median(strategy.stds):.3f}"
+            yield generation + 1, f"success {np.mean(rates[-10:]):.0%}"

@@ -14,6 +14,7 @@ from plumepilot_core.trackers.levy import PARAMETERS
 
 RULES, HIDDEN, BATCH = 10, 30, 32
 DISCOUNT, TARGET_KEEP, DROP_RULE = 0.9, 0.9, 0.2
+FREE_RANGE, SATURATION_COST = 3.0, 0.01
 ACTOR_OPTIMISER, CRITIC_OPTIMISER = optax.adamw(1e-3, weight_decay=0.01), optax.adam(2e-3)
 LOW, HIGH = np.array([(to.low, to.high) for to in PARAMETERS], np.float32).T[..., None]
 # Rows of a transition.
@@ -62,10 +63,18 @@ def new_learner(random: np.random.Generator) -> Learner:
     return Learner(actor, critic, actor, critic, ACTOR_OPTIMISER.init(actor), CRITIC_OPTIMISER.init(critic))
 
 
-def act(actor: Array, states: Array, keep: Array = 1.0) -> Array:
-    """mu, alpha and beta [3, batch] for states [2, batch]."""
+def _before_tanh(actor: Array, states: Array, keep: Array = 1.0) -> Array:
     params = {name: value[..., None] for name, value in unpack_actor(actor).items()}
-    return LOW + (HIGH - LOW) * (mcotsk.actor(jnp, params, states, keep)[0] + 1) / 2
+    return mcotsk.actor(jnp, params, states, keep)[0]
+
+
+def _in_range(raw: Array) -> Array:
+    return LOW + (HIGH - LOW) * (jnp.tanh(raw) + 1) / 2
+
+
+def act(actor: Array, states: Array) -> Array:
+    """mu, alpha and beta [3, batch] for states [2, batch]."""
+    return _in_range(_before_tanh(actor, states))
 
 
 def value(critic: Array, states: Array, actions: Array) -> Array:
@@ -89,7 +98,13 @@ def update(old: Learner, buffer: Array, filled: Array, places: Array, keep: Arra
     change, critic_moments = CRITIC_OPTIMISER.update(slope, old.critic_moments)
     critic = old.critic + change
 
-    slope = jax.grad(lambda actor: -jnp.mean(value(critic, states, act(actor, states, keep))))(old.actor)
+    def actor_loss(actor: Array) -> Array:
+        raw = _before_tanh(actor, states, keep)
+        # Without this penalty tanh can saturate on a bad action in the first episodes, and learning ends there.
+        saturation = jnp.sum(jnp.maximum(jnp.abs(raw) - FREE_RANGE, 0) ** 2, axis=0)
+        return jnp.mean(SATURATION_COST * saturation - value(critic, states, _in_range(raw)))
+
+    slope = jax.grad(actor_loss)(old.actor)
     change, actor_moments = ACTOR_OPTIMISER.update(slope, old.actor_moments, old.actor)
     actor = old.actor + change
 

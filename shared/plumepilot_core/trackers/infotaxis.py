@@ -68,7 +68,7 @@ def _resample(xp: Namespace, old: Particles, draw: Array) -> Particles:
     """Resample within pairs, and interleave so that the pairs change. It is unbiased, and needs no search."""
     half = PARTICLES // 2
     total = old.weight[:half] + old.weight[half:]
-    first = xp.stack([draw[:half], (draw[:half] + 0.5) % 1], axis=1) * total[:, None] < old.weight[:half, None]
+    first = xp.stack([draw[:half], 1 - draw[:half]], axis=1) * total[:, None] < old.weight[:half, None]
     x, y = (xp.where(first, v[:half, None], v[half:, None]).reshape(v.shape) for v in (old.x, old.y))
     weight = xp.stack([total, total], axis=1).reshape(x.shape)
     return Particles(x, y, weight / xp.sum(weight, axis=0) + TINY)
@@ -93,13 +93,14 @@ def _plan(xp: Namespace, params: Params, particles: Particles, senses: Senses) -
     cos, sin = xp.cos(angles), xp.sin(angles)
     ahead, left = senses.offset(x, y)
     chance = _hit_chance(xp, params, ahead + params["look"] * cos, left + params["look"] * sin)
-    gain = _entropy(xp, xp.sum(weight * chance, axis=0)) - xp.sum(weight * _entropy(xp, chance), axis=0)
-    distance = xp.sum(weight * norm(xp, ahead + cos, left + sin), axis=0)
+    # Python's sum over the particles compiles to far faster code here than the array sum does.
+    gain = _entropy(xp, sum(weight * chance)) - sum(weight * _entropy(xp, chance))
+    distance = sum(weight * norm(xp, ahead + cos, left + sin))
     upwind = senses.heading(xp, 1, 0)
     onward = xp.cos(upwind - senses.now.heading) * cos - xp.sin(upwind - senses.now.heading) * sin
     worth = gain - params["pull"] * distance + params["inertia"] * onward
     worth = worth - 10 * (senses.blocked > 0) * (onward > 0.1)
-    return upwind + xp.argmax(worth, axis=0) * (math.tau / MOVES)
+    return upwind + xp.max(xp.where(worth >= xp.max(worth, axis=0) - 1e-6, angles, 0), axis=0)  # argmax is slower
 
 
 def step(xp: Namespace, params: Params, old: Particles, senses: Senses, noise: Array) -> tuple[Particles, Action]:

@@ -19,15 +19,15 @@ COLUMNS = (
 
 
 def actor(xp: Namespace, params: Params, x: Array, keep: Array = 1.0) -> tuple[Array, Array]:
-    """From x = (C, dC) to mu, alpha and beta, each between -1 and 1, and the rules' shares."""
+    """From x = (C, dC) to mu, alpha and beta, each before its tanh, and the rules' shares."""
     outputs, shares = fuzzy.mcotsk(xp, params, x, keep)
     bias = xp.stack([params[setting.name] for setting in SETTINGS])
-    return xp.tanh(outputs + bias), shares
+    return outputs + bias, shares
 
 
 def step(xp: Namespace, params: Params, memory: tuple[()], senses: Senses, noise: Array) -> tuple[tuple[()], Action]:
     outputs, shares = actor(xp, params, xp.stack([senses.now.concentration, senses.rise]))
-    return memory, taxis(xp, senses.now, (outputs + 1) / 2, noise)._replace(shares=shares)
+    return memory, taxis(xp, senses.now, (xp.tanh(outputs) + 1) / 2, noise)._replace(shares=shares)
 
 
 KIND = Kind(

@@ -58,13 +58,12 @@ SETTINGS = (
     Setting("hit", 0.02, 0, 0.3, "", "odor that counts as a hit"),
     Setting("hit_fall", 0.05, 0, 0.5, "of the peak", "a reading that fell by more is the sensor's tail, not a hit"),
     Setting("recent_rate", 0.3, 0.02, 1, "per step", "how fast the running mean of odor is renewed"),
-    Setting("line_rate", 0.5, 0.05, 1, "per step", "how far a full-strength reading pulls the line to the robot"),
-    Setting("line_focus", 1, 0, 4, "", "power of odor in that pull: higher heeds only the strongest readings"),
-    Setting("line_drift", 1, -1, 3, "steps", "how far a gust at right angles carries the line in one step"),
-    Setting("line_return", 0.03, 0, 0.3, "per step", "how fast the line returns to the mean of all hits"),
-    Setting("axis_rate", 0.5, 0.02, 1, "per step", "how fast that mean is renewed"),
+    Setting("line_rate", 0.5, 0.05, 1, "per step", "how far a hit pulls the line to the robot"),
+    Setting("line_drift", 1.3, -1, 3, "steps", "how far a gust at right angles carries the line in one step"),
+    Setting("line_still", 1, 0, 3, "", "how much of that drift is lost when readings are smooth"),
+    Setting("axis_rate", 0.5, 0.02, 1, "per step", "how fast the mean of the hits is renewed"),
     Setting("trail_fade", 0.02, 0, 0.05, "per step", "how fast the trail goes cold"),
-    Setting("wall_fade", 0.2, 0.01, 0.9, "per step", "how fast a blocked move is forgotten"),
+    Setting("wall_fade", 0.4, 0.01, 0.9, "per step", "how fast a blocked move is forgotten"),
     Setting("best_fade", 0.02, 0, 0.2, "per step", "how fast the best hit gives way to later ones"),
 )
 
@@ -84,13 +83,12 @@ class Memory(NamedTuple):
     line_y: Array
     axis_x: Array
     axis_y: Array
-    mass: Array  # fading sum of the weights in the line
 
 
 def start(xp: Namespace, params: Params, senses: Senses, noise: Array) -> Memory:
     x, y, zero = senses.now.x, senses.now.y, xp.zeros_like(senses.now.x)
     side = zero + xp.where(noise[0] < 0.5, 1, -1)
-    return Memory(side, zero, zero, zero, zero, x, y, zero, x, y, x, y, x, y, zero)
+    return Memory(side, zero, zero, zero, zero, x, y, zero, x, y, x, y, x, y)
 
 
 def remember(xp: Namespace, params: Params, old: Memory, senses: Senses) -> Memory:
@@ -99,15 +97,11 @@ def remember(xp: Namespace, params: Params, old: Memory, senses: Senses) -> Memo
     best = old.best * senses.dimming * (1 - params["best_fade"])
     better = hit & (senses.odor > best)
 
-    # Weights are relative to the peak, so that a new, higher peak outweighs the faint readings before it.
-    weight = xp.where(senses.odor > 0, xp.exp(params["line_focus"] * xp.log(senses.odor + 1e-9)), 0)
-    mass = old.mass * (1 - params["axis_rate"] * weight) * senses.dimming + weight
-    pull = weight / (mass + 1e-9)
-    axis_x, axis_y = ease(old.axis_x, x, pull), ease(old.axis_y, y, pull)
-    drift = params["line_drift"] * senses.gust * old.trail
-    line_x = ease(old.line_x + drift * senses.up_y, axis_x, params["line_return"])
-    line_y = ease(old.line_y - drift * senses.up_x, axis_y, params["line_return"])
-    pull = xp.maximum(pull, params["line_rate"] * weight)
+    # The line is the last few hits, carried sideways by the gusts since. The axis is those hits where they were met.
+    smelt, first = senses.odor > 0, old.trail == 0
+    drift = params["line_drift"] * xp.maximum(1 - params["line_still"] * senses.smooth, 0) * senses.gust * old.trail
+    line_x, line_y = old.line_x + drift * senses.up_y, old.line_y - drift * senses.up_x
+    line_pull, axis_pull = (smelt * xp.where(first, 1, params[name]) for name in ("line_rate", "axis_rate"))
     return Memory(
         side=old.side,
         recent=ease(old.recent, senses.odor, params["recent_rate"]),
@@ -119,11 +113,10 @@ def remember(xp: Namespace, params: Params, old: Memory, senses: Senses) -> Memo
         best=xp.where(better, senses.odor, best),
         best_x=xp.where(better, x, old.best_x),
         best_y=xp.where(better, y, old.best_y),
-        line_x=ease(line_x, x, pull),
-        line_y=ease(line_y, y, pull),
-        axis_x=axis_x,
-        axis_y=axis_y,
-        mass=mass,
+        line_x=ease(line_x, x, line_pull),
+        line_y=ease(line_y, y, line_pull),
+        axis_x=ease(old.axis_x, x, axis_pull),
+        axis_y=ease(old.axis_y, y, axis_pull),
     )
 
 
