@@ -36,7 +36,7 @@ def make_room(level=15_000.0, **changes):
         "gas": {"rise": 3.5, "decay": 3.5, "repeat": 2.3, "phase": 0.4, "noise": 0.04, "background": 1888, "haze": 0},
         "puffs": {"level": level},
         "anemometer": {"noise": 0.02, "calm": 0.05},
-        "robot": {"max_step": 0.2, "dwell": 2.0, "speed": 0.079, "turn_rate": 1.5, "clearance": 0.25},
+        "robot": {"max_step": 0.2, "dwell": 1.5, "speed": 0.079, "turn_rate": 1.5, "clearance": 0.25},
         "goal": {"seconds": 900.0},
     }
     values["robot"] |= {"distance_error": 0, "turn_error": 0, "distance_bias": 0, "turn_bias": 0}

@@ -17,7 +17,7 @@ class MissionSettings:
     max_step: float = number(0.2, 0.05, 5)
     speed: float = number(0.079, 0.02, 2)
     turn_rate: float = number(1.5, 0.1, 6)
-    dwell: float = number(2.0, 0.1, 120)
+    dwell: float = number(1.5, 0.1, 120)
     stand_off: float = number(0.3, 0, 10)
     time_limit: float = number(900.0, 1, 86_400)
     distance_limit: float = number(75.0, 0.1, 100_000)

@@ -39,6 +39,7 @@ class Pilot:
         self.config, mission = config, config.mission
         self.tracker = Tracker(model, mission.max_step, mission.seed)
         self.haze: float | None = None
+        self.taken = 0
         self.stand_off = None
         if mission.stand_off:
             gas = config.gas
@@ -48,7 +49,8 @@ class Pilot:
         baseline = self.config.gas.baseline
         if self.config.gas.follow_haze:
             haze = sample.level if self.haze is None else self.haze
-            self.haze, baseline = signal.follow_haze(np, haze, sample.level, baseline)
+            self.haze, baseline = signal.follow_haze(np, haze, sample.level, baseline, self.taken)
+        self.taken += 1
         concentration = float(signal.rescale(np, sample.level, baseline))
         move = self.tracker.step(concentration, sample.wind, sample.pose)
         if self.stand_off:
@@ -62,7 +64,8 @@ class Pilot:
 
 
 def observe(state: State, dwell: float) -> motion.Steps[tuple[State, Sample]]:
-    began, winds = state.time, {}
+    began = state.time
+    winds: dict[float, tuple[float, float]] = {}
     while state.time - began < dwell or not winds:
         state = yield STOP
         # The first readings of a stop were partly measured on the move.

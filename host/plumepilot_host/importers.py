@@ -136,6 +136,8 @@ def cosmos(folder: Path, source: Point | None = None, height: float | None = Non
     box = float(x_edges[0] - margin * np.diff(x_edges)[0]), float(x_edges[-1]), float(y_edges[0]), float(y_edges[-1])
     settings = _settings(box, source or (0, 0), step=1.5, steps=150, radius=2)
     settings |= {"start": {"x": [20, 45], "y": [-15, 15]}, "anemometer": {"noise": 0.5}, "gas": {"gain": 8}}
+    # Half a usual whiff, so that interpolating between cells does not make whiffs more frequent.
+    settings["gas"]["threshold"] = 3
     return Imported("A replay of COSMOS whiffs.", grid, settings)
 
 

@@ -17,8 +17,8 @@ from plumepilot_host.sim.trials import batch_size, make_trials
 HOW_TO_READ = {
     "plume": (
         "Each condition is a Gaussian set, given as centre ± standard deviation. A rule's say is its weight times the "
-        "product of its memberships. The move is the mean of the conclusions, weighted by that say and then kept within "
-        "each output's range. A step is max_step."
+        "product of its memberships. The move is the mean of the conclusions, weighted by that say and then kept "
+        "within each output's range. A step is max_step."
     ),
     "mcotsk": (
         "Each condition is a Gaussian set, given as centre ± standard deviation. The rules' firing is layer-normalised "

@@ -55,9 +55,8 @@ class Senses(NamedTuple):
 
 def start(xp: Namespace, now: Observation) -> Senses:
     zero = xp.zeros_like(now.x)
-    return Senses(
-        now, zero, zero, zero + USUAL_CONTRAST, *[zero] * 8, xp.cos(now.heading), xp.sin(now.heading), zero, zero
-    )
+    blank = Senses._make([now, *[zero] * (len(Senses._fields) - 1)])
+    return blank._replace(contrast=zero + USUAL_CONTRAST, up_x=xp.cos(now.heading), up_y=xp.sin(now.heading))
 
 
 def _power(xp: Namespace, share: Array, exponent: Array) -> Array:

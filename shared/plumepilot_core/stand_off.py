@@ -93,11 +93,11 @@ class StandOff:
         """The tracker's move, or the nearest safe one; with the source, once the fit is sure of it."""
         headings = wanted.heading + HEADINGS[:, None]
         dx, dy = wanted.length * np.cos(headings), wanted.length * np.sin(headings)
-        share = share_inside(np, *self.place, dx, dy, self.box)
+        share = share_inside(np, self.place[0], self.place[1], dx, dy, self.box)
         x, y = self.x - self.place[0] - share * dx / 2, self.y - self.place[1] - share * dy / 2
         nearest = distance_to_move(np, x, y, share * dx / 2, share * dy / 2)  # over the second half of the move
         risk = np.clip((self.distance + MARGIN - nearest) / (2 * MARGIN), 0, None) @ self.chance
-        reach = LOOK * share_inside(np, *self.place, LOOK * dx, LOOK * dy, self.box)
+        reach = LOOK * share_inside(np, self.place[0], self.place[1], LOOK * dx, LOOK * dy, self.box)
         information = self._information(self.place[0] + reach * dx, self.place[1] + reach * dy)
         worth = LOYAL * np.cos(HEADINGS) + CURIOSITY * information - CAUTION * risk - WALL * (share[:, 0] < 0.5)
         heading = float(headings[np.argmax(worth), 0])

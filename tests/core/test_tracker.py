@@ -93,7 +93,8 @@ def test_a_bad_reading_is_refused_and_forgotten(reading):
 
 def test_core_needs_numpy_alone():
     code = (
-        "import sys, numpy, numpy.random; before = set(sys.modules); import plumepilot_core; plumepilot_core.load_tracker();"
+        "import sys, numpy, numpy.random; before = set(sys.modules); import plumepilot_core;"
+        "plumepilot_core.load_tracker();"
         "print(*{name.split('.')[0] for name in set(sys.modules) - before} - sys.stdlib_module_names - {'numpy'})"
     )
     assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT / "shared", text=True).split() == [

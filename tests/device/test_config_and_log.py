@@ -36,8 +36,8 @@ def test_a_wrong_setting_is_refused_by_name(tmp_path, sections, message):
     ("old", "new", "message"),
     [
         ("format = 1", "format = 2", "too new"),
-        ("dwell = 2.0", "dwell = nan", "'mission.dwell' is nan"),
-        ("dwell = 2.0", "dwell = 2,0", "not valid TOML.*line"),
+        ("dwell = 1.5", "dwell = nan", "'mission.dwell' is nan"),
+        ("dwell = 1.5", "dwell = 1.5", "not valid TOML.*line"),
         ("baseline =", "# baseline =", "'gas.baseline' is missing"),
     ],
 )

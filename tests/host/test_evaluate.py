@@ -136,7 +136,7 @@ def test_only_the_first_declaration_counts_and_moves_take_time():
     robot, score = world.start(trials, 1)
     here = Verdict(1, *world.observe(trials, robot, 0)[3:5], 1)
     robot, score = world.take_step(trials, robot, score, Action(robot.odometry.heading + 1.5, 1), here, 0)
-    np.testing.assert_allclose(robot.time, 1 + 0.2 / 0.079 + 2, rtol=1e-4)
+    np.testing.assert_allclose(robot.time, 1 + 0.2 / 0.079 + 1.5, rtol=1e-4)
     score = world.score_verdict(trials, score, robot, here._replace(x=here.x + 3), 1)
     v = trials.values
     np.testing.assert_allclose(

@@ -15,10 +15,13 @@ class Port(Protocol):
 
 class Device(Protocol):
     name: str
-    gives: type  # the reading that it must keep giving
     quiet_after: float  # seconds without one, after which the motors stop
     ready_within: float  # seconds that it may need for the first
     trouble: str  # the likely cause, and its cure, if it gives none
+
+    @property
+    def gives(self) -> type:
+        """The reading that it must keep giving."""
 
     def poll(self, now: float) -> list[Reading]: ...
     def close(self) -> None: ...

@@ -53,7 +53,7 @@ class OpenCR:
                 "the OpenCR found no motors when it started; check their cables and the battery, and reset it"
             )
         if table[DEBUG] or not table[TORQUE]:
-            # Debug mode switches the heartbeat's time-out off. Nothing is reported, so nothing moves, until it is mended.
+            # Debug mode switches the heartbeat's time-out off. Until that is mended, the gate gets no reading.
             self._repair = write(DEBUG, b"\x00") + write(TORQUE, b"\x01")
             self.trouble = "it stays in debug mode or with its torque off; reset it"
             return []

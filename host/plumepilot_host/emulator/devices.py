@@ -34,10 +34,9 @@ class WindSonic:
             return b""
         self._due += 1 / self.RATE
         body, (x, y, heading) = self.body, self.body.pose
-        wind = np.subtract(body.room.air.wind(body.time, x, y), body.velocity)
-        forward, left = sensors.anemometer(
-            np, body.room.values, *rotate(np, *wind, -heading), body.random.normal(size=2)
-        )
+        wind_x, wind_y = np.subtract(body.room.air.wind(body.time, x, y), body.velocity)
+        forward, left = rotate(np, wind_x, wind_y, -heading)
+        forward, left = sensors.anemometer(np, body.room.values, forward, left, body.random.normal(size=2))
         return self.line(forward, left)
 
     @staticmethod

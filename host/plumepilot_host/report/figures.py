@@ -79,7 +79,7 @@ def results(evaluation: Evaluation) -> Figure:
                     showfliers=False,
                     patch_artist=True,
                     **box,
-                )  # type: ignore[arg-type]
+                )
     success.set(xlabel="success, % (95 % interval)", xlim=(0, 100), ylim=(len(rows) - 0.5, -0.5))
     success.set_yticks(range(len(rows)), [label(row.model) for row in rows])
     steps.set(xlabel="steps, in the successes (5-95 %)")

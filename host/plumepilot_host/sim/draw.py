@@ -6,11 +6,12 @@ from enum import IntEnum
 
 import numpy as np
 
+from plumepilot_core.arrays import Array
 from plumepilot_core.errors import InputError
 from plumepilot_core.settings import Span
 from plumepilot_host.sim.scenario import Scenario
 
-Values = dict[str, np.ndarray]  # by the setting's dotted name, one value for each trial
+Values = dict[str, Array]  # by the setting's dotted name, one value for each trial
 
 
 class Purpose(IntEnum):

@@ -85,7 +85,7 @@ def start(trials: Trials, members: int) -> tuple[Robot, Score]:
     if trials.setup.sensor != "ideal":
         gas = sensors.settled(jnp, trials.setup.sensor, v, gas_at(trials, zero, true.x, true.y), trials.noise.gas[0, 0])
         robot = robot._replace(gas=gas, haze=gas.count)
-    return _smell(trials, robot, 0), Score(*[zero + jnp.inf] * 8, distance, zero > 0)
+    return _smell(trials, robot, 0), Score._make([*[zero + jnp.inf] * 8, distance, zero > 0])
 
 
 def _smell(trials: Trials, robot: Robot, step: Array) -> Robot:
@@ -93,7 +93,7 @@ def _smell(trials: Trials, robot: Robot, step: Array) -> Robot:
     if robot.gas is None:
         level = sensors.ideal(jnp, v, gas_at(trials, robot.time, *robot.true[:2]), trials.noise.gas[step, 0])
     else:
-        haze, baseline = signal.follow_haze(jnp, haze, robot.gas.count, sensors.clean_baseline(v))
+        haze, baseline = signal.follow_haze(jnp, haze, robot.gas.count, sensors.clean_baseline(v), step)
         level = signal.rescale(jnp, robot.gas.count, baseline)
     chance, strength = trials.noise.false_hit[step]
     level = jnp.where(chance < v["gas.false_hits"], jnp.maximum(level, FALSE_HIT * strength), level)
@@ -102,10 +102,9 @@ def _smell(trials: Trials, robot: Robot, step: Array) -> Robot:
 
 def observe(trials: Trials, robot: Robot, step: Array) -> Observation:
     """All that a tracker gets: readings and odometry in its own frame, with lengths in steps."""
-    wind = sensors.anemometer(
-        jnp, trials.values, *wind_at(trials, robot.time, *robot.true[:2]), trials.noise.wind[step]
-    )
-    wind_x, wind_y = rotate(jnp, *wind, robot.odometry.heading - robot.true.heading)
+    wind_x, wind_y = wind_at(trials, robot.time, robot.true.x, robot.true.y)
+    wind_x, wind_y = sensors.anemometer(jnp, trials.values, wind_x, wind_y, trials.noise.wind[step])
+    wind_x, wind_y = rotate(jnp, wind_x, wind_y, robot.odometry.heading - robot.true.heading)
     x, y, heading = robot.odometry
     size = trials.values["robot.max_step"]
     return Observation(robot.concentration, wind_x, wind_y, x / size, y / size, heading)

@@ -58,7 +58,8 @@ def load(out: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         for name, text in _tables(load_model(out)).items():
             if all(text != saved.get(name) for saved in about["texts"]):
                 raise InputError(
-                    f"{out / name} was edited after training, and --resume would undo that; use --from {out} and a new --out"
+                    f"{out / name} was edited after training, and --resume would undo that; "
+                    f"use --from {out} and a new --out"
                 )
     return about["plan"], arrays
 

@@ -134,8 +134,8 @@ def train(
     rewards, successes = (list(saved["rewards"]), list(saved["successes"])) if saved else ([], [])
     best, best_worth = (saved["best"], float(saved["best_worth"])) if saved else (nets.actor, -math.inf)
     if saved:
-        shape = jax.tree.structure(agent)
-        agent = jax.tree.unflatten(shape, [jnp.asarray(saved[f"agent.{n}"]) for n in range(shape.num_leaves)])
+        leaves, shape = jax.tree.flatten(agent)
+        agent = jax.tree.unflatten(shape, [jnp.asarray(saved[f"agent.{n}"]) for n in range(len(leaves))])
 
     size, shaping = batch_size(scenario), float(options.reward == "bor")
 

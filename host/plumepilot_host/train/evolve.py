@@ -20,7 +20,7 @@ from plumepilot_host.sim.trials import Air, batch_size, make_air, make_trials, u
 from plumepilot_host.sim.world import Score
 from plumepilot_host.train import checkpoint, genome
 
-DEFAULT_SCENARIOS = ("train-closed", "train-room", "train-open", "train-open", "train-open")
+DEFAULT_SCENARIOS = ("train-closed", "train-room", "train-room", "train-open", "train-open", "train-open")
 REUSE = 5  # generations that share a batch of plumes, each with new starts and sensors
 SAVE_SECONDS = 5.0
 
@@ -28,7 +28,7 @@ SAVE_SECONDS = 5.0
 @dataclass(frozen=True)
 class Options:
     scenarios: tuple[str, ...] = DEFAULT_SCENARIOS
-    generations: int = 100
+    generations: int = 60
     population: int = 128
     trials: int = 8  # for each entry of `scenarios`, in each generation
     sigma: float = 0.3  # first spread of the search, in genome units

@@ -36,7 +36,7 @@ def _genes(model: Model) -> list[Gene]:
 
 
 def size(model: Model) -> int:
-    return sum(np.count_nonzero(~np.isnan(value)) for value in model.params.values())
+    return sum(int(np.sum(~np.isnan(value))) for value in model.params.values())
 
 
 def express(model: Model, vectors: np.ndarray) -> tuple[Params, np.ndarray]:

@@ -108,5 +108,6 @@ def update(old: Learner, buffer: Array, filled: Array, places: Array, keep: Arra
     change, actor_moments = ACTOR_OPTIMISER.update(slope, old.actor_moments, old.actor)
     actor = old.actor + change
 
-    targets = optax.incremental_update((actor, critic), (old.target_actor, old.target_critic), 1 - TARGET_KEEP)
-    return Learner(actor, critic, *targets, actor_moments, critic_moments)
+    target_actor = optax.incremental_update(actor, old.target_actor, 1 - TARGET_KEEP)
+    target_critic = optax.incremental_update(critic, old.target_critic, 1 - TARGET_KEEP)
+    return Learner(actor, critic, target_actor, target_critic, actor_moments, critic_moments)

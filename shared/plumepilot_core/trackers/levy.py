@@ -46,7 +46,7 @@ def _adaptive(xp: Namespace, params: Params, memory: tuple[()], senses: Senses, 
 
 
 # Starting conclusions (mu, alpha, beta) for each odor level and trend; 0, 0.5 and 1 are low, middle and high.
-_TABLE = {
+_TABLE: dict[str, dict[str, tuple[float, ...]]] = {
     "low": {"falling": (1, 0, 0), "flat": (0.5, 0, 0.5), "rising": (0, 1, 1)},
     "middle": {"falling": (1, 0.5, 0.5), "flat": (0.5, 1, 1), "rising": (0, 1, 1)},
     "high": {"falling": (1, 0.5, 1), "flat": (1, 1, 1), "rising": (0.5, 1, 1)},
