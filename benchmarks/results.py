@@ -67,7 +67,11 @@ def trackers() -> None:
 
 def outside() -> None:
     data = Path(os.environ["PLUMEPILOT_DATA"]) / "plume"
-    files = {"wind-tunnel": "redvapor/setup_c.csv", "gaden": "gaden_corridor/corridor_1.npz", "cosmos": "cosmos_desert_hws"}
+    files = {
+        "wind-tunnel": "redvapor/setup_c.csv",
+        "gaden": "gaden_corridor/corridor_1.npz",
+        "cosmos": "cosmos_desert_hws",
+    }
     with tempfile.TemporaryDirectory() as folder:
         for form, name in files.items():
             importers.save_scenario(importers.IMPORTERS[form](data / name), Path(folder, f"{form}.toml"))
@@ -82,7 +86,10 @@ def mcotsk() -> None:
         rows = rows_of([*PAPERS, *map(str, runs.values())], "paper", 1000)
     names = [*PAPERS, *(f"{reward}, seed {seed}" for reward, seed in runs), "upwind"]
     lines = ([n, rate(r), r["mean_steps"], r["distance_overhead"]] for n, r in zip(names, rows, strict=True))
-    table(["Model", "Success %", "Steps", "Overhead"], ([*line[:2], *(f"{v or 0:.2f}" for v in line[2:])] for line in lines))
+    table(
+        ["Model", "Success %", "Steps", "Overhead"],
+        ([*line[:2], *(f"{v or 0:.2f}" for v in line[2:])] for line in lines),
+    )
 
 
 def emulated(model: str, seeds: int, stand_off: float = 0.0) -> list[object]:

@@ -1,4 +1,4 @@
-"""Getting out of corners. No tracker knows where the walls are, so they all share this reflex."""
+"""Getting out of corners. No tracker knows where the walls are, so they share this reflex."""
 
 from typing import NamedTuple
 

@@ -74,6 +74,7 @@ class Kind:
     step: Callable[..., tuple[Any, Action]]
     settings: tuple[Setting, ...] = ()
     rules: RuleLayout | None = None
+    escapes: bool = True  # whether it gets the shared reflex for corners, which heeds odor
 
 
 def no_memory(*_: Any) -> tuple[()]:

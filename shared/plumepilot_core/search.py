@@ -20,7 +20,7 @@ class Search(NamedTuple):
 
 
 def settings_of(kind: Kind) -> tuple[Setting, ...]:
-    return (*kind.settings, *senses.SETTINGS, *escape.SETTINGS, *declare.SETTINGS)
+    return (*kind.settings, *senses.SETTINGS, *(escape.SETTINGS if kind.escapes else ()), *declare.SETTINGS)
 
 
 def start(xp: Namespace, kind: Kind, params: Params, now: Observation, noise: Array) -> Search:
@@ -37,6 +37,8 @@ def step(
     evidence = declare.gather(xp, params, old.evidence, sensed)
     verdict = declare.judge(xp, params, old.verdict, evidence, sensed)
     memory, action = kind.step(xp, params, old.memory, sensed, noise)
-    escaping, action = escape.step(xp, params, old.escape, sensed, action, noise[2])
+    escaping = old.escape
+    if kind.escapes:
+        escaping, action = escape.step(xp, params, escaping, sensed, action, noise[2])
     action = action._replace(heading=wrap(xp, action.heading), length=xp.clip(action.length, MIN_LENGTH, 1))
     return Search(sensed, evidence, verdict, memory, escaping, action.length), action

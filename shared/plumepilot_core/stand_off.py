@@ -24,15 +24,15 @@ MISFIT = 0.35  # usual error of the fit, in the natural logarithm of the count
 NO_SOURCE = 0.1  # prior chance
 STALE = 1.0  # seconds: the mean age of a sensor's newest value
 HEADINGS = np.linspace(-math.pi, math.pi, 16, endpoint=False)
-CAUTION = 25.0  # a risk of 1 / CAUTION outweighs a detour at right angles
-MARGIN = 0.1  # metres added to the stand-off for the fit's error
-CURIOSITY = 3.0  # worth of a reading that would tell the likely places apart
-LOYAL = 1.0
-WALL = 1.0
-HAZE_READINGS = 20
-LOOK = 2.0  # moves ahead at which that is judged
-SAMPLES = 128
-SURE = 0.25  # metres: root mean square spread of the likely places at which to declare
+# A heading's worth is a sum of these.
+LOYALTY = 0.6  # times the cosine of its angle from the tracker's choice
+CURIOSITY = 3.0  # times the information in a reading LOOK moves ahead
+CAUTION = 35.0  # times minus the chance of coming too near
+WALL = 1.0  # lost if the work rectangle cuts the move short
+LOOK, SAMPLES = 2.3, 128
+MARGIN = 0.15  # metres added to the stand-off for the fit's error
+HAZE_READINGS = 20  # the lowest count among these bounds the haze; the room is taken to start clean
+SURE = 0.33  # metres: root mean square spread of the likely places at which to declare
 
 
 class StandOff:
@@ -45,9 +45,10 @@ class StandOff:
         self.response = np.zeros((len(SPREADS), len(self.x)))  # what the lagging sensor would hold, for a level of 1
         self.fit = np.zeros((len(LEVELS), *self.response.shape))  # log likelihood, less that of there being no source
         self.chance = np.zeros(len(self.x))  # of each place
+        self.samples = np.zeros(SAMPLES, int)  # of `fit`, drawn by their likelihood
         self.wind = np.zeros(2)
         self.place = np.zeros(2)
-        self.recent: deque[float] = deque(maxlen=HAZE_READINGS)  # the lowest of these bounds the haze
+        self.recent: deque[float] = deque([self.baseline], HAZE_READINGS)
         self.time, self.count = 0.0, 0
 
     def _plume(self, dx: np.ndarray, dy: np.ndarray, spread: np.ndarray) -> np.ndarray:
@@ -90,7 +91,7 @@ class StandOff:
         return np.log1p(np.log(np.minimum(1 + plume, FULL_SCALE / self.baseline)).var(axis=1) / MISFIT**2) / 2
 
     def steer(self, wanted: Move) -> Move:
-        """The tracker's move, or the nearest safe one; with the source, once the fit is sure of it."""
+        """The tracker's move, or a safer or more telling one; with the source, once the fit is sure of it."""
         headings = wanted.heading + HEADINGS[:, None]
         dx, dy = wanted.length * np.cos(headings), wanted.length * np.sin(headings)
         share = share_inside(np, self.place[0], self.place[1], dx, dy, self.box)
@@ -99,7 +100,7 @@ class StandOff:
         risk = np.clip((self.distance + MARGIN - nearest) / (2 * MARGIN), 0, None) @ self.chance
         reach = LOOK * share_inside(np, self.place[0], self.place[1], LOOK * dx, LOOK * dy, self.box)
         information = self._information(self.place[0] + reach * dx, self.place[1] + reach * dy)
-        worth = LOYAL * np.cos(HEADINGS) + CURIOSITY * information - CAUTION * risk - WALL * (share[:, 0] < 0.5)
+        worth = LOYALTY * np.cos(HEADINGS) + CURIOSITY * information - CAUTION * risk - WALL * (share[:, 0] < 0.5)
         heading = float(headings[np.argmax(worth), 0])
 
         if self.chance.sum() < 0.999:
@@ -108,4 +109,4 @@ class StandOff:
         spread = math.sqrt(self.chance @ ((self.x - mean_x) ** 2 + (self.y - mean_y) ** 2))
         if spread > SURE:
             return Move(heading, wanted.length)
-        return Move(heading, wanted.length, (mean_x, mean_y), 2 * math.hypot(spread, self.cell))
+        return Move(heading, wanted.length, (mean_x, mean_y), 1.5 * math.hypot(spread, self.cell))

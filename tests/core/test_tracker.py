@@ -74,7 +74,7 @@ def test_every_model_copes_with_being_stuck_in_still_air(model):
             heading = tracker.step(step % 3 * 9.0, (0, 0), (0, 0, heading)).heading
             headings.append(heading)
     assert np.isfinite(headings).all()
-    assert np.ptp(headings) > 1
+    assert np.ptp(headings) > 1 or not tracker.model.kind.escapes
 
 
 def test_the_seed_decides_the_search():

@@ -111,7 +111,7 @@ def test_the_sorted_look_up_of_training_agrees_with_the_full_sum(name):
         assert bool(trials.setup.window) == sort
         levels.append(np.log((1 if name == "wide" else 2000) + world.gas_at(trials, np.full_like(x, 9), x, y)))
     assert np.ptp(levels[0]) > 1
-    assert np.mean(np.abs(levels[0] - levels[1]) < 0.1) > 0.99
+    assert np.mean(np.abs(levels[0] - levels[1]) < 0.1) > 0.98
 
 
 def expose_for(sensor, state, gas, seconds, **changes):

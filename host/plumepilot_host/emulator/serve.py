@@ -86,8 +86,8 @@ class Emulator:
         while not stop():
             if self._serve_in_real_time(stop) if self.real_time else self._serve_in_step(stop):
                 write_atomically(self.out / "truth.json", json.dumps(truth(self.rig), indent=2) + "\n")
-                yield self.rig
-                self.rig = Rig(self.room, self.seed)
+                ended, self.rig = self.rig, Rig(self.room, self.seed)
+                yield ended
 
     def _serve_in_step(self, stop: Callable[[], bool]) -> bool:
         if not select.select([self._listener], [], [], 0.1)[0]:

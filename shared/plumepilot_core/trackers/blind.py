@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from plumepilot_core.arrays import Array, Namespace, Params
+from plumepilot_core.arrays import Array, Namespace, Params, ease
+from plumepilot_core.geometry import unit
 from plumepilot_core.parts import Action, Kind, Setting, no_memory
 from plumepilot_core.senses import Senses
 from plumepilot_core.trackers.levy import upwind_of
@@ -17,22 +18,29 @@ class Sweep(NamedTuple):
     way: Array  # 1 while working upwind, -1 downwind
     x: Array  # where it began
     y: Array
+    up_x: Array  # a mean wind of its own, since the shared one heeds odor
+    up_y: Array
 
 
 def _start_sweep(xp: Namespace, params: Params, senses: Senses, noise: Array) -> Sweep:
     one = xp.ones_like(senses.now.x)
-    return Sweep(xp.where(noise[0] < 0.5, one, -one), one, senses.now.x, senses.now.y)
+    return Sweep(xp.where(noise[0] < 0.5, one, -one), one, senses.now.x, senses.now.y, senses.up_x, senses.up_y)
 
 
 def _sweep(xp: Namespace, params: Params, old: Sweep, senses: Senses, noise: Array) -> tuple[Sweep, Action]:
+    flow_x, flow_y = unit(xp, senses.now.wind_x, senses.now.wind_y)
+    rate = xp.maximum(params["steering"], 0.9 / senses.steps)
+    up_x, up_y = unit(xp, ease(old.up_x, -flow_x, rate), ease(old.up_y, -flow_y, rate))
+    senses = senses._replace(up_x=up_x, up_y=up_y)
     ahead, left = senses.offset(old.x, old.y)
-    side = xp.where((old.side * left > params["width"]) | (senses.blocked == 1), -old.side, old.side)
+    side = xp.where((old.side * left > params["width"]) | (senses.blocked > 0), -old.side, old.side)
     # Blocked on both sides means the end of the room.
-    way = xp.where((old.way * ahead > params["depth"]) | (senses.blocked == 2), -old.way, old.way)
-    return Sweep(side, way, old.x, old.y), Action(senses.heading(xp, way * params["advance"], side), 1.0)
+    ended = (senses.blocked > 0) & (senses.blocked % 2 == 0)
+    way = xp.where((old.way * ahead > params["depth"]) | ended, -old.way, old.way)
+    return Sweep(side, way, old.x, old.y, up_x, up_y), Action(senses.heading(xp, way * params["advance"], side), 1.0)
 
 
-UPWIND = Kind("upwind", "odor-blind: straight into the present wind", no_memory, _upwind)
+UPWIND = Kind("upwind", "odor-blind: straight into the present wind", no_memory, _upwind, escapes=False)
 SWEEP = Kind(
     "sweep",
     "odor-blind: lanes across the wind, working upwind and back",
@@ -42,5 +50,7 @@ SWEEP = Kind(
         Setting("width", 5, 0.5, 20, "steps", "reach to each side of the start"),
         Setting("depth", 25, 5, 40, "steps", "reach upwind and downwind of the start"),
         Setting("advance", 0.3, 0.02, 2, "", "distance along the wind for each unit across it"),
+        Setting("steering", 0.1, 0, 0.6, "per step", "how fast the lanes turn with the wind"),
     ),
+    escapes=False,
 )

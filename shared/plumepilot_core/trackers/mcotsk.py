@@ -37,4 +37,5 @@ KIND = Kind(
     step,
     SETTINGS,
     RuleLayout(INPUTS, PARAMETERS, COLUMNS, most_rules=1000),
+    escapes=False,  # the paper has no such reflex
 )
