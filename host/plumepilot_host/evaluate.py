@@ -74,7 +74,10 @@ def evaluate(
 
     def play(first: int) -> tuple[np.ndarray, np.ndarray]:
         batch = make_trials(scenario, Purpose.EVALUATE, seed, range(first, first + size))
-        return np.array([run(t, batch) for t in trackers.values()])[..., 0], batch.values["source.present"][:, 0] > 0
+        # Every other batch goes backwards, so that two threads compile different trackers at the start.
+        way = -1 if first // size % 2 else 1
+        scores = [run(tracker, batch) for tracker in list(trackers.values())[::way]][::way]
+        return np.array(scores)[..., 0], batch.values["source.present"][:, 0] > 0
 
     # Users' code may keep state outside its tracker, so it never runs in two threads.
     each = in_parallel if all(isinstance(tracker, Model) for tracker in trackers.values()) else map

@@ -14,6 +14,7 @@ from plumepilot_core.senses import Senses
 
 # A source needs a run of odor that a sensor's stray hits, at about one reading in a hundred, do not add up to.
 FEWEST_HITS, HITS_FADE = 4.0, 0.02
+LAG_BLUR = 1.2
 SETTINGS = (
     Setting("declare_hit", 0.03, 0, 0.4, "", "odor that counts as a hit"),
     Setting("declare_miss", 0.4, 0.01, 0.9, "", "odor below this counts as a miss"),
@@ -106,5 +107,7 @@ def judge(xp: Namespace, params: Params, old: Verdict, evidence: Evidence, sense
     proof = evidence.passes + evidence.stay
     sure = (evidence.hits > FEWEST_HITS) & (proof > 1.5) & (proof + bonus >= needed)
     lead = params["declare_lead"] + params["declare_lag"] * senses.smooth
-    new = Verdict(1, evidence.x + lead * senses.up_x, evidence.y + lead * senses.up_y, xp.sqrt(1 + evidence.scatter))
+    # A sensor that lags smears the hits along the path. The factor makes the radius hold in about nine trials of ten.
+    uncertainty = xp.sqrt(1 + evidence.scatter) * (1 + LAG_BLUR * senses.smooth)
+    new = Verdict(1, evidence.x + lead * senses.up_x, evidence.y + lead * senses.up_y, uncertainty)
     return Verdict(*(xp.where(sure, now, before) for now, before in zip(new, old, strict=True)))

@@ -41,7 +41,9 @@ def find_model(name: str | Path, base: Path = Path()) -> Path:
     if isinstance(name, str) and name in shipped_names():
         return SHIPPED / name
     folder = base / Path(name).expanduser()
-    if not folder.is_dir():
+    if not name or not folder.is_dir():
+        if str(name).lower() in shipped_names():
+            return SHIPPED / str(name).lower()
         raise InputError(
             f"{str(name)!r} is no model folder and no shipped model; {suggest(str(name), shipped_names())}"
         )

@@ -11,6 +11,7 @@ from plumepilot_core.fuzzy import Rule
 from plumepilot_core.parts import RuleLayout
 from plumepilot_core.tables import as_text, format_table, key, read_table
 
+NOTES = ("note", "remark", "comment")  # columns for the reader; any other unknown one may be a typing slip
 LARGEST = 1e6  # keeps every product finite in float32
 
 
@@ -74,7 +75,7 @@ def read_rules(path: Path, layout: RuleLayout) -> tuple[tuple[str, ...], Params]
     header, rows = read_table(path, ["rule"])
     known = ["rule", *(key(name) for name, _, _ in cells(layout))]
     for name in header:
-        if name not in known:
+        if name not in known and name.removesuffix("s") not in NOTES:
             raise InputError(f"{path}: unknown column {name!r}; {suggest(name, known)}")
     if not 1 <= len(rows) <= layout.most_rules:
         raise InputError(f"{path}: has {len(rows)} rules, but must have 1 to {layout.most_rules}")

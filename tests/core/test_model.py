@@ -55,6 +55,7 @@ SPREADSHEETS = {
         lambda rows: [[f" {c.upper().replace('_', ' ').replace('*', ' * ')}" for c in rows[0]], *rows[1:]],
         {},
     ),
+    "notes": (lambda rows: [[*rows[0], "Notes"], *([*row, "try less"] for row in rows[1:])], {}),
     "moved columns": (lambda rows: [["", *row[::-1], ""] for row in rows], {}),
 }
 

@@ -21,6 +21,7 @@ from robots import ROOT, run_virtual, write_config
         ({"mission": {"time_limit": 0}}, "'mission.time_limit' is 0, but must be between"),
         ({"mission": {"seed": 1.5}}, "whole number"),
         ({"mission": {"model": "plum"}}, "did you mean 'plume'"),
+        ({"mission": {"model": ""}}, "'' is no model folder"),
         ({"area": {"x": [3, 1]}}, r"'area.x' must be a number or \[low, high\]"),
         ({"area": {"x": 2.4}}, "at least 'mission.max_step' apart"),
         ({"start": {"x": 9}}, "outside the work rectangle"),

@@ -117,7 +117,7 @@ def _draw_air(figure: Figure, axes: Axes, scenario: Scenario, trials: Trials, ti
     x, y = points(min(50_000, 10**7 // scenario.slots * 3))
     rows = [world.gas_at(trials, np.full((1, 1), time), a[None], b[None])[0] for a, b in zip(x, y, strict=True)]
     counts = scenario.gas.sensor != "ideal"
-    shown = np.array(rows) if counts else np.log1p(np.maximum(np.array(rows) - scenario.gas.threshold, 0))
+    shown = np.array(rows) if counts else np.log1p(np.maximum(np.array(rows) - trials.values["gas.threshold"], 0))
     top = max(np.quantile(shown, 0.995), 1e-3)
     image = axes.imshow(shown, extent=(x0, x1, y0, y1), origin="lower", cmap="Oranges", vmin=0, vmax=top)
     figure.colorbar(image, ax=axes, shrink=0.7, label="counts above clean air" if counts else "ln(1 + c)")

@@ -71,7 +71,7 @@ class Gas:
     sensor: Literal["ideal", "pms7003", "mox"] = "ideal"
     gain: Span = span(1.0, 0.01, 100)  # factor on C
     false_hits: Span = span(0.0, 0, 1, log=True)
-    threshold: float = number(0.0, 0, 1e12)  # an ideal sensor reads C = ln(1 + c - threshold)
+    threshold: Span = span(0.0, 0, 1e12, log=True)  # an ideal sensor reads C = ln(1 + c - threshold)
     noise: Span = span(0.0, 0, 1)  # as a share of the reading
     rise: Span = span(3.5, 0.01, 300)  # time constants
     decay: Span = span(3.5, 0.01, 300)

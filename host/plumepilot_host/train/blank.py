@@ -8,11 +8,15 @@ from plumepilot_core.rule_table import blank_rules
 from plumepilot_core.trackers import plume
 
 # The situations that the plume tracker tells apart: each rule's name, its sets as (centre, width), and the slopes that
-# it may learn. Every rule starts with the same conclusion, so what to do in each situation is left to training.
+# it may learn. The rules start as a crude surge and cast, and what to do in each situation is left to training.
 SITUATIONS: dict[str, tuple[dict[str, tuple[float, float]], tuple[str, ...]]] = {
     "search": ({"trail": (0, 0.15), "lost": (1, 2)}, ("angle*lost", "reach*lost")),
     "search on": ({"trail": (0, 0.15), "lost": (6, 2)}, ("angle*ahead", "angle*lost", "reach*lost")),
-    "in the plume": ({"odor": (1, 0.4), "lost": (0, 0.7)}, ("angle*trend", "reach*trend")),
+    "in the plume": ({"odor": (0.8, 0.4), "lost": (0, 0.7)}, ("angle*recent", "reach*trend")),
+    "odor all round": (
+        {"recent": (0.6, 0.25), "odor": (0.4, 0.2), "lost": (2, 1)},
+        ("angle*odor", "angle*lost", "reach*trend"),
+    ),
     "just lost": ({"trail": (1, 0.2), "lost": (1.5, 0.7)}, ("angle*recent", "angle*lost", "reach*lost")),
     "long lost": ({"trail": (1, 0.3), "lost": (5, 1.5)}, ("angle*ahead", "angle*lost", "reach*lost")),
     "smoky room": ({"contrast": (0.18, 0.08), "lost": (0, 1)}, ("angle*odor", "angle*past_best")),
@@ -22,6 +26,7 @@ SITUATIONS: dict[str, tuple[dict[str, tuple[float, float]], tuple[str, ...]]] = 
 }
 FIRST_CONCLUSION = {"angle": 60, "length": 1, "reach": 1, "follow": 0, "home": 0}
 FIRST_SLOPES = {"reach*lost": 1}  # casts widen
+SURGING = "in the plume"  # the one rule that starts by going upwind
 
 
 def blank_model(kind: Kind) -> Model:
@@ -37,4 +42,5 @@ def blank_model(kind: Kind) -> Model:
         for slope in slopes:
             output, source = slope.split("*")
             params["slopes"][outputs.index(output), inputs.index(source), r] = FIRST_SLOPES.get(slope, 0)
+    params["constants"][outputs.index("angle"), list(SITUATIONS).index(SURGING)] = 0
     return Model(kind, starting_settings(kind) | params, tuple(SITUATIONS))

@@ -20,7 +20,15 @@ from plumepilot_host.sim.trials import Air, batch_size, make_air, make_trials, u
 from plumepilot_host.sim.world import Score
 from plumepilot_host.train import checkpoint, genome
 
-DEFAULT_SCENARIOS = ("train-closed", "train-room", "train-room", "train-open", "train-open", "train-open")
+DEFAULT_SCENARIOS = (
+    "train-closed",
+    "train-room",
+    "train-room",
+    "train-broad",
+    "train-open",
+    "train-open",
+    "train-open",
+)
 REUSE = 5  # generations that share a batch of plumes, each with new starts and sensors
 SAVE_SECONDS = 5.0
 
@@ -143,6 +151,8 @@ def train(
         if saved and not np.allclose(strategy.mean, saved["mean"], atol=1e-6):
             strategy = _strategy(saved["mean"], strategy.sigma, options)  # another machine rounded differently
 
+        if saved:
+            save()  # mends a folder whose last save was cut short
         saved_at = time.monotonic()
         for generation in range(len(history), options.generations):
             vectors = strategy.ask()

@@ -56,9 +56,11 @@ OUTPUTS = (
 )
 SETTINGS = (
     Setting("hit", 0.02, 0, 0.3, "", "odor that counts as a hit"),
+    Setting("hit_recent", 0.4, 0, 1.2, "", "further odor needed where it is everywhere: times recent odor, squared"),
     Setting("hit_fall", 0.05, 0, 0.5, "of the peak", "a reading that fell by more is the sensor's tail, not a hit"),
     Setting("recent_rate", 0.3, 0.02, 1, "per step", "how fast the running mean of odor is renewed"),
     Setting("line_rate", 0.5, 0.05, 1, "per step", "how far a hit pulls the line to the robot"),
+    Setting("line_focus", 0.4, 0, 1, "", "how much less a faint reading pulls than a strong one"),
     Setting("line_drift", 1.3, -1, 3, "steps", "how far a gust at right angles carries the line in one step"),
     Setting("line_still", 1, 0, 3, "", "how much of that drift is lost when readings are smooth"),
     Setting("axis_rate", 0.5, 0.02, 1, "per step", "how fast the mean of the hits is renewed"),
@@ -93,15 +95,19 @@ def start(xp: Namespace, params: Params, senses: Senses, noise: Array) -> Memory
 
 def remember(xp: Namespace, params: Params, old: Memory, senses: Senses) -> Memory:
     x, y = senses.now.x, senses.now.y
-    hit = (senses.odor > params["hit"]) & (senses.rise >= -params["hit_fall"] * senses.peak)
+    hit = (senses.odor > params["hit"] + params["hit_recent"] * old.recent**2) & (
+        senses.rise >= -params["hit_fall"] * senses.peak
+    )
     best = old.best * senses.dimming * (1 - params["best_fade"])
     better = hit & (senses.odor > best)
 
     # The line is the last few hits, carried sideways by the gusts since. The axis is those hits where they were met.
-    smelt, first = senses.odor > 0, old.trail == 0
+    smelt, strength = senses.odor > 0, ease(1, senses.odor**2, params["line_focus"])
     drift = params["line_drift"] * xp.maximum(1 - params["line_still"] * senses.smooth, 0) * senses.gust * old.trail
     line_x, line_y = old.line_x + drift * senses.up_y, old.line_y - drift * senses.up_x
-    line_pull, axis_pull = (smelt * xp.where(first, 1, params[name]) for name in ("line_rate", "axis_rate"))
+    line_pull, axis_pull = (
+        smelt * xp.where(old.trail == 0, 1, strength * params[name]) for name in ("line_rate", "axis_rate")
+    )
     return Memory(
         side=old.side,
         recent=ease(old.recent, senses.odor, params["recent_rate"]),
