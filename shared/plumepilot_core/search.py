@@ -41,4 +41,4 @@ def step(
     if kind.escapes:
         escaping, action = escape.step(xp, params, escaping, sensed, action, noise[2])
     action = action._replace(heading=wrap(xp, action.heading), length=xp.clip(action.length, MIN_LENGTH, 1))
-    return Search(sensed, evidence, verdict, memory, escaping, action.length), action
+    return Search(sensed, evidence, verdict, memory, escaping, xp.zeros_like(now.x) + action.length), action
