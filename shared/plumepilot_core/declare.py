@@ -107,7 +107,7 @@ def judge(xp: Namespace, params: Params, old: Verdict, evidence: Evidence, sense
     proof = evidence.passes + evidence.stay
     sure = (evidence.hits > FEWEST_HITS) & (proof > 1.5) & (proof + bonus >= needed)
     lead = params["declare_lead"] + params["declare_lag"] * senses.smooth
-    # A sensor that lags smears the hits along the path. The factor makes the radius hold in about nine trials of ten.
+    # A sensor that lags smears the hits along the path. The factor makes the radius hold in nine trials of ten or more.
     uncertainty = xp.sqrt(1 + evidence.scatter) * (1 + LAG_BLUR * senses.smooth)
     new = Verdict(1, evidence.x + lead * senses.up_x, evidence.y + lead * senses.up_y, uncertainty)
     return Verdict(*(xp.where(sure, now, before) for now, before in zip(new, old, strict=True)))

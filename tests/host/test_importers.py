@@ -10,6 +10,7 @@ from plumepilot_host.sim.draw import Purpose
 from plumepilot_host.sim.recording import load_grid
 from plumepilot_host.sim.scenario import load_scenario
 from plumepilot_host.sim.trials import make_trials
+from robots import ROOT
 
 
 def test_a_scan_keeps_its_values_and_its_gaps_stop_the_robot(tmp_path):
@@ -73,3 +74,9 @@ def test_the_cosmos_replay_has_the_whiff_rate_of_its_map(data):
     assert not gas[:, :6].any()
     np.testing.assert_allclose((gas[:, 6:] > 0).mean(axis=0), 1 - np.exp(-200 * chance), atol=0.1)
     assert 4 < np.median(gas[gas > 0]) < 10
+
+
+def test_a_stored_scenario_and_its_recording():
+    scenario = load_scenario(ROOT / "tests/formats/1/scenario.toml")
+    assert (scenario.gas.gain, scenario.goal.steps) == ((0.5, 2), 120)
+    assert make_trials(scenario, Purpose.EVALUATE, 0, [0]).air.gas[0, 2, 1] == 5

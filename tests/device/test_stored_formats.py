@@ -1,0 +1,33 @@
+"""Files that a release stored must open in every later one. Never rewrite those in tests/formats; add a version."""
+
+import pytest
+
+from plumepilot_core import load_tracker
+from plumepilot_device.config import load_config
+from plumepilot_device.run_log import read_log
+from robots import ROOT
+
+STORED = ROOT / "tests/formats/1"
+
+
+@pytest.mark.parametrize(
+    ("name", "headings"),
+    [
+        ("plume", [-3.0629, 2.7374, 2.8784, -1.8029, -1.684]),
+        ("mcotsk-bor", [-3.1409, -2.9905, -2.7616, -2.5931, -2.4641]),
+    ],
+)
+def test_a_stored_model_still_makes_its_decisions(name, headings):
+    tracker = load_tracker(STORED / name)
+    moves = [tracker.step(c, (1, 0.2 * n), (-0.9 * n, 0.3 * n, 3)) for n, c in enumerate([0, 9, 14, 3, 0])]
+    assert [move.heading for move in moves] == pytest.approx(headings, abs=1e-3)
+
+
+def test_a_stored_configuration():
+    config = load_config(STORED / "robot.toml")
+    assert (config.gas.baseline, config.area.box, config.mission.stand_off) == (2100, (0.25, 2.79, 0.25, 3.5), 0.3)
+
+
+def test_a_stored_log():
+    run = read_log(STORED / "run.jsonl")
+    assert (len(run.states), len(run.decisions), len(run.gate), run.end["status"]) == (13, 1, 2, "not_found")
