@@ -61,8 +61,8 @@ def evaluate(
     references: Sequence[str] = (),
     progress: Callable[[int], None] = lambda done: None,
 ) -> Evaluation:
-    """The odor-blind row is always among the references."""
-    names = [*models, *dict.fromkeys([*references, BLIND])]
+    """The odor-blind row is always there."""
+    names = [*models, *(name for name in dict.fromkeys([*references, BLIND]) if name not in models)]
     trackers = {n: own_tracker.load_factory(n) if own_tracker.names_python(n) else load_model(n) for n in names}
     # A full batch is always run, so that any number of trials uses the one compiled program.
     size = batch_size(scenario)
