@@ -88,7 +88,7 @@ def verdict(drive: Drive, tolerance: float) -> tuple[bool, str]:
 
 def run_demo(out: Path, seed: int, stage: Stage, generations: int | None = None) -> dict[str, Any]:
     room, folder = load_scenario("room"), fresh_folder(out)
-    report = out / folder.name.replace("model", "report")
+    report = (out / folder.name.replace("model", "report")).with_suffix(".html")
     training = plan_training(folder, generations=generations)
     with stage(f"1/4 Training a fuzzy tracker from scratch, into {folder}", training.total) as advance:
         for done, word in training.progress:
@@ -99,8 +99,8 @@ def run_demo(out: Path, seed: int, stage: Stage, generations: int | None = None)
         drive = drive_emulated(str(folder.resolve()), room, seed, out / "robot")
     found, words = verdict(drive, room.goal.tolerance)
     with stage("4/4 Writing the report", 0):
-        _write_report(report.with_suffix(".html"), folder, summary, drive, seed=seed, found=found, verdict=words)
-    files = {"report": report.with_suffix(".html"), "model": folder, "log": drive.log}
+        _write_report(report, folder, summary, drive, seed=seed, found=found, verdict=words)
+    files = {"report": report, "model": folder, "log": drive.log}
     result = {
         "found": found,
         "verdict": words,

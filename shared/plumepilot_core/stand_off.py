@@ -11,6 +11,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from plumepilot_core.arrays import ease
 from plumepilot_core.geometry import distance_to_move, share_inside
 from plumepilot_core.signal import FULL_SCALE
 from plumepilot_core.tracker import Move
@@ -63,13 +64,13 @@ class StandOff:
         self.recent.append(level)
         place = np.array(pose[:2])
         self.count += 1
-        self.wind += (np.array(wind) - self.wind) * max(1 / self.count, 0.15)
+        self.wind = ease(self.wind, np.array(wind), max(1 / self.count, 0.15))
         moving = max(time - self.time - self.dwell, 0) / 3
         exposures = [(1 / 6, moving), (1 / 2, moving), (5 / 6, moving), (1, max(self.dwell - STALE, self.dwell / 2))]
         for share, seconds in exposures if self.count > 1 else [(1, math.inf)]:
-            x, y = self.place + share * (place - self.place)
+            x, y = ease(self.place, place, share)
             plume = self._plume(x - self.x, y - self.y, SPREADS)
-            self.response += (plume - self.response) * (1 - math.exp(-seconds / self.lag))
+            self.response = ease(self.response, plume, 1 - math.exp(-seconds / self.lag))
         self.time, self.place = time, place
 
         def likelihood(plume: np.ndarray | float) -> np.ndarray:

@@ -39,9 +39,8 @@ def evaluate_models(
     from plumepilot_host.sim.scenario import load_scenario
 
     loaded = load_scenario(scenario)
-    references = [name for name in RIVALS if rivals and name not in models]
     with stage(f"Running {trials:,} trials of {loaded.name}", trials) as advance:
-        evaluation = evaluate.evaluate(models, loaded, trials, seed, references, advance)
+        evaluation = evaluate.evaluate(models, loaded, trials, seed, RIVALS if rivals else (), advance)
     summary = evaluate.as_json(evaluation)
     finish(as_json, summary)
     if not as_json:
