@@ -6,6 +6,6 @@ from pathlib import Path
 
 sys.path.insert(1, str(Path(__file__).resolve().parent.parent / "shared"))
 
-from plumepilot_device.run import main
+from plumepilot_device.launch import plume_main
 
-sys.exit(main())
+sys.exit(plume_main())

@@ -3,12 +3,15 @@
 import math
 from pathlib import Path
 
-from plumepilot_device.config import load_config
-from plumepilot_device.run import run_plume
-from plumepilot_device.run_log import read_log
+from plumepilot_device.config_file import load_plume_config
+from plumepilot_device.log_file import read_log
+from plumepilot_device.plume_mission import run_plume
 from plumepilot_host.emulator.body import Room
-from plumepilot_host.emulator.rig import Rig, VirtualRig
+from plumepilot_host.emulator.builds import TURTLEBOT3
+from plumepilot_host.emulator.faults import SERIAL, parse_fault
+from plumepilot_host.emulator.rig import Rig
 from plumepilot_host.emulator.robot_file import robot_file, robot_settings
+from plumepilot_host.emulator.virtual import VirtualRig
 
 ROOT = Path(__file__).parent.parent
 SOURCE = (0.9, 2.0)
@@ -44,8 +47,8 @@ def make_room(level=15_000.0, **changes):
     return Room(SteadyAir(level), flat | {k.replace("_", ".", 1): v for k, v in changes.items()}, (0, 3.04, 0, 3.75))
 
 
-def write_config(folder, room=None, **sections):
-    settings = robot_settings(room or make_room(), {name: name for name in ("wind", "gas", "drive")})
+def write_config(folder, room=None, build=TURTLEBOT3, **sections):
+    settings = robot_settings(room or make_room(), build, {name: name for name in SERIAL})
     for name, changes in sections.items():
         settings[name] = settings.get(name, {}) | changes
     path = folder / "robot.toml"
@@ -53,11 +56,20 @@ def write_config(folder, room=None, **sections):
     return path
 
 
-def run_virtual(folder, room=None, each_cycle=lambda virtual: None, prepare=lambda rig: None, **sections):
+def run_virtual(
+    folder,
+    room=None,
+    each_cycle=lambda virtual: None,
+    prepare=lambda rig: None,
+    build=TURTLEBOT3,
+    faults=(),
+    **sections,
+):
     """A whole mission on virtual time. Gives its outcome, the rig and the log."""
     room = room or make_room()
-    virtual = VirtualRig(Rig(room), each_cycle)
+    virtual = VirtualRig(Rig(room, 0, build, [parse_fault(fault) for fault in faults]), each_cycle)
     prepare(virtual.rig)
-    outcome, log = run_plume(load_config(write_config(folder, room, **sections)), virtual, virtual.open_port)
+    config = load_plume_config(write_config(folder, room, build, **sections))
+    outcome, log = run_plume(config, virtual.setup(config))
     virtual.wait_until(virtual.now())  # delivers what the robot sent last, with no time for any time-out
     return outcome, virtual.rig, read_log(log.path)

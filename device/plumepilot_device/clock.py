@@ -1,14 +1,16 @@
 """The loop's clock: the real one, or an emulator's."""
 
 import re
+import select
 import socket
 import struct
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol
 
 from plumepilot_core.errors import InputError
-from plumepilot_device.config import Config
+from plumepilot_device.config import Config, GpioSettings
 from plumepilot_device.faults import RobotFault
 
 SECONDS = struct.Struct("<d")  # the emulator is sent a time to wait until, and answers with its time
@@ -18,6 +20,9 @@ class Clock(Protocol):
     def now(self) -> float: ...
     def wait_until(self, moment: float) -> None: ...
 
+    def catch_up(self, channel: socket.socket, done: Callable[[], bool]) -> None:
+        """Another process has been given work, and answers on `channel`."""
+
 
 class RealClock:
     def now(self) -> float:
@@ -25,6 +30,9 @@ class RealClock:
 
     def wait_until(self, moment: float) -> None:
         time.sleep(max(moment - self.now(), 0))
+
+    def catch_up(self, channel: socket.socket, done: Callable[[], bool]) -> None:
+        """Real time waits for nobody."""
 
 
 class EmulatorClock:
@@ -48,6 +56,10 @@ class EmulatorClock:
         except (OSError, struct.error) as error:
             raise RobotFault("the emulator has stopped, or is serving another run") from error
 
+    def catch_up(self, channel: socket.socket, done: Callable[[], bool]) -> None:
+        while not done():
+            select.select([channel], [], [])
+
 
 def open_clock(config: Config) -> Clock:
     if not config.emulator.clock:
@@ -61,4 +73,11 @@ def open_clock(config: Config) -> Clock:
             raise RobotFault(f"{port} is gone, so the emulator is not running; start it with `plumepilot emulate`")
         if not re.fullmatch(r"/dev/(pts/\d+|ttys\d{3,})", str(Path(port).resolve())):
             raise InputError(f"'emulator.clock' is refused because {name!r} is {port}, which is not an emulated port")
+    if (config.pins or config.chips) and not config.emulator.libraries:
+        raise InputError("'emulator.clock' is refused because GPIO or I2C is used without 'emulator.libraries'")
+    if config.pins and config.gpio.library == "pigpio" and config.gpio.pigpio_port == GpioSettings.pigpio_port:
+        raise InputError("'emulator.clock' is refused because 'gpio.pigpio_port' is that of the real daemon")
+    chip = Path(config.gpio.pwm_chip or "/sys").resolve()
+    if config.pins and config.gpio.library == "kernel" and chip.is_relative_to("/sys"):
+        raise InputError("'emulator.clock' is refused because 'gpio.pwm_chip' is the kernel's own")
     return EmulatorClock(int(address[1]))

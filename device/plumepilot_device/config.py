@@ -1,13 +1,18 @@
-"""robot.toml. The commented example in device/robots/ describes each setting."""
+"""The settings of robot.toml. The commented examples in device/robots/ describe each of them."""
 
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass
+from typing import Literal
 
-from plumepilot_core.errors import InputError
-from plumepilot_core.model import find_model
-from plumepilot_core.settings import Span, build, number, read_toml, span
+from plumepilot_core.settings import Span, number, span
 
 FORMAT = 1
+LIDARS = {
+    "a1": (115_200, 5.5),
+    "a2": (115_200, 10.0),
+    "a2m7": (256_000, 10.0),
+    "a2m12": (256_000, 10.0),
+    "a3": (256_000, 10.0),
+}  # baud, turns a second
 
 
 @dataclass(frozen=True)
@@ -44,9 +49,11 @@ class StartSettings:
 
 @dataclass(frozen=True)
 class WindSettings:
-    port: str
+    port: str = ""
     baud: int = number(9600, 2400, 38_400)
     rate: float = number(1.0, 0.25, 4)
+    polled: bool = False
+    node: str = "Q"
     angle: float = number(0.0, -360, 360)  # degrees
     x: float = number(0.0, -2, 2)
     y: float = number(0.0, -2, 2)
@@ -54,24 +61,107 @@ class WindSettings:
 
 @dataclass(frozen=True)
 class GasSettings:
-    port: str
-    baseline: float = number(low=0, high=65_534)
+    sensor: Literal["pms7003", "ads1115"] = "pms7003"
+    baseline: float | None = number(None, 0, 65_534)
     follow_haze: bool = True
     lag: float = number(3.5, 0.01, 120)
+    port: str = ""
+    passive: bool = False
+    bus: int = number(1, 0, 99)
+    address: int = number(0x48, 0x48, 0x4B)
+    channel: int = number(0, 0, 3)
+    full_scale: float = number(4.096, 0.256, 6.144)
+    warm_up: float = number(30.0, 0, 3600)
+
+
+@dataclass(frozen=True)
+class LidarSettings:
+    port: str = ""
+    model: Literal["a1", "a2", "a2m7", "a2m12", "a3"] = "a2"
+    express: bool = False
+    rate: float | None = number(None, 2, 20)
+    angle: float = number(0.0, -360, 360)  # degrees
+    x: float = number(0.0, -2, 2)
+    y: float = number(0.0, -2, 2)
+
+
+@dataclass(frozen=True)
+class BatterySettings:
+    bus: int = number(1, 0, 99)
+    address: int = number(0x40, 0x40, 0x4F)
+    shunt: float = number(0.1, 1e-4, 10)
+
+
+@dataclass(frozen=True)
+class GyroSettings:
+    bus: int = number(1, 0, 99)
+    address: int = number(0x68, 0x68, 0x69)
+    upside_down: bool = False
 
 
 @dataclass(frozen=True)
 class DriveSettings:
-    port: str
+    kind: Literal["opencr", "gpio"] = "opencr"
+    port: str = ""
     wheel_radius: float = number(0.033, 0.005, 0.5)
     track: float = number(0.16, 0.03, 2)
+    top_speed: float = number(0.267, 0.02, 5)  # of a wheel; the OpenCR's firmware cuts each to this
+    floor: float = number(0.3, 0, 0.9)
+    floor_speed: float | None = number(None, 0, 5)
+    pulses_per_turn: float | None = number(None, 1, 10_000)
+
+
+@dataclass(frozen=True)
+class WheelSettings:
+    """Pins have their BCM numbers. Those up to 8 are pulled high at boot, which would run a motor."""
+
+    pwm: int | None = number(None, 9, 27)
+    direction: tuple[int, ...] = number((), 2, 27)
+    reversed: bool = False
+    encoder: tuple[int, ...] = number((), 2, 27)
+
+
+@dataclass(frozen=True)
+class GpioSettings:
+    library: Literal["pigpio", "kernel", "rpi-gpio"] = "pigpio"
+    frequency: int | None = number(None, 50, 500_000)
+    button: int | None = number(None, 2, 27)
+    pigpio_port: int = number(8888, 1, 65_535)
+    pwm_chip: str = ""
+
+
+@dataclass(frozen=True)
+class FootprintSettings:
+    """A rectangle with a rim of `radius` round it, so either a box or a disc."""
+
+    length: float = number(0.0, 0, 3)
+    width: float = number(0.0, 0, 3)
+    radius: float = number(0.0, 0, 2)
+    x: float = number(0.0, -2, 2)
+
+    @property
+    def box(self) -> tuple[float, ...]:
+        return self.x - self.length / 2, self.x + self.length / 2, -self.width / 2, self.width / 2
 
 
 @dataclass(frozen=True)
 class SafetySettings:
     max_speed: float = number(0.2, 0.02, 2)
     max_turn_rate: float = number(2.0, 0.1, 6)
+    max_acceleration: float = number(1.0, 0.05, 20)
+    max_turn_acceleration: float = number(10.0, 0.5, 100)
     patience: float = number(10.0, 0, 600)
+    fence: float = number(0.15, 0.02, 10)
+    clearance: float = number(0.05, 0.01, 2)
+    min_voltage: float = number(11.1, 0, 26)
+
+
+@dataclass(frozen=True)
+class LinkSettings:
+    address: str
+    port: int = number(47_800, 1024, 65_535)
+    key: str = "link.key"
+    remote: bool = False
 
 
 @dataclass(frozen=True)
@@ -82,6 +172,7 @@ class LogSettings:
 @dataclass(frozen=True)
 class EmulatorSettings:
     clock: str = ""  # address of the emulator's clock, for runs faster than real time
+    libraries: str = ""  # folder of its stand-ins for smbus2 and RPi.GPIO, which cannot be pointed at a port
 
 
 @dataclass(frozen=True)
@@ -89,41 +180,51 @@ class Config:
     mission: MissionSettings
     area: AreaSettings
     start: StartSettings
-    wind: WindSettings
-    gas: GasSettings
     drive: DriveSettings
+    left: WheelSettings
+    right: WheelSettings
+    gpio: GpioSettings
+    footprint: FootprintSettings
     safety: SafetySettings
     log: LogSettings
     emulator: EmulatorSettings
+    wind: WindSettings | None = None
+    gas: GasSettings | None = None
+    lidar: LidarSettings | None = None
+    battery: BatterySettings | None = None
+    gyro: GyroSettings | None = None
+    link: LinkSettings | None = None
+
+    @property
+    def remote(self) -> bool:
+        return bool(self.link and self.link.remote)
 
     @property
     def ports(self) -> dict[str, str]:
-        return {"wind.port": self.wind.port, "gas.port": self.gas.port, "drive.port": self.drive.port}
+        """The serial ports in use, by setting."""
+        serial = {
+            "wind": self.wind,
+            "gas": self.gas if self.gas and self.gas.sensor == "pms7003" else None,
+            "lidar": self.lidar,
+            "drive": self.drive if self.drive.kind == "opencr" else None,
+        }
+        return {f"{name}.port": section.port for name, section in serial.items() if section}
 
+    @property
+    def chips(self) -> dict[str, tuple[int, int]]:
+        """The I2C buses and addresses in use, by section."""
+        gas = self.gas if self.gas and self.gas.sensor == "ads1115" else None
+        sections = {"gas": gas, "battery": self.battery, "gyro": self.gyro}
+        return {name: (section.bus, section.address) for name, section in sections.items() if section}
 
-def load_config(path: Path, model: str | None = None) -> Config:
-    """Paths in the file are relative to its folder. `model` takes the place of 'mission.model'."""
-    config = build(Config, read_toml(path, FORMAT), path)
-    _check(config, path)
-    folder = find_model(model) if model else find_model(config.mission.model, path.parent)
-    return replace(
-        config,
-        mission=replace(config.mission, model=str(folder.resolve())),
-        log=LogSettings(str(path.parent / Path(config.log.folder).expanduser())),
-    )
-
-
-def _check(config: Config, path: Path) -> None:
-    (x0, x1, y0, y1), start, mission = config.area.box, config.start, config.mission
-    if min(x1 - x0, y1 - y0) < mission.max_step:
-        raise InputError(f"{path}: 'area.x' and 'area.y' must each be [low, high], at least 'mission.max_step' apart")
-    if not (x0 <= start.x <= x1 and y0 <= start.y <= y1):
-        raise InputError(f"{path}: 'start' is at ({start.x}, {start.y}), outside the work rectangle in 'area'")
-    if mission.speed > config.safety.max_speed:
-        raise InputError(f"{path}: 'mission.speed' is above 'safety.max_speed'")
-    if mission.turn_rate > config.safety.max_turn_rate:
-        raise InputError(f"{path}: 'mission.turn_rate' is above 'safety.max_turn_rate'")
-    users: dict[Path, str] = {}
-    for name, port in config.ports.items():
-        if (other := users.setdefault(Path(port).resolve(), name)) != name:
-            raise InputError(f"{path}: {other!r} and {name!r} are the same port, {port}")
+    @property
+    def pins(self) -> list[tuple[str, int]]:
+        """The GPIO pins in use, with their settings."""
+        named: dict[str, tuple[int | None, ...]] = {"gpio.button": (self.gpio.button,)}
+        for side, wheel in (("left", self.left), ("right", self.right)):
+            named |= {
+                f"{side}.pwm": (wheel.pwm,),
+                f"{side}.direction": wheel.direction,
+                f"{side}.encoder": wheel.encoder,
+            }
+        return [(name, pin) for name, pins in named.items() for pin in pins if pin is not None]

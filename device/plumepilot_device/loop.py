@@ -1,73 +1,63 @@
 """The control loop: poll the sensors, decide, pass the gate, log."""
 
+import time
+from collections import Counter
 from collections.abc import Callable
-from enum import IntEnum
-from typing import NamedTuple
 
 from plumepilot_device.clock import Clock
-from plumepilot_device.config import MissionSettings
-from plumepilot_device.motion import CYCLE, Steps
-from plumepilot_device.readings import STOP
+from plumepilot_device.faults import Outcome
+from plumepilot_device.motion import Steps
+from plumepilot_device.readings import CYCLE, STOP
+from plumepilot_device.records import scan_record, state_record
 from plumepilot_device.robot import Robot
 from plumepilot_device.run_log import RunLog
+from plumepilot_device.state import State
 
-POSE_SECONDS = 0.25  # between the log's poses
+STATE_SECONDS, SCAN_SECONDS = 0.25, 0.5  # between the log's records
 
-
-class Status(IntEnum):
-    """How a run ended, which is also the exit status."""
-
-    FOUND = 0
-    FAULT = 1
-    BAD_INPUT = 2
-    NOT_FOUND = 3
-    STOPPED = 4
+# Called in every cycle with the state, why the motors are held, and the seconds since arming. It can end the run.
+Overseer = Callable[[State, str, float], Outcome | None]
 
 
-class Outcome(NamedTuple):
-    status: Status
-    message: str
-    source: tuple[float, float] | None = None
-    uncertainty: float | None = None
-
-
-def run_mission(
-    robot: Robot,
-    mission: Steps[Outcome],
-    limits: MissionSettings,
-    clock: Clock,
-    log: RunLog,
-    stop_reason: Callable[[], str] = lambda: "",
-) -> Outcome:
-    """Run until the mission, a limit, the gate or the operator ends it. The caller closes the robot."""
+def run_mission(robot: Robot, mission: Steps[Outcome], clock: Clock, log: RunLog, oversee: Overseer) -> Outcome:
+    """Run until the mission, the gate or the overseer ends it. The caller closes the robot."""
     next(mission)
-    zero, armed_at, hold, logged_at = clock.now(), None, "", -POSE_SECONDS
-    while True:
-        now = clock.now() - zero
-        state = robot.sense(now)
-        if robot.gate.fault:
-            return Outcome(Status.FAULT, robot.gate.fault)
-        if reason := stop_reason():
-            return Outcome(Status.STOPPED, f"Stopped by {reason}")
-        if robot.gate.hold != hold:
-            hold = robot.gate.hold
-            log.write("gate", time=now, hold=hold)
-        armed_at = now if armed_at is None and not hold else armed_at
-        if armed_at is not None and now - armed_at >= limits.time_limit:
-            return Outcome(Status.NOT_FOUND, f"No source found within the time limit of {limits.time_limit:g} s")
-        if state.travelled >= limits.distance_limit:
-            return Outcome(
-                Status.NOT_FOUND, f"No source found within the distance limit of {limits.distance_limit:g} m"
-            )
+    zero, armed_at, told = clock.now(), None, ("", False)
+    state_at, scan_at, work = -STATE_SECONDS, -SCAN_SECONDS, Counter[int]()
+    try:
+        while True:
+            began, now = time.perf_counter(), clock.now() - zero
+            state = robot.sense(now)
+            armed_at = now if armed_at is None and not robot.hold else armed_at
+            if outcome := robot.stop or oversee(state, robot.hold, 0.0 if armed_at is None else now - armed_at):
+                return outcome
+            if (robot.hold, state.blocked) != told:
+                told = robot.hold, state.blocked
+                log.write("gate", time=now, hold=robot.hold, blocked=state.blocked)
+            try:
+                wanted = STOP if robot.hold else mission.send(state)
+            except StopIteration as end:
+                return end.value
+            sent = robot.drive(clock.now() - zero, wanted)
 
-        try:
-            wanted = STOP if hold else mission.send(state)
-        except StopIteration as end:
-            return end.value
-        sent = robot.drive(clock.now() - zero, wanted)
-        if now - logged_at >= POSE_SECONDS - 1e-6:
-            logged_at = now
-            pose, wind = [round(v, 4) for v in state.pose], [round(v, 3) for v in state.wind[1:]]
-            command = [round(v, 3) for v in sent]
-            log.write("state", time=round(now, 3), pose=pose, wind=wind, level=state.gas.level, command=command)
-        clock.wait_until(zero + now + CYCLE)
+            if now - state_at >= STATE_SECONDS - 1e-6:
+                state_at = now
+                log.write("state", **state_record(state), command=[round(v, 3) for v in sent])
+            elif state.scan.time == now and now - scan_at >= SCAN_SECONDS - 1e-6:
+                scan_at = now
+                log.write("scan", **scan_record(state))
+            work[int((time.perf_counter() - began) * 1e5) + 1] += 1
+            clock.wait_until(zero + now + CYCLE)
+    finally:
+        log.write("timing", **_percentiles(work))
+
+
+def _percentiles(work: Counter[int]) -> dict[str, float]:
+    """Of the seconds that a cycle's work took, from their counts in steps of 10 µs."""
+    result, passed, total = {"cycles": float(work.total())}, 0, work.total()
+    for steps, count in sorted(work.items()):
+        passed += count
+        for name, share in (("median", 0.5), ("p99", 0.99), ("longest", 1)):
+            if passed >= share * total:
+                result.setdefault(name, steps / 1e5)
+    return result

@@ -46,6 +46,11 @@ class SerialPort:
             if self._serial.is_open:
                 os.write(self._serial.fileno(), data)
 
+    def set_dtr(self, level: bool) -> None:
+        # A pseudo-terminal has no such line. pyserial remembers the level, and sets it again on reopening.
+        with contextlib.suppress(OSError):
+            self._serial.dtr = level
+
     def close(self) -> None:
         with contextlib.suppress(OSError):
             self._serial.close()

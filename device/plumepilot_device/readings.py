@@ -2,6 +2,18 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
+CYCLE = 0.05  # seconds from one poll to the next
+
+
+class Command(NamedTuple):
+    speed: float
+    turn: float
+
+
+STOP = Command(0.0, 0.0)
+
 
 class Wind(NamedTuple):
     """The air's velocity relative to the anemometer."""
@@ -15,6 +27,7 @@ class Gas(NamedTuple):
     time: float
     level: float  # counts; full scale when saturated
     saturated: bool = False
+    repeat: bool = False  # the sensor is alive, but has sent its last value again
 
 
 class Wheels(NamedTuple):
@@ -25,12 +38,35 @@ class Wheels(NamedTuple):
     right: float
 
 
-Reading = Wind | Gas | Wheels
+class Scan(NamedTuple):
+    """One turn of the lidar. A beam with no return gives no point, and says nothing about free space."""
+
+    time: float
+    x: np.ndarray
+    y: np.ndarray
 
 
-class Command(NamedTuple):
-    speed: float
-    turn: float
+class Spin(NamedTuple):
+    time: float
+    rate: float
 
 
-STOP = Command(0.0, 0.0)
+class Battery(NamedTuple):
+    time: float
+    volts: float
+    amps: float | None = None
+
+
+class Button(NamedTuple):
+    time: float
+    pressed: bool
+
+
+class Order(NamedTuple):
+    """A command that came over the link."""
+
+    time: float
+    command: Command
+
+
+Reading = Wind | Gas | Wheels | Scan | Spin | Battery | Button | Order

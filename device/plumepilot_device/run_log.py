@@ -1,106 +1,104 @@
 """Run logs: one JSON object on each line, so that a log that was cut short is still readable. See docs/formats.md."""
 
+import contextlib
+import errno
 import itertools
 import json
+import math
 import os
 import queue
 import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO
 
-from plumepilot_core.errors import InputError
-from plumepilot_core.files import check_format
 from plumepilot_device.faults import RobotFault
 
-FORMAT = 1
-MAX_BYTES = 1_000_000_000  # about three weeks of driving
-BACKLOG = 20_000  # records that may wait for a slow card
+FORMAT = 2
+BACKLOG = 5000  # records that may wait for a slow card: a quarter of an hour's
 SYNC_SECONDS = 1.0
 
 Record = dict[str, Any]
 
 
 class RunLog:
-    """A thread does the writing, so a slow or full disk can cost the log but cannot hold up the loop.
+    """Threads do the writing, so a slow or full disk can cost the log but cannot hold up the loop.
 
-    `watch` is called in that thread with each record, for the same reason: a terminal can block too.
+    `watch` is called with each record in a thread of its own, because a terminal can block too.
     """
 
     def __init__(self, folder: Path, header: Record, watch: Callable[[Record], None] = lambda record: None) -> None:
         self.problem = ""  # why the log is incomplete, if it is
-        self._watch, self._queue = watch, queue.Queue[Record | None](BACKLOG)
+        self._file: BinaryIO | None = None
+        self._synced_at = -math.inf
+        stamp = time.strftime("%Y%m%d-%H%M%S")
         try:
+            self.path = folder / f"run-{stamp}.jsonl"
             folder.mkdir(parents=True, exist_ok=True)
-            stamp = time.strftime("%Y%m%d-%H%M%S")
-            names = (folder / f"run-{stamp}{f'-{n}' if n else ''}.jsonl" for n in itertools.count())
-            self.path = next(path for path in names if not path.exists())
-            self._file = self.path.open("xb", buffering=0)
+            for n in itertools.count(1):
+                with contextlib.suppress(FileExistsError):
+                    self._file = self.path.open("xb", buffering=0)
+                    break
+                self.path = folder / f"run-{stamp}-{n}.jsonl"
         except OSError as error:
-            raise RobotFault(f"cannot start a log in {folder}: {error.strerror}; see 'log.folder'") from error
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                raise RobotFault(f"cannot start a log in {folder}: {error.strerror}; see 'log.folder'") from error
+            self.problem = str(error.strerror)
+        self._disk, self._screen = _Worker(self._store), _Worker(watch)
         self.write("header", format=FORMAT, started=time.strftime("%Y-%m-%dT%H:%M:%S%z"), **header)
-        self._thread = threading.Thread(target=self._drain, daemon=True)
-        self._thread.start()
 
     def write(self, kind: str, **fields: Any) -> None:
-        self._put({"kind": kind, **fields})
-
-    def _put(self, record: Record | None) -> None:
-        try:
-            self._queue.put_nowait(record)
-        except queue.Full:
+        record = {"kind": kind, **fields}
+        if not self._disk.put(record):
             self.problem = "the disk could not keep up"
+        if kind not in ("state", "scan"):
+            self._screen.put(record)
 
-    def _drain(self) -> None:
-        synced_at, failed = -SYNC_SECONDS, False
-        with self._file:
-            while (record := self._queue.get()) is not None:
-                try:
-                    line = json.dumps(record, separators=(",", ":")).encode() + b"\n"
-                    if not failed and self._file.write(line) < len(line):
-                        raise OSError("the disk is full")
-                    if not failed and (time.monotonic() - synced_at > SYNC_SECONDS or record["kind"] == "end"):
-                        os.fsync(self._file.fileno())
-                        synced_at = time.monotonic()
-                except OSError as error:
-                    self.problem, failed = error.strerror or str(error), True
-                self._watch(record)
+    def _store(self, record: Record) -> None:
+        if not self._file:
+            return
+        try:
+            line = json.dumps(record, separators=(",", ":")).encode() + b"\n"
+            if self._file.write(line) < len(line):
+                raise OSError("the disk is full")
+            if time.monotonic() - self._synced_at > SYNC_SECONDS or record["kind"] == "end":
+                os.fsync(self._file.fileno())
+                self._synced_at = time.monotonic()
+        except OSError as error:
+            self.problem = error.strerror or str(error)
+            self._close_file()
+
+    def _close_file(self) -> None:
+        file, self._file = self._file, None
+        with contextlib.suppress(OSError):
+            if file:
+                file.close()
 
     def close(self) -> None:
-        self._put(None)
-        self._thread.join(timeout=10)
+        if self._disk.finish(10):
+            self._close_file()
+        else:
+            self.problem = "the disk could not keep up"
+        self._screen.finish(1)
 
 
-class Run(NamedTuple):
-    header: Record
-    states: list[Record]
-    decisions: list[Record]
-    gate: list[Record]
-    end: Record | None  # None if the run was cut short
+class _Worker:
+    def __init__(self, work: Callable[[Record], None]) -> None:
+        self._queue = queue.SimpleQueue[Record | None]()
+        self._thread = threading.Thread(target=self._run, args=[work], daemon=True)
+        self._thread.start()
 
+    def _run(self, work: Callable[[Record], None]) -> None:
+        while record := self._queue.get():
+            work(record)
 
-def read_log(path: Path) -> Run:
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path}: larger than the limit of {MAX_BYTES // 10**9} GB")
-        # A power cut can leave half a line, or a block of zeros, at the end.
-        *lines, last = path.read_bytes().rstrip(b"\x00").split(b"\n")
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
-    kinds: dict[str, list[Record]] = {"header": [], "state": [], "decision": [], "gate": [], "end": []}
-    for number, line in enumerate([*lines, last], 1):
-        try:
-            if line.strip():
-                record = json.loads(line)
-                if record["kind"] == "header":
-                    check_format(path, record.get("format"), FORMAT)
-                kinds[record["kind"]].append(record)
-        except InputError:
-            raise
-        except (ValueError, KeyError, TypeError) as error:
-            if number <= len(lines):
-                raise InputError(f"{path}, line {number}: not a record of a run log") from error
-    if len(kinds["header"]) != 1:
-        raise InputError(f"{path}: not a run log, which has one header, on its first line")
-    return Run(kinds["header"][0], kinds["state"], kinds["decision"], kinds["gate"], next(iter(kinds["end"]), None))
+    def put(self, record: Record) -> bool:
+        if room := self._queue.qsize() < BACKLOG or record["kind"] == "end":
+            self._queue.put(record)
+        return room
+
+    def finish(self, seconds: float) -> bool:
+        self._queue.put(None)
+        self._thread.join(seconds)
+        return not self._thread.is_alive()

@@ -12,14 +12,13 @@ from typing import Any, NamedTuple
 import plumepilot_device
 from plumepilot_core.errors import InputError
 from plumepilot_core.model import load_model
-from plumepilot_device.faults import RobotFault
-from plumepilot_device.loop import Status
-from plumepilot_device.run_log import Run, read_log
+from plumepilot_device.faults import RobotFault, Status
+from plumepilot_device.log_file import Run, read_log
 from plumepilot_host.emulator.rig import Rig
 from plumepilot_host.emulator.room import draw_room
 from plumepilot_host.emulator.serve import Emulator
 from plumepilot_host.evaluate import as_json, evaluate
-from plumepilot_host.report import figures, page
+from plumepilot_host.report import figures, page, sections
 from plumepilot_host.report.results import result_table
 from plumepilot_host.sim.scenario import Scenario, load_scenario
 from plumepilot_host.train.plan import plan_training
@@ -50,9 +49,9 @@ def launcher() -> Path:
     return in_clone if in_clone.exists() else Path(str(installed))
 
 
-def drive_emulated(model: str, scenario: Scenario, seed: int, out: Path, **mission: Any) -> Drive:
+def drive_emulated(model: str, scenario: Scenario, seed: int, out: Path, **options: Any) -> Drive:
     """Run the real launcher, as its own process, against the emulator."""
-    with contextlib.closing(Emulator(draw_room(scenario, seed), out, seed, model=model, **mission)) as emulator:
+    with contextlib.closing(Emulator(draw_room(scenario, seed), out, seed, model=model, **options)) as emulator:
         command = [sys.executable, str(launcher()), "--config", str(emulator.config), "--quiet"]
         with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as robot:
             try:
@@ -105,7 +104,7 @@ def run_demo(out: Path, seed: int, stage: Stage, generations: int | None = None)
         "found": found,
         "verdict": words,
         "error": drive.error,
-        "seconds": drive.rig.body.time,
+        "seconds": drive.run.states[-1]["time"],
         "evaluation": summary,
     }
     return result | {name: str(path.resolve()) for name, path in files.items()}
@@ -127,9 +126,9 @@ def _write_report(path: Path, folder: Path, summary: dict[str, Any], drive: Driv
         path,
         "demo.html",
         **content,
-        **page.rules_section(model, {}),
+        **sections.rules_section(model, {}),
         facts=facts,
-        animation=page.animation(drive.rig, drive.declared, (drive.run.end or {}).get("uncertainty")),
+        animation=sections.animation(drive.rig, drive.declared, (drive.run.end or {}).get("uncertainty")),
         curve=page.picture(figures.learning_curve(folder)),
         command=model.training["command"],
         caption=caption,

@@ -48,3 +48,14 @@ def roll(xp: Namespace, pose: tuple[Array, ...], left: Array, right: Array, trac
     turn = (right - left) / track
     chord = (left + right) / 2 * xp.sinc(turn / math.tau)
     return x + chord * xp.cos(heading + turn / 2), y + chord * xp.sin(heading + turn / 2), wrap(xp, heading + turn)
+
+
+def distance_to_box(xp: Namespace, x: Array, y: Array, box: tuple[Array, ...]) -> Array:
+    """Distance from a point to box = (x0, x1, y0, y1); 0 inside it."""
+    x0, x1, y0, y1 = box
+    return norm(xp, x - xp.minimum(xp.maximum(x, x0), x1), y - xp.minimum(xp.maximum(y, y0), y1))
+
+
+def wheel_speeds(speed: Array, turn: Array, track: Array) -> tuple[Array, Array]:
+    """Of the left and the right wheel."""
+    return speed - turn * track / 2, speed + turn * track / 2

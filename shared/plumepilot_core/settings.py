@@ -4,6 +4,7 @@ import math
 import tomllib
 from dataclasses import MISSING, Field, field, fields, is_dataclass
 from pathlib import Path
+from types import UnionType
 from typing import Any, Literal, NamedTuple, TypeVar, get_args, get_origin, get_type_hints
 
 from plumepilot_core.errors import InputError, suggest
@@ -56,6 +57,10 @@ def build(cls: type[T], table: dict[str, Any], path: Path, prefix: str = "") -> 
     hints, values = get_type_hints(cls), {}
     for name, entry in known.items():
         hint: Any = hints[name]
+        if isinstance(hint, UnionType):  # X | None, which may be left out
+            if table.get(name) is None:
+                continue
+            hint = get_args(hint)[0]
         if is_dataclass(hint) and isinstance(hint, type):
             if not isinstance(table.get(name, {}), dict):
                 raise InputError(f"{path}: {prefix + name!r} must be a section, headed [{prefix + name}]")
@@ -79,6 +84,9 @@ def _convert(hint: Any, entry: Field[Any], value: Any, what: str) -> Any:
             if pair.low <= pair.high:
                 return pair
         raise InputError(f"{what} must be a number or [low, high], not {value!r}")
+    if get_origin(hint) is tuple:
+        items = value if isinstance(value, list) else [value]
+        return tuple(_convert(get_args(hint)[0], entry, item, what) for item in items)
     if hint in (str, bool):
         if not isinstance(value, hint):
             raise InputError(f"{what} must be {'text in quotes' if hint is str else 'true or false'}, not {value!r}")

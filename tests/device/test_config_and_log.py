@@ -4,9 +4,9 @@ import os
 import pytest
 
 from plumepilot_core import InputError
-from plumepilot_device.config import load_config
-from plumepilot_device.loop import Status
-from plumepilot_device.run_log import read_log
+from plumepilot_device.config_file import load_plume_config
+from plumepilot_device.faults import Status
+from plumepilot_device.log_file import read_log
 from robots import ROOT, run_virtual, write_config
 
 
@@ -30,7 +30,7 @@ from robots import ROOT, run_virtual, write_config
 )
 def test_a_wrong_setting_is_refused_by_name(tmp_path, sections, message):
     with pytest.raises(InputError, match=message):
-        load_config(write_config(tmp_path, **sections))
+        load_plume_config(write_config(tmp_path, **sections))
 
 
 @pytest.mark.parametrize(
@@ -46,23 +46,23 @@ def test_a_wrong_file_is_refused(tmp_path, old, new, message):
     path = write_config(tmp_path)
     path.write_text(path.read_text().replace(old, new))
     with pytest.raises(InputError, match=message):
-        load_config(path)
+        load_plume_config(path)
 
 
 def test_windows_text_and_letter_case_change_nothing(tmp_path):
     path = write_config(tmp_path)
-    clean = load_config(path)
+    clean = load_plume_config(path)
     text = path.read_text().replace("[mission]", "[Mission]").replace("max_step", "Max-Step")
     path.write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
-    assert load_config(path) == clean
+    assert load_plume_config(path) == clean
 
 
 def test_the_example_arms_only_once_its_baseline_is_filled_in(tmp_path):
     example = ROOT / "device/robots/turtlebot3.toml"
     with pytest.raises(InputError, match="baseline"):
-        load_config(example)
+        load_plume_config(example)
     (tmp_path / "robot.toml").write_text(example.read_text().replace("# baseline =", "baseline ="))
-    config = load_config(tmp_path / "robot.toml")
+    config = load_plume_config(tmp_path / "robot.toml")
     assert config.mission.time_limit == 900
     assert config.mission.stand_off > 0
 

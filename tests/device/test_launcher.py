@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from plumepilot_core import InputError
-from plumepilot_device.run_log import read_log
+from plumepilot_device.log_file import read_log
 from plumepilot_host.emulator.serve import Emulator
 from robots import ROOT, SOURCE, make_room, write_config
 

@@ -7,8 +7,8 @@ import pytest
 
 from plumepilot_core import Tracker
 from plumepilot_device import motion
-from plumepilot_device.config import load_config
-from plumepilot_device.loop import Status
+from plumepilot_device.config_file import load_plume_config
+from plumepilot_device.faults import Status
 from plumepilot_device.readings import Command, Wheels, Wind
 from plumepilot_device.state import first_state, take_in
 from plumepilot_host.emulator.devices import dust_frame, gill_line
@@ -66,7 +66,7 @@ def test_a_room_that_fills_with_smoke_is_not_a_source(tmp_path):
 
 
 def test_wind_is_corrected_for_heading_speed_and_turning(tmp_path):
-    config = load_config(write_config(tmp_path, start={"heading": 90}, wind={"x": 0.1, "y": 0.05}))
+    config = load_plume_config(write_config(tmp_path, start={"heading": 90}, wind={"x": 0.1, "y": 0.05}))
     state = take_in(config, first_state(config), Wheels(0, 0, 0))
     # Facing +y at 0.1 m/s, the robot feels a head wind; a wind towards +x passes it from left to right.
     driving = take_in(config, take_in(config, state, Wheels(1, 0.1, 0.1)), Wind(1, -0.1, -0.5))

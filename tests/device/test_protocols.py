@@ -10,6 +10,7 @@ from plumepilot_device.drivers import opencr
 from plumepilot_device.protocols import dynamixel, pms7003, windsonic
 from plumepilot_device.readings import Command
 from plumepilot_host.emulator import devices
+from plumepilot_host.emulator.opencr import OpenCR
 from plumepilot_host.emulator.rig import Rig
 from robots import make_room
 
@@ -135,7 +136,7 @@ def random_dust(random):
 
 
 def random_reply(random):
-    return devices.OpenCR.reply(bytes(random.choice([0xFF, 0xFF, 0xFD, 0, 1, 77], random.integers(30)).tolist()))
+    return OpenCR.reply(bytes(random.choice([0xFF, 0xFF, 0xFD, 0, 1, 77], random.integers(30)).tolist()))
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -3,8 +3,8 @@
 import pytest
 
 from plumepilot_core import load_tracker
-from plumepilot_device.config import load_config
-from plumepilot_device.run_log import read_log
+from plumepilot_device.config_file import load_plume_config
+from plumepilot_device.log_file import read_log
 from robots import ROOT
 
 STORED = ROOT / "tests/formats/1"
@@ -24,7 +24,7 @@ def test_a_stored_model_still_makes_its_decisions(name, headings):
 
 
 def test_a_stored_configuration():
-    config = load_config(STORED / "robot.toml")
+    config = load_plume_config(STORED / "robot.toml")
     assert (config.gas.baseline, config.area.box, config.mission.stand_off) == (2100, (0.25, 2.79, 0.25, 3.5), 0.3)
 
 

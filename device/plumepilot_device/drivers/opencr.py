@@ -8,10 +8,10 @@ import math
 import struct
 
 from plumepilot_device.config import DriveSettings
-from plumepilot_device.drivers import Port
+from plumepilot_device.drivers import QUIET_PERIODS, Port
 from plumepilot_device.faults import RobotFault
 from plumepilot_device.protocols import dynamixel
-from plumepilot_device.readings import STOP, Command, Reading, Wheels
+from plumepilot_device.readings import CYCLE, STOP, Battery, Command, Reading, Wheels
 
 BOARD, BAUD, TICKS_PER_TURN = 200, 1_000_000, 4096
 MILLIS, DEBUG, STATUS, HEARTBEAT, BATTERY, POSITIONS, TORQUE, VELOCITY = 10, 14, 18, 19, 42, 136, 149, 150
@@ -28,8 +28,8 @@ def velocity(command: Command) -> bytes:
 
 
 class OpenCR:
-    name, gives = "OpenCR", Wheels
-    quiet_after, ready_within = 0.25, 10.0
+    name = "OpenCR"
+    quiet_after, ready_within = QUIET_PERIODS * CYCLE, 10.0
 
     def __init__(self, port: Port, settings: DriveSettings) -> None:
         self.port, self._rest, self._beat = port, b"", 0
@@ -64,7 +64,7 @@ class OpenCR:
         self._last = millis, left, right
         self._left += _difference(left, before[1]) * self._tick
         self._right += _difference(right, before[2]) * self._tick
-        return [Wheels(now, self._left, self._right)]
+        return [Wheels(now, self._left, self._right), Battery(now, struct.unpack_from("<I", table, BATTERY)[0] / 100)]
 
     def command(self, now: float, command: Command) -> None:
         self._beat = self._beat % 255 + 1

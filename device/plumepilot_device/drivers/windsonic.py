@@ -6,23 +6,28 @@ import numpy as np
 
 from plumepilot_core.geometry import rotate
 from plumepilot_device.config import WindSettings
-from plumepilot_device.drivers import Port
+from plumepilot_device.drivers import QUIET_PERIODS, Port
 from plumepilot_device.protocols import windsonic
-from plumepilot_device.readings import Reading, Wind
+from plumepilot_device.readings import CYCLE, Reading, Wind
 
 
 class WindSonic:
-    name, gives = "wind sensor", Wind
+    name = "wind sensor"
 
     def __init__(self, port: Port, settings: WindSettings) -> None:
         self.port, self.settings, self._rest = port, settings, b""
-        self.quiet_after = 2.5 / settings.rate
+        self.quiet_after = QUIET_PERIODS / settings.rate
         self.ready_within = 6 + self.quiet_after  # it is silent for 5 s after power-on
-        self._silence = f"check its power, its cable on {port.path}, and 'wind.baud' and 'wind.rate'"
+        self._silence = f"check its power, its cable on {port.path}, and 'wind.baud', 'wind.rate' and 'wind.polled'"
         self.trouble = self._silence
+        self._asked_at = -math.inf
 
     def poll(self, now: float) -> list[Reading]:
         lines, self._rest = windsonic.decode(self._rest + self.port.read(now))
+        if self.settings.polled and now - self._asked_at > 1 / self.settings.rate - CYCLE / 2:
+            # The ? that enables polling is sent each time, in case the sensor has restarted.
+            self.port.write(b"?" + self.settings.node.upper().encode())
+            self._asked_at = now
         if not lines:
             return []
         newest = lines[-1]

@@ -46,9 +46,9 @@ def evaluate_models(
     if not as_json:
         print_table(*result_table(summary))
     if plot:
-        from plumepilot_host.report import figures
+        from plumepilot_host.report import figures, style
 
-        figures.save(figures.results(evaluation), plot)
+        style.save(figures.results(evaluation), plot)
         say(f"Wrote {plot}")
 
 
@@ -88,9 +88,9 @@ def show_rules(
     lines += ["", *(f"{v.name:10} {v.meaning} ({v.low:g} to {v.high:g})" for v in (*layout.inputs, *layout.outputs))]
     finish(as_json, {"model": model, "rules": len(listed), "sentences": listed}, "\n".join(lines))
     if out:
-        from plumepilot_host.report import page
+        from plumepilot_host.report import page, sections
 
-        page.write_page(out, "rules.html", name=model, **page.rules_section(loaded, leads))
+        page.write_page(out, "rules.html", name=model, **sections.rules_section(loaded, leads))
     say(f"Wrote {out}" if out else "For plots of the sets, add --out rules.html")
 
 
@@ -112,10 +112,10 @@ def show_scenario(
     scenario = load_scenario(name)
     start_jax()
     from plumepilot_core.model import load_model
-    from plumepilot_host.report import figures
+    from plumepilot_host.report import figures, style
 
     out = out or Path(f"{scenario.name}.png")
-    figures.save(figures.scenario_picture(scenario, seed, load_model(model) if model else None), out)
+    style.save(figures.scenario_picture(scenario, seed, load_model(model) if model else None), out)
     finish(as_json, {"picture": str(out)}, f"Wrote {out}")
 
 

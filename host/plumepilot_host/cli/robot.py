@@ -1,7 +1,10 @@
-"""plumepilot demo and emulate."""
+"""plumepilot demo, emulate, drive and stop."""
 
 import contextlib
 import os
+import shlex
+import sys
+import textwrap
 from pathlib import Path
 from typing import Annotated
 
@@ -10,8 +13,11 @@ from typer import Option
 
 from plumepilot_core.errors import InputError
 from plumepilot_host.cli.console import Json, finish, print_table, say, stage, start_jax
+from plumepilot_host.emulator.builds import BUILDS, LIBRARIES, PARTS, check_faults, choose_build
+from plumepilot_host.emulator.faults import FAULTS, parse_fault
 
 app = typer.Typer()
+Config = Annotated[Path, Option(help="The robot's configuration.")]
 
 
 def _need_terminals() -> None:
@@ -43,11 +49,17 @@ def demo(
 
 
 @app.command(
-    epilog="Example: plumepilot emulate --out emulated & python device/run_plume.py --config emulated/robot.toml"
+    epilog="\b\nExample:\n  plumepilot emulate --out emulated --robot emir --fault wind-silent@20+5 &\n"
+    "  python device/run_plume.py --config emulated/robot.toml\n\n\b\nFaults:\n"
+    + textwrap.indent(textwrap.fill(", ".join(FAULTS), 76, break_on_hyphens=False), "  ")
 )
 def emulate(
     out: Annotated[Path, Option(help="Folder for robot.toml, the ports and each run's truth.json.")],
-    robot: Annotated[str, Option(help="Which robot: turtlebot3.")] = "turtlebot3",
+    robot: Annotated[str, Option(help=f"Which robot: {' or '.join(BUILDS)}.")] = "turtlebot3",
+    add: Annotated[list[str] | None, Option("--with", help=f"A part to add: {', '.join(PARTS)}.")] = None,
+    remove: Annotated[list[str] | None, Option("--without", help="A part to leave out.")] = None,
+    gpio: Annotated[str, Option(help=f"How pins are driven: {', '.join(LIBRARIES)}.")] = "pigpio",
+    fault: Annotated[list[str] | None, Option(help="NAME, NAME@START or NAME@START+SECONDS, in every run.")] = None,
     scenario: Annotated[str, Option(help="An indoor scenario: a name or a TOML file.")] = "room",
     seed: Annotated[int, Option(min=0, max=2**32 - 1, help="Draws the room.")] = 0,
     real_time: Annotated[bool, Option("--real-time", help="Run on the real clock, not as fast as possible.")] = False,
@@ -55,23 +67,48 @@ def emulate(
 ) -> None:
     """Start an emulated robot, and serve it until Ctrl-C."""
     _need_terminals()
-    if robot != "turtlebot3":
-        raise InputError(f"there is no emulated robot {robot!r}; choose turtlebot3")
+    build, faults = choose_build(robot, add or (), remove or (), gpio), [parse_fault(text) for text in fault or ()]
+    check_faults(build, faults, real_time)
     start_jax()
-    from plumepilot_device.run import catching_signals
+    from plumepilot_device.console import catching_signals
     from plumepilot_host.emulator.room import draw_room
     from plumepilot_host.emulator.serve import Emulator
     from plumepilot_host.sim.scenario import load_scenario
 
     room = draw_room(load_scenario(scenario), seed)
-    with catching_signals() as stop_reason, contextlib.closing(Emulator(room, out, seed, real_time)) as emulator:
+    with (
+        catching_signals() as stop_reason,
+        contextlib.closing(Emulator(room, out, seed, real_time, build, faults)) as emulator,
+    ):
         source = (
             "There is no source" if room.source is None else "The source is at ({:.2f}, {:.2f}) m".format(*room.source)
         )
-        words = (
-            f"Ready. {source}, which the robot is not told.\nRun: python device/run_plume.py --config {emulator.config}"
-        )
+        config, pc_config = shlex.quote(str(emulator.config)), shlex.quote(str(emulator.pc_config))
+        words = f"Ready. {source}, which the robot is not told.\nRun: python device/run_plume.py --config {config}"
+        if real_time:
+            words += f"\nOr over UDP: python device/run_bridge.py --config {config}"
+            words += f"\n        and: python device/run_plume.py --config {pc_config}"
         finish(as_json, {"config": str(emulator.config), "source": room.source}, words)
         for rig in emulator.runs(lambda: bool(stop_reason())):
             near = f", having come within {rig.body.closest:.2f} m of the source" if rig.body.closest < 1e9 else ""
             say(f"A run ended after {rig.body.time:.0f} s{near}. The robot is back at its start.")
+
+
+@app.command(epilog="Example: plumepilot drive --config pc.toml")
+def drive(config: Config = Path("robot.toml"), as_json: Json = False) -> None:
+    """Drive a robot by keyboard: hold W, A, S, D or an arrow key. Q ends."""
+    from plumepilot_device.launch import steer
+
+    with contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout):
+        status = steer(config)
+    finish(as_json, {"status": status})
+    raise typer.Exit(status)
+
+
+@app.command(epilog="Example: plumepilot stop --config pc.toml")
+def stop(config: Config = Path("robot.toml"), as_json: Json = False) -> None:
+    """Stop the robot's run, on this machine or over the link."""
+    from plumepilot_device.config_file import load_stop_settings
+    from plumepilot_device.link.stop import stop_robot
+
+    finish(as_json, {"stopped": True}, stop_robot(*load_stop_settings(config)))

@@ -72,9 +72,9 @@ def plume(
         for done, word in training.progress:
             advance(done, word)
 
-    from plumepilot_host.report import figures
+    from plumepilot_host.report import figures, style
 
-    figures.save(figures.learning_curve(out), out / "curve.png")
+    style.save(figures.learning_curve(out), out / "curve.png")
     finish(
         as_json, {"model": str(out), "training": load_model(out).training}, f"Wrote {out}. Next: plumepilot eval {out}"
     )

@@ -1,7 +1,6 @@
-"""Emulated serial devices. They share no code with the robot's drivers, so that a mistake cannot cancel out."""
+"""The emulated WindSonic and PMS7003."""
 
 import math
-import struct
 from typing import Protocol
 
 import numpy as np
@@ -28,11 +27,23 @@ class WindSonic:
 
     def __init__(self, body: Body) -> None:
         self.body, self._due = body, 0.0
+        self._polled, self._enabled, self._newest = "polled" in body.build.parts, False, b""
 
     def exchange(self, received: bytes) -> bytes:
-        if self.body.time < self._due:
-            return b""
-        self._due += 1 / self.RATE
+        out = b""
+        if "wind-restart" in self.body.new_troubles and self._due < self.body.time + 1:
+            self._due, self._enabled, self._newest = self.body.time + 5, False, b""
+            out = b"WINDSONIC (Gill Instruments Ltd)\r\nCHECKSUM ROM:E15D E15D *PASS*\r\n"
+        if self.body.time >= self._due:
+            self._due += 1 / self.RATE
+            self._newest = gill_line("Q,,,M,04,") if "wind-blocked" in self.body.troubles else self._measure()
+            out += b"" if self._polled else self._newest
+        for letter in received if self._polled else b"":
+            self._enabled = letter == ord("?") or (self._enabled and letter != ord("!"))
+            out += self._newest if self._enabled and letter == ord("Q") else b""
+        return out
+
+    def _measure(self) -> bytes:
         body, (x, y, heading) = self.body, self.body.pose
         wind_x, wind_y = np.subtract(body.room.air.wind(body.time, x, y), body.velocity)
         forward, left = rotate(np, wind_x, wind_y, -heading)
@@ -50,15 +61,13 @@ def dust_frame(masses: list[int], counts: list[int]) -> bytes:
     return data + sum(data).to_bytes(2, "big")
 
 
-class Pms7003:
-    """It sends a frame each second, and has a new value less often than that."""
+class GasElement:
+    """What senses the gas, behind either kind of sensor."""
 
     EXPOSURE = 0.25  # seconds between looks at the air
-    SIZES = (1, 0.29, 0.05, 0.004, 0.001, 0.0003)  # each size's count, as a share of the smallest's
 
     def __init__(self, body: Body) -> None:
-        self.body, self.active, self.awake = body, True, True
-        self._exposed, self._due, self._heard = 0.0, 0.0, b""
+        self.body, self._exposed = body, 0.0
         self._element = sensors.settled(np, body.room.sensor, body.room.values, self._air(), body.random.normal())
 
     def _air(self) -> float:
@@ -72,10 +81,20 @@ class Pms7003:
             self._element = sensors.expose(
                 np, body.room.sensor, body.room.values, self._element, self._air(), body.time, dt, noise
             )
-        return int(self._element.count)
+        return 65535 if "gas-overflow" in body.troubles else int(self._element.count)
+
+
+class Pms7003:
+    """It sends a frame each second, and has a new value less often than that."""
+
+    SIZES = (1, 0.29, 0.05, 0.004, 0.001, 0.0003)  # each size's count, as a share of the smallest's
+
+    def __init__(self, body: Body) -> None:
+        self.body, self.active, self.awake = body, True, True
+        self._element, self._due, self._heard, self._fan_at = GasElement(body), 0.0, b"", 0.0
 
     def frame(self) -> bytes:
-        count = self.count()
+        count = self._element.count() if self.body.time >= self._fan_at else 0
         # In dense smoke the first count runs past 16 bits and wraps round.
         true = count + 3000 if count == 65535 else count
         return dust_frame(
@@ -83,7 +102,9 @@ class Pms7003:
         )
 
     def exchange(self, received: bytes) -> bytes:
-        self.count()
+        self._element.count()
+        if "gas-restart" in self.body.new_troubles:
+            self.active, self._fan_at = True, self.body.time + 4
         self._heard, out = self._heard + received, b""
         while len(self._heard) >= 7:
             packet = self._heard[:7]
@@ -106,98 +127,3 @@ class Pms7003:
             return b"" if self.active else self.frame()
         reply = bytes([0x42, 0x4D, 0, 4, code, 0])
         return b"" if value else reply + sum(reply).to_bytes(2, "big")
-
-
-def _remainder(byte: int) -> int:
-    """Polynomial division by x^16 + x^15 + x^2 + 1."""
-    value = byte << 16
-    for bit in range(23, 15, -1):
-        value ^= 0x18005 << (bit - 16) if value >> bit & 1 else 0
-    return value
-
-
-_REMAINDERS = [_remainder(byte) for byte in range(256)]
-
-
-def _crc(data: bytes) -> bytes:
-    high = low = 0
-    for byte in data:
-        carry, next_low = divmod(_REMAINDERS[high ^ byte], 256)
-        high, low = low ^ carry, next_low
-    return bytes([low, high])
-
-
-class OpenCR:
-    """A TurtleBot3 Burger's board: its control table, its heartbeat time-out and its speed limits."""
-
-    WHEEL_RADIUS, TOP_SPEED, TOP_TURN, TOP_WHEEL, TIME_OUT = 0.033, 0.2108, 2.635, 0.267, 0.5
-    WRITABLE = ((14, 1), (19, 1), (50, 1), (59, 1), (149, 1), *((address, 4) for address in range(150, 182, 4)))
-
-    def __init__(self, body: Body) -> None:
-        self.body, self.table, self._heard = body, bytearray(182), b""
-        self._beat_at, self.goal = -math.inf, (0.0, 0.0)
-        self.booted_at = -60.0
-        self.origin = (2**31 - 9000, -1)  # ticks at the start, placed so that a run meets wrapping and stuffing
-        struct.pack_into("<HI", self.table, 0, 0x5000, 1)
-        struct.pack_into("<II", self.table, 42, 1210, 8800)
-        self.table[148] = self.table[149] = 1
-
-    def exchange(self, received: bytes) -> bytes:
-        self._heard, out = self._heard + received, b""
-        while (start := self._heard.find(b"\xff\xff\xfd\x00")) >= 0 and len(self._heard) >= start + 7:
-            end = start + 7 + min(int.from_bytes(self._heard[start + 5 : start + 7], "little"), 256)
-            if len(self._heard) < end:
-                break
-            packet = self._heard[start:end]
-            valid = len(packet) >= 10 and packet[4] == 200 and _crc(packet[:-2]) == packet[-2:]
-            out += self._obey(packet[7], packet[8:-2].replace(b"\xff\xff\xfd\xfd", b"\xff\xff\xfd")) if valid else b""
-            self._heard = self._heard[end if valid else start + 1 :]
-        self._drive()
-        return out
-
-    def _drive(self) -> None:
-        self.table[15] = self.body.time - self._beat_at < self.TIME_OUT or self.table[14] == 1
-        if not self.table[15]:
-            self.goal = 0.0, 0.0
-        speed, turn = _within(self.goal[0], self.TOP_SPEED), _within(self.goal[1], self.TOP_TURN)
-        left, right = (_within(speed + side * turn * self.body.track / 2, self.TOP_WHEEL) for side in (-1, 1))
-        self.body.speeds = (left, right) if self.table[149] else (0.0, 0.0)
-
-    def _obey(self, instruction: int, data: bytes) -> bytes:
-        address = int.from_bytes(data[:2], "little")
-        if instruction == 1:
-            return self.reply(b"\x00\x50\x05")
-        if instruction == 2 and len(data) == 4:
-            ticks = (
-                o + round(r / self.WHEEL_RADIUS / math.tau * 4096)
-                for o, r in zip(self.origin, self.body.rolled, strict=True)
-            )
-            struct.pack_into("<II", self.table, 136, *(value % 2**32 for value in ticks))
-            struct.pack_into("<I", self.table, 10, round((self.body.time - self.booted_at) * 1000) % 2**32)
-            length = int.from_bytes(data[2:], "little")
-            return self.reply(bytes(self.table[address : address + length]).ljust(length, b"\x00"))
-        if instruction == 3:
-            self._write(address, data[2:])
-            return self.reply(b"")
-        return b""
-
-    def _write(self, address: int, data: bytes) -> None:
-        beat = self.table[19]
-        for item, size in self.WRITABLE:
-            if address <= item and item + size <= address + len(data):  # an item partly covered is not written
-                self.table[item : item + size] = data[item - address : item - address + size]
-                if item in (150, 170):
-                    value = int.from_bytes(self.table[item : item + 4], "little", signed=True) / 100
-                    self.goal = (value, self.goal[1]) if item == 150 else (self.goal[0], value)
-        if self.table[19] != beat:
-            self._beat_at = self.body.time
-
-    @staticmethod
-    def reply(data: bytes) -> bytes:
-        body = (b"\x55\x00" + data).replace(b"\xff\xff\xfd", b"\xff\xff\xfd\xfd")
-        packet = b"\xff\xff\xfd\x00\xc8" + (len(body) + 2).to_bytes(2, "little") + body
-        return packet + _crc(packet)
-
-
-def _within(value: float, limit: float) -> float:
-    return min(max(value, -limit), limit)

@@ -1,73 +1,65 @@
-"""A body with its devices, and that rig on virtual time, with no ports or processes."""
+"""A body with its devices."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Sequence
 
 import numpy as np
 
 from plumepilot_host.emulator import devices
+from plumepilot_host.emulator.board import Board
 from plumepilot_host.emulator.body import Body, Room
+from plumepilot_host.emulator.builds import TURTLEBOT3, Build
+from plumepilot_host.emulator.chips import Bus
+from plumepilot_host.emulator.faults import Fault
+from plumepilot_host.emulator.lidar import Rplidar
+from plumepilot_host.emulator.opencr import OpenCR
 
 TICK = 0.05  # the longest step of the emulated world, in seconds
 PATH_SECONDS = 0.5
+DAMAGE = 0.003  # of the bytes on a noisy line
 
 
 class Rig:
-    def __init__(self, room: Room, seed: int = 0) -> None:
-        self.body = Body(room, np.random.default_rng(seed))
-        self.devices: dict[str, devices.SerialDevice] = {
-            "wind": devices.WindSonic(self.body),
-            "gas": devices.Pms7003(self.body),
-            "drive": devices.OpenCR(self.body),
-        }
-        self.path = [(0.0, *self.body.pose)]
+    def __init__(self, room: Room, seed: int = 0, build: Build = TURTLEBOT3, faults: Sequence[Fault] = ()) -> None:
+        self.body = body = Body(room, np.random.default_rng(seed), build, faults)
+        self.devices: dict[str, devices.SerialDevice] = {"wind": devices.WindSonic(body)}
+        if "ads1115" not in build.parts:
+            self.devices["gas"] = devices.Pms7003(body)
+        if "lidar" in build.parts:
+            self.devices["lidar"] = Rplidar(body)
+        if build.drive == "opencr":
+            self.devices["drive"] = OpenCR(body)
+        self.board, self.bus = Board(body), Bus(body)
+        self.path = [(0.0, *body.pose)]
 
     def run_until(self, moment: float, received: dict[str, bytes]) -> dict[str, bytes]:
-        """Hand the devices what the robot has sent, let time pass, and give what they send back."""
+        """Hand the serial devices what the robot has sent, let time pass, and give what they send back."""
         out = dict.fromkeys(self.devices, b"")
         for name, data in received.items():
-            out[name] += self.devices[name].exchange(data) if data else b""
+            out[name] += self._exchange(name, data) if data else b""
         steps = math.ceil((moment - self.body.time) / TICK - 1e-6)
         for left in range(steps, 0, -1):
             self.body.advance((moment - self.body.time) / left)
-            for name, device in self.devices.items():
-                out[name] += device.exchange(b"")
+            self.board.advance()
+            self.bus.advance()
+            for name in self.devices:
+                out[name] += self._exchange(name, b"")
             if self.body.time - self.path[-1][0] >= PATH_SECONDS - 1e-6:
                 self.path.append((self.body.time, *self.body.pose))
         return out
 
-
-class VirtualPort:
-    def __init__(self, path: str) -> None:
-        self.path, self.to_robot, self.from_robot = path, b"", b""
-
-    def read(self, now: float) -> bytes:
-        data, self.to_robot = self.to_robot, b""
-        return data
-
-    def write(self, data: bytes) -> None:
-        self.from_robot += data
-
-    def close(self) -> None:
-        pass
+    def _exchange(self, name: str, data: bytes) -> bytes:
+        device, troubles = self.devices[name], self.body.troubles
+        if not troubles:
+            return device.exchange(data)
+        line = (lambda data: damage(data, self.body.random, DAMAGE)) if f"{name}-noisy" in troubles else bytes
+        answer = line(device.exchange(b"" if f"{name}-unplugged" in troubles else line(data)))
+        return b"" if troubles & {f"{name}-silent", f"{name}-unplugged"} else answer
 
 
-class VirtualRig:
-    """Serves as the loop's clock, and `open_port` as its ports, which are named wind, gas and drive."""
-
-    def __init__(self, rig: Rig, each_cycle: Callable[["VirtualRig"], None] = lambda rig: None) -> None:
-        self.rig, self.each_cycle = rig, each_cycle
-        self.ports = {name: VirtualPort(name) for name in rig.devices}
-
-    def open_port(self, path: str, baud: int) -> VirtualPort:
-        return self.ports[path]
-
-    def now(self) -> float:
-        return self.rig.body.time
-
-    def wait_until(self, moment: float) -> None:
-        received = {name: port.from_robot for name, port in self.ports.items()}
-        for name, data in self.rig.run_until(moment, received).items():
-            self.ports[name].from_robot = b""
-            self.ports[name].to_robot += data
-        self.each_cycle(self)
+def damage(data: bytes, random: np.random.Generator, share: float) -> bytes:
+    out = bytearray(data)
+    for at in np.flatnonzero(random.random(len(data)) < share)[::-1]:
+        lost, doubled, flipped = b"", bytes([out[at]] * 2), bytes([out[at] ^ 1 << int(random.integers(8))])
+        out[at : at + 1] = (lost, doubled, flipped)[random.integers(3)]
+    return bytes(out)

@@ -1,101 +1,124 @@
-"""The emulated robot on pseudo-terminals, for the unmodified launchers."""
+"""The emulated robot on pseudo-terminals and loopback sockets, for the unmodified launchers."""
 
 import contextlib
 import json
 import math
-import os
 import select
+import shutil
 import socket
 import time
-import tty
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from plumepilot_core.errors import InputError
 from plumepilot_core.files import read_text, write_atomically
 from plumepilot_device.clock import SECONDS
+from plumepilot_device.link.channel import read_key
 from plumepilot_host.emulator.body import Room
+from plumepilot_host.emulator.builds import TURTLEBOT3, Build
+from plumepilot_host.emulator.daemon import Daemon
+from plumepilot_host.emulator.faults import Fault
+from plumepilot_host.emulator.network import LOOPBACK, Relay
 from plumepilot_host.emulator.rig import Rig
-from plumepilot_host.emulator.robot_file import MARK, robot_file, robot_settings
+from plumepilot_host.emulator.robot_file import MARK, Settings, robot_file, robot_settings
+from plumepilot_host.emulator.sysfs import PwmChip
+from plumepilot_host.emulator.terminal import Terminal
 
 REAL_TICK = 0.01
 RUN_OVER = 2.0  # real seconds without a word to the drive, after which a real-time run has ended
 
 
-class Terminal:
-    """A pseudo-terminal, and a link to it that lasts as long as the emulator."""
-
-    def __init__(self, link: Path) -> None:
-        self.master, self._slave = os.openpty()
-        tty.setraw(self._slave)
-        os.set_blocking(self.master, False)
-        self.link = link
-        link.unlink(missing_ok=True)
-        link.symlink_to(os.ttyname(self._slave))
-
-    def read(self) -> bytes:
-        data = b""
-        with contextlib.suppress(BlockingIOError):
-            while piece := os.read(self.master, 4096):
-                data += piece
-        return data
-
-    def write(self, data: bytes) -> None:
-        with contextlib.suppress(BlockingIOError):  # nobody is reading, and a real line would lose the bytes too
-            os.write(self.master, data)
-
-    def close(self) -> None:
-        self.link.unlink(missing_ok=True)
-        os.close(self.master)
-        os.close(self._slave)
-
-
 class Emulator:
     """After each run the robot is put back at its start, so one robot.toml serves any number of runs."""
 
-    def __init__(self, room: Room, out: Path, seed: int = 0, real_time: bool = False, **mission: Any) -> None:
-        self.room, self.out, self.seed, self.real_time = room, out.resolve(), seed, real_time
-        self.config = self.out / "robot.toml"
-        if self.config.exists() and not read_text(self.config).startswith(MARK):
-            raise InputError(f"{self.config} is not an emulator's, and would be overwritten; choose another --out")
+    def __init__(
+        self,
+        room: Room,
+        out: Path,
+        seed: int = 0,
+        real_time: bool = False,
+        build: Build = TURTLEBOT3,
+        faults: Sequence[Fault] = (),
+        **mission: Any,
+    ) -> None:
+        self.out, self.real_time = out.resolve(), real_time
+        self.config, self.pc_config = self.out / "robot.toml", self.out / "pc.toml"
+        for path in (self.config, self.pc_config):
+            if path.exists() and not read_text(path).startswith(MARK):
+                raise InputError(f"{path} is not an emulator's, and would be overwritten; choose another --out")
         (self.out / "ports").mkdir(parents=True, exist_ok=True)
-        self.rig = Rig(room, seed)
+        self._new_rig = lambda: Rig(room, seed, build, faults)
+        self.rig = self._new_rig()
         self._terminals = {name: Terminal(self.out / "ports" / name) for name in self.rig.devices}
-        self._listener = socket.create_server(("127.0.0.1", 0))
-        settings = robot_settings(room, {name: str(t.link) for name, t in self._terminals.items()}, **mission)
-        if not real_time:
-            settings["emulator"] = {"clock": f"127.0.0.1:{self._listener.getsockname()[1]}"}
+        self._listener = socket.create_server((LOOPBACK, 0))
+        self._daemon, self._relay = Daemon(self.rig), Relay(seed)
+        self._chip = PwmChip(self.out / "ports/pwmchip0") if build.library == "kernel" else None
+        self._libraries = self.out / "ports/libraries"
+        shutil.copytree(Path(__file__).parent / "stand_ins", self._libraries, dirs_exist_ok=True)
+        (self._libraries / "port").write_text(str(self._daemon.port))
+        self._write_files(
+            robot_settings(room, build, {name: str(t.link) for name, t in self._terminals.items()}, **mission)
+        )
+
+    def _write_files(self, settings: Settings) -> None:
+        settings["gpio"] |= {"pigpio_port": self._daemon.port} | (
+            {"pwm_chip": str(self._chip.path)} if self._chip else {}
+        )
+        settings["emulator"] = {"libraries": str(self._libraries)}
+        self.pc_config.unlink(missing_ok=True)
+        if self.real_time:
+            read_key(self.out / "link.key", make=True)
+            link = {"address": LOOPBACK, "port": self._relay.port, "remote": True}
+            write_atomically(self.pc_config, robot_file(settings | {"link": link, "log": {"folder": "pc-logs"}}))
+            settings["link"] = {"address": LOOPBACK, "port": self._relay.bridge_port}
+        else:
+            settings["emulator"]["clock"] = f"{LOOPBACK}:{self._listener.getsockname()[1]}"
         write_atomically(self.config, robot_file(settings))
 
     def close(self) -> None:
         self._listener.close()
+        self._daemon.close()
+        self._relay.close()
+        shutil.rmtree(self._libraries, ignore_errors=True)  # so that no run can reach whoever gets the port next
         for terminal in self._terminals.values():
-            terminal.close()
+            terminal.plug(False)
+
+    def _wait(self, more: Sequence[Any], seconds: float) -> list[Any]:
+        """Answer the pins and the I2C bus, which take no emulated time. Gives those of `more` that can be read."""
+        ready = select.select([*more, *self._daemon.sockets], [], [], seconds)[0]
+        self._daemon.serve(ready)
+        if self._chip:
+            self._chip.serve(self.rig.board)
+        return [each for each in more if each in ready]
 
     def _run_until(self, moment: float) -> bool:
-        """True if the robot spoke to its drive."""
+        """True if the robot is in touch with its drive."""
         received = {name: terminal.read() for name, terminal in self._terminals.items()}
         for name, data in self.rig.run_until(moment, received).items():
-            if data:
-                self._terminals[name].write(data)
-        return bool(received["drive"])
+            self._terminals[name].plug(f"{name}-unplugged" not in self.rig.body.troubles)
+            self._terminals[name].write(data)
+        self._daemon.serve([])
+        return bool(received.get("drive") or self._daemon.clients)
 
     def runs(self, stop: Callable[[], bool]) -> Iterator[Rig]:
         """Serve until `stop`, and yield the rig at the end of each run."""
         while not stop():
             if self._serve_in_real_time(stop) if self.real_time else self._serve_in_step(stop):
                 write_atomically(self.out / "truth.json", json.dumps(truth(self.rig), indent=2) + "\n")
-                ended, self.rig = self.rig, Rig(self.room, self.seed)
+                ended, self.rig = self.rig, self._new_rig()
+                self._daemon.attach(self.rig)
+                for terminal in self._terminals.values():
+                    terminal.plug(True)
                 yield ended
 
     def _serve_in_step(self, stop: Callable[[], bool]) -> bool:
-        if not select.select([self._listener], [], [], 0.1)[0]:
+        if not self._wait([self._listener], 0.1):
             return False
         with self._listener.accept()[0] as link, contextlib.suppress(ConnectionError):
             link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             while not stop():
-                ready = select.select([link, self._listener], [], [], 0.1)[0]
+                ready = self._wait([link, self._listener], REAL_TICK)
                 if link in ready:
                     request = link.recv(SECONDS.size, socket.MSG_WAITALL)
                     if len(request) < SECONDS.size:
@@ -104,15 +127,24 @@ class Emulator:
                     link.sendall(SECONDS.pack(self.rig.body.time))
                 elif ready:
                     self._listener.accept()[0].close()  # one run at a time
+        until = time.monotonic() + RUN_OVER
+        while self._daemon.clients and time.monotonic() < until:  # the guard outlives a loop that was killed
+            self._wait([], REAL_TICK)
+        self._wait([], 0)
         self._run_until(self.rig.body.time + RUN_OVER)
         return True
 
     def _serve_in_real_time(self, stop: Callable[[], bool]) -> bool:
-        began, heard_at = time.monotonic(), math.inf
+        """The world stands still until the robot first speaks to its drive."""
+        body, began, heard_at = self.rig.body, math.inf, math.inf
         while not stop() and time.monotonic() - heard_at < RUN_OVER:
-            select.select([self._terminals["drive"].master], [], [], REAL_TICK)
-            if self._run_until(time.monotonic() - began):
-                heard_at = time.monotonic()
+            drive = self._terminals["drive"].ends[:1] if "drive" in self._terminals else ()
+            ready, now = self._wait([*drive, *self._relay.sockets], REAL_TICK / 2), time.monotonic()
+            self._relay.serve(now, body.troubles)
+            # A step costs time, so none is taken for the many small requests to the pins and the bus.
+            due = began == math.inf or set(drive) & set(ready) or now - began - body.time >= REAL_TICK
+            if due and self._run_until(max(now - began, 0)):
+                began, heard_at = min(began, now), now
         return heard_at < math.inf
 
 

@@ -1,45 +1,23 @@
-"""Figures, drawn with no window system."""
+"""Figures of training, evaluation, rules and scenarios."""
 
-import io
 from pathlib import Path
 
-import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle, Rectangle
 
-from plumepilot_core.files import write_atomically
 from plumepilot_core.model import Model
 from plumepilot_core.tables import read_table
 from plumepilot_host.evaluate import Evaluation, wilson
 from plumepilot_host.report.results import label
+from plumepilot_host.report.style import COLOURS, line_style
 from plumepilot_host.rules import layout_of
 from plumepilot_host.sim import rollout, world
 from plumepilot_host.sim.draw import Purpose
 from plumepilot_host.sim.recording import Grid
 from plumepilot_host.sim.scenario import Scenario
 from plumepilot_host.sim.trials import Trials, make_trials
-
-# Okabe and Ito's colours, which people with colour blindness can tell apart.
-COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555"]
-matplotlib.rcParams.update(
-    {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False, "font.size": 9}
-)
-
-
-def _style(n: int) -> dict[str, str]:
-    return {"color": COLOURS[n % len(COLOURS)], "linestyle": ("-", "--", ":")[n // len(COLOURS) % 3]}
-
-
-def render(figure: Figure, form: str) -> bytes:
-    data = io.BytesIO()
-    figure.savefig(data, format=form, dpi=130)
-    return data.getvalue()
-
-
-def save(figure: Figure, path: Path) -> None:
-    write_atomically(path, render(figure, path.suffix.lower().lstrip(".")))
 
 
 def learning_curve(folder: Path) -> Figure:
@@ -66,10 +44,10 @@ def results(evaluation: Evaluation) -> Figure:
     for n, row in enumerate(rows):
         rate, (low, high) = 100 * row.success.mean(), 100 * np.array(wilson(row.success.sum(), len(row.success)))
         error = np.maximum([[rate - low], [high - rate]], 0)
-        success.barh(n, rate, 0.6, xerr=error, color=_style(n)["color"], capsize=3)
+        success.barh(n, rate, 0.6, xerr=error, color=line_style(n)["color"], capsize=3)
         for axes, values in ((steps, row.steps), (overhead, row.overhead)):
             if row.finds.any():
-                box = {"boxprops": {"facecolor": _style(n)["color"]}, "medianprops": {"color": "black"}}
+                box = {"boxprops": {"facecolor": line_style(n)["color"]}, "medianprops": {"color": "black"}}
                 axes.boxplot(
                     values[row.finds],
                     positions=[n],
@@ -98,7 +76,7 @@ def fuzzy_sets(model: Model) -> Figure:
         axes, x = figure.add_subplot(down, across, n + 1), np.linspace(variable.low, variable.high, 300)
         for r in np.flatnonzero(~np.isnan(params["centres"][d])):
             membership = np.exp(-0.5 * ((x - params["centres"][d, r]) / params["widths"][d, r]) ** 2)
-            (lines[r],) = axes.plot(x, membership, **_style(r))  # type: ignore[arg-type]
+            (lines[r],) = axes.plot(x, membership, **line_style(r))  # type: ignore[arg-type]
         axes.set(xlabel=variable.name + (f" ({variable.unit})" if variable.unit else ""), ylim=(0, 1.05))
         axes.set_ylabel("" if n % across else "membership")
     order = sorted(lines)

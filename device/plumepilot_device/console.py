@@ -1,0 +1,59 @@
+"""What the launchers print, and the signals that they catch."""
+
+import contextlib
+import signal
+import sys
+from collections.abc import Callable, Iterator
+
+from plumepilot_device.faults import Outcome, Status
+from plumepilot_device.link.stop import REASON
+from plumepilot_device.run_log import Record, RunLog
+
+
+def say(text: str, error: bool = False) -> None:
+    with contextlib.suppress(OSError):  # the terminal may have gone, as it has after SIGHUP
+        print(text, file=sys.stderr if error else sys.stdout, flush=True)
+
+
+def narrate(record: Record) -> None:
+    if record["kind"] == "note":
+        say(record["text"])
+    elif record["kind"] == "gate":
+        words = (
+            f"holding: {record['hold']}"
+            if record["hold"]
+            else "an obstacle is in the way"
+            if record["blocked"]
+            else "armed"
+        )
+        say(f"{record['time']:6.1f} s  {words}")
+    elif record["kind"] == "decision":
+        (x, y, _), (wind_x, wind_y) = record["pose"], record["wind"]
+        gas = f"count {record['level']:5.0f}  C {record['concentration']:4.1f}"
+        say(f"{record['time']:6.1f} s  at ({x:5.2f}, {y:5.2f})  {gas}  wind ({wind_x:5.2f}, {wind_y:5.2f})")
+
+
+def tell_end(outcome: Outcome, log: RunLog) -> Status:
+    heading = {Status.FAULT: "Fault: ", Status.BAD_INPUT: "Error: "}.get(outcome.status, "")
+    say(heading + outcome.message, error=bool(heading))
+    say(f"Log: {log.path}" + (f" (incomplete: {log.problem})" if log.problem else ""))
+    return outcome.status
+
+
+@contextlib.contextmanager
+def catching_signals() -> Iterator[Callable[[], str]]:
+    """Gives a function that names the signal received, if any. The loop then ends in order, within a cycle."""
+    caught: list[str] = []
+
+    def note(number: int, _: object) -> None:
+        caught.append(signal.Signals(number).name.replace("SIGUSR1", REASON))
+        if len(caught) > 2:
+            raise KeyboardInterrupt  # the loop is stuck, and the operator insists
+
+    numbers = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1")]
+    before = {number: signal.signal(number, note) for number in numbers}
+    try:
+        yield lambda: caught[0] if caught else ""
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

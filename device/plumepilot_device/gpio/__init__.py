@@ -1,0 +1,1 @@
+"""The guard: a process of its own that owns the GPIO pins. It imports no numpy, so that it starts at once."""

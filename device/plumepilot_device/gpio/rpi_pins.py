@@ -1,0 +1,95 @@
+"""Pins through RPi.GPIO or rpi-lgpio, with their software PWM or with the kernel's hardware PWM."""
+
+import os
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from plumepilot_device.faults import RobotFault
+from plumepilot_device.gpio.wiring import PWM_CHANNELS, Wiring
+
+EXPORT_SECONDS = 3.0  # udev takes a moment to make a new channel writable
+
+
+class RpiPins:
+    def __init__(self, wiring: Wiring) -> None:
+        try:
+            from RPi import GPIO
+        except (ImportError, RuntimeError) as error:  # off a Pi, and on a Pi 5, RPi.GPIO raises the second
+            raise RobotFault(f"RPi.GPIO does not load ({error}); `sudo apt install python3-rpi-lgpio`") from error
+        GPIO.setwarnings(False)
+        GPIO.setmode(GPIO.BCM)
+        self._gpio, self._frequency = GPIO, wiring.frequency
+        self._known, self._pulses = set[int](), dict[int, Any]()
+
+    def write(self, pin: int, level: int) -> None:
+        if pin not in self._known:
+            self._gpio.setup(pin, self._gpio.OUT, initial=0)
+            self._known.add(pin)
+        self._gpio.output(pin, level)
+
+    def pwm(self, pin: int, duty: float) -> None:
+        if pin not in self._pulses:
+            self.write(pin, 0)
+            self._pulses[pin] = self._gpio.PWM(pin, self._frequency)
+            self._pulses[pin].start(0)
+        self._pulses[pin].ChangeDutyCycle(100 * duty)
+
+    def read(self, pin: int) -> int:
+        if pin not in self._known:
+            self._gpio.setup(pin, self._gpio.IN, pull_up_down=self._gpio.PUD_UP)
+            self._known.add(pin)
+        return self._gpio.input(pin)
+
+    def watch(self, pin: int, changed: Callable[[int, int], None]) -> None:
+        try:
+            self._gpio.add_event_detect(pin, self._gpio.BOTH, lambda pin: changed(pin, self._gpio.input(pin)))
+        except RuntimeError as error:
+            raise RobotFault(
+                "RPi.GPIO cannot see edges on kernel 6.6 or later; `sudo apt install python3-rpi-lgpio`"
+            ) from error
+
+    def check(self) -> None:
+        """There is no daemon to lose."""
+
+
+class KernelPins(RpiPins):
+    def __init__(self, wiring: Wiring) -> None:
+        # PWM goes first, so that a motor that was left running is stopped even if the library does not load.
+        self._period = round(1e9 / wiring.frequency)
+        self._channels = _open_channels(wiring, self._period) if wiring.motors else {}
+        super().__init__(wiring)
+
+    def pwm(self, pin: int, duty: float) -> None:
+        (self._channels[pin] / "duty_cycle").write_text(str(round(duty * self._period)))
+
+
+def find_chip(root: Path = Path("/sys/class/pwm")) -> Path:
+    """The first with the most channels. On a Pi 5 that is number 2 before kernel 6.12, and 0 since."""
+    chips = sorted(root.glob("pwmchip*"), key=lambda chip: int(chip.name.removeprefix("pwmchip")))
+    return max(chips, key=lambda chip: int((chip / "npwm").read_text()), default=root / "pwmchip0")
+
+
+def _open_channels(wiring: Wiring, period: int) -> dict[int, Path]:
+    chip = Path(wiring.pwm_chip) if wiring.pwm_chip else find_chip()
+    if not (chip / "npwm").exists():
+        raise RobotFault(f"there is no {chip}; add dtoverlay=pwm-2chan to /boot/firmware/config.txt, and reboot")
+    numbers = PWM_CHANNELS[4 if int((chip / "npwm").read_text()) >= 4 else 2]
+    channels = {pin: chip / f"pwm{numbers[pin]}" for pin, *_ in wiring.motors}
+    if len(set(channels.values())) < len(channels):
+        raise RobotFault("'left.pwm' and 'right.pwm' are on one PWM channel; take 12 or 18, and 13 or 19")
+    for pin, channel in channels.items():
+        if not channel.exists():
+            (chip / "export").write_text(str(numbers[pin]))
+        until = time.monotonic() + EXPORT_SECONDS
+        while not all(os.access(channel / name, os.W_OK) for name in ("period", "duty_cycle", "enable")):
+            if time.monotonic() > until:
+                raise RobotFault(f"{channel} is not writable; add yourself to the gpio group and log in again")
+            time.sleep(0.005)
+        # The kernel refuses a period below the duty, and any duty while a new channel's period is still 0.
+        if int((channel / "period").read_text()):
+            (channel / "duty_cycle").write_text("0")
+        (channel / "period").write_text(str(period))
+        (channel / "enable").write_text("1")
+    return channels

@@ -1,0 +1,1 @@
+"""The UDP link between a robot and a PC. docs/link.md has the messages."""

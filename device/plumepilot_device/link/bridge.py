@@ -1,0 +1,138 @@
+"""The robot's end of the link. To the gate it is one more device, so a link that goes quiet stops the motors."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from plumepilot_core.link import Message
+from plumepilot_core.settings import Span
+from plumepilot_device.config import AreaSettings, Config, StartSettings
+from plumepilot_device.faults import Outcome, Status
+from plumepilot_device.hardware import Hardware
+from plumepilot_device.link.channel import Address, Channel, new_name
+from plumepilot_device.link.stop import REASON, Stops, stop_local
+from plumepilot_device.motion import Steps
+from plumepilot_device.readings import CYCLE, STOP, Command, Order, Reading
+from plumepilot_device.records import scan_record, state_record
+from plumepilot_device.robot import LocalRobot
+from plumepilot_device.run_log import Record, RunLog
+from plumepilot_device.session import Setup, run_session
+from plumepilot_device.state import NEVER, State
+
+TIME_OUT = 0.19  # seconds without an order, after which the motors are held
+LATE = 0.6  # an order is refused if the robot's state that it answers is older than this
+SCAN_SECONDS = 0.18
+
+
+class Bridge:
+    """Serves one run at a time. Each opens the devices anew, and passes the checks before arming."""
+
+    name, quiet_after, ready_within = "link", TIME_OUT, 5.0
+    trouble = f"check the PC and the network; a round trip may take {LATE} s at most"
+
+    def __init__(self, config: Config, hardware: Hardware, channel: Channel) -> None:
+        self._config, self._hardware, self._channel, self._stops = config, hardware, channel, Stops(channel)
+        self._boot = new_name()  # in every order, so that none from before this start counts
+        self._ended = deque[tuple[str, Outcome]](maxlen=100)
+        self._run: Message | None = None  # the newest order of the run that is being served
+        self._peer: Address = None
+        self._ending: Outcome | None = None
+        self._scan_at = NEVER
+
+    def serve(
+        self, stop_reason: Callable[[], str], watch: Callable[[Record], None]
+    ) -> Iterator[tuple[Outcome, RunLog]]:
+        """Yields each run's end."""
+        clock = self._hardware.clock
+        while not stop_reason():
+            self._receive()
+            if self._run:
+                config = self._config_for(self._run)
+                setup = Setup(clock, partial(LocalRobot, config, self._hardware, [self]), stop_reason, watch)
+                outcome, log = run_session(config, setup, {"mission": "bridge"}, lambda log: _obey(), self._report)
+                self._ended.append((self._run["run"], outcome))
+                self._tell(self._peer, self._run["run"], end=outcome)
+                self._run, self._ending, self._scan_at = None, None, NEVER
+                yield outcome, log
+            elif self._channel.refusal:
+                watch({"kind": "note", "text": self._channel.refusal})
+                self._channel.refusal = ""
+            clock.wait_until(clock.now() + CYCLE)
+
+    def _config_for(self, order: Message) -> Config:
+        config = replace(self._config, start=StartSettings(*order["start"]))
+        return by_hand(config) if order["by_hand"] else config
+
+    def _tell(self, address: Address, run: str, **more: Any) -> None:
+        self._channel.send(address, kind="status", run=run, boot=self._boot, stamp=self._hardware.clock.now(), **more)
+
+    def _receive(self) -> bool:
+        """True if a new order came for the run that is being served."""
+        before = self._run
+        for message, sender in self._channel.receive():
+            if self._stops.is_new(message, sender):
+                self._ending = Outcome(Status.STOPPED, f"Stopped by {REASON}") if self._run else None
+                if not self._run:
+                    stop_local(Path(self._config.log.folder))
+            elif message["kind"] == "order":
+                self._consider(message, sender)
+        return self._run is not before
+
+    def _consider(self, order: Message, sender: Address) -> None:
+        timely = order["boot"] == self._boot and 0 <= self._hardware.clock.now() - order["stamp"] <= LATE
+        if self._run and order["run"] == self._run["run"]:
+            if order["done"]:
+                self._ending = self._ending or Outcome(Status.STOPPED, "The PC has ended its run")
+            elif timely and order["number"] > self._run["number"]:
+                self._run, self._peer = order, sender
+        elif outcome := dict(self._ended).get(order["run"]):
+            self._tell(sender, order["run"], end=outcome)
+        elif self._run:
+            self._tell(sender, order["run"], hold="the robot is busy with another run")
+        elif order["done"] or not timely:
+            self._tell(sender, order["run"], hold="calling the robot")
+        elif problem := self._problem(order):
+            self._ended.append((order["run"], Outcome(Status.BAD_INPUT, problem)))
+        else:
+            self._run, self._peer = order, sender
+
+    def _problem(self, order: Message) -> str:
+        (x0, x1, y0, y1), (own_x0, own_x1, own_y0, own_y1) = order["area"], self._config.area.box
+        if order["by_hand"]:
+            return ""
+        if x0 < own_x0 or x1 > own_x1 or y0 < own_y0 or y1 > own_y1:
+            return (
+                f"'area' must lie within that of the robot's own file: x {own_x0} to {own_x1}, y {own_y0} to {own_y1}"
+            )
+        return "" if self._config.wind and self._config.gas else "the robot's own file has no [wind] or no [gas]"
+
+    def poll(self, now: float) -> list[Reading]:
+        return [Order(now, Command(*self._run["command"]))] if self._receive() and self._run else []
+
+    def _report(self, state: State, hold: str, seconds: float) -> Outcome | None:
+        assert self._run
+        record = state_record(state) | {"travelled": round(state.travelled, 4), "blocked": state.blocked}
+        record |= {"times": [None if at == NEVER else at for at in (state.wind.time, state.gas.time)]}
+        self._tell(self._peer, self._run["run"], hold=hold, number=self._run["number"], state=record)
+        if state.scan.time == state.time and state.time - self._scan_at > SCAN_SECONDS:
+            self._scan_at = state.time
+            self._channel.send(self._peer, kind="scan", run=self._run["run"], **scan_record(state))
+        return self._ending
+
+    def close(self) -> None:
+        self._channel.close()
+
+
+def by_hand(config: Config) -> Config:
+    """A person who steers needs no nose, and starts anywhere, so no rectangle applies."""
+    everywhere = Span(-1000.0, 1000.0)
+    return replace(config, wind=None, gas=None, area=AreaSettings(everywhere, everywhere))
+
+
+def _obey() -> Steps[Outcome]:
+    state = yield STOP
+    while True:
+        state = yield state.order.command

@@ -1,0 +1,114 @@
+"""The PC's end of the link: a robot like any other to the loop, with its gate on the Pi."""
+
+import math
+from collections import deque
+from dataclasses import astuple
+
+import numpy as np
+
+from plumepilot_core.geometry import roll, wheel_speeds
+from plumepilot_core.link import Message
+from plumepilot_device.config import Config
+from plumepilot_device.faults import Outcome, Status
+from plumepilot_device.link.channel import Channel, new_name
+from plumepilot_device.readings import CYCLE, STOP, Battery, Command, Gas, Wind
+from plumepilot_device.records import scan_from
+from plumepilot_device.state import State, first_state
+
+QUIET = 0.35  # seconds without the robot's state, after which the mission pauses
+CALLING = 15.0  # seconds to wait for the first; longer than a bridge waits for a PC that has gone
+
+
+class RemoteRobot:
+    def __init__(self, config: Config, channel: Channel, by_hand: bool = False) -> None:
+        assert config.link
+        self._channel, self._address, self._patience = (
+            channel,
+            (config.link.address, config.link.port),
+            config.safety.patience,
+        )
+        self._order = {
+            "kind": "order",
+            "run": new_name(),
+            "start": astuple(config.start),
+            "area": config.area.box,
+            "by_hand": by_hand,
+        }
+        self._status: Message = {"boot": "", "stamp": -math.inf}
+        self._number, self._sent = 0, deque[tuple[int, Command]](maxlen=40)
+        self._state, self._heard_at = first_state(config), -math.inf
+        self._times: list[float | None] = [None, None]
+        self._scan_at = -math.inf
+        self.hold = "calling the robot"
+        self.stop: Outcome | None = None
+
+    def sense(self, now: float) -> State:
+        for message, _ in self._channel.receive():
+            if message.get("run") == self._order["run"]:
+                self._take(now, message)
+        quiet = now - self._heard_at
+        if self._heard_at == -math.inf and now > CALLING:
+            cure = "check that run_bridge.py is running there, 'link.address', and that both have the same key"
+            cause = self._channel.refusal or (self.hold if self._status["boot"] else cure)
+            self.stop = self.stop or Outcome(Status.FAULT, f"no run was granted by {self._address[0]}: {cause}")
+        elif QUIET < quiet < math.inf:
+            self.hold = "the link has gone quiet"
+            if quiet > QUIET + self._patience:
+                self.stop = self.stop or Outcome(Status.FAULT, "the link went quiet; check the robot and the network")
+        return self._state._replace(time=now, pose=self._expected_pose())
+
+    def _take(self, now: float, message: Message) -> None:
+        if message["kind"] == "scan" and message["time"] > self._scan_at:
+            self._scan_at, self._state = message["time"], self._state._replace(scan=scan_from(message, now))
+        if message["kind"] != "status":
+            return
+        if message["boot"] != self._status["boot"] and self._status["boot"]:
+            self.stop = self.stop or Outcome(Status.FAULT, "the bridge restarted, so the robot's place is lost")
+        elif "end" in message:
+            self.stop = self.stop or Outcome(Status(message["end"][0]), message["end"][1])
+        elif message["stamp"] > self._status["stamp"]:
+            self._status, self.hold = message, message["hold"]
+            if "state" in message:
+                self._heard_at = now
+                self._update(now, message["state"])
+
+    def _update(self, now: float, record: Message) -> None:
+        wind, gas = self._state.wind, self._state.gas
+        wind_at, gas_at = record["times"]
+        if wind_at != self._times[0]:
+            wind = Wind(now - (record["time"] - wind_at), *record["wind"])
+        if gas_at != self._times[1]:
+            gas = Gas(now - (record["time"] - gas_at), record["level"])
+        self._times = record["times"]
+        self._state = self._state._replace(
+            pose=tuple(record["pose"]),
+            travelled=record["travelled"],
+            blocked=record["blocked"],
+            wind=wind,
+            gas=gas,
+            battery=Battery(now, record.get("volts", 0.0), record.get("amps")),
+        )
+
+    def _expected_pose(self) -> tuple[float, ...]:
+        """Where the orders that are still on their way will put the robot. Steering by an old pose would overshoot."""
+        pose = self._state.pose
+        for number, command in self._sent:
+            if number >= self._status.get("number", math.inf) and command != STOP and not self._state.blocked:
+                left, right = wheel_speeds(*command, 1)
+                pose = tuple(map(float, roll(np, pose, left * CYCLE, right * CYCLE, 1)))
+        return pose
+
+    def drive(self, now: float, command: Command) -> Command:
+        self._send(command, done=False)
+        self._sent.append((self._number, command if all(map(math.isfinite, command)) else STOP))
+        return command
+
+    def _send(self, command: Command, done: bool) -> None:
+        self._number += 1
+        ticket = {"boot": self._status["boot"], "stamp": self._status["stamp"] if self._status["boot"] else 0}
+        self._channel.send(self._address, **self._order, **ticket, number=self._number, command=command, done=done)
+
+    def close(self) -> None:
+        for _ in range(5):  # if all are lost, the bridge's time-out stops the motors
+            self._send(STOP, done=True)
+        self._channel.close()

@@ -1,0 +1,107 @@
+"""Reading a run log of any format so far, whole or cut short."""
+
+import json
+import math
+import tempfile
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from plumepilot_core.errors import InputError
+from plumepilot_core.files import check_format
+from plumepilot_core.model import Model, load_model
+from plumepilot_core.settings import build
+from plumepilot_device.config import Config
+from plumepilot_device.run_log import FORMAT, Record
+
+MAX_BYTES = 1_000_000_000  # about three days of driving with a lidar, and three weeks without
+
+# What readers rely on in each kind of record: a type, or the length of a list of numbers, with 0 for one number.
+FIELDS: dict[str, dict[str, type | int]] = {
+    "header": {"config": dict, "started": str},
+    "state": {"time": 0, "pose": 3, "wind": 2, "level": 0, "command": 2},
+    "decision": {
+        "time": 0,
+        "pose": 3,
+        "wind": 2,
+        "level": 0,
+        "baseline": 0,
+        "concentration": 0,
+        "heading": 0,
+        "length": 0,
+    },
+    "gate": {"time": 0, "hold": str},
+    "scan": {"time": 0, "pose": 3, "ranges": 360},
+    "timing": {"cycles": 0},
+    "end": {"status": str, "message": str},
+}
+
+
+class Run(NamedTuple):
+    path: Path
+    header: Record
+    states: list[Record]
+    decisions: list[Record]
+    gate: list[Record]
+    scans: list[Record]
+    timing: Record | None
+    end: Record | None  # None if the run was cut short
+
+    @property
+    def config(self) -> Config:
+        return build(Config, self.header["config"], self.path)
+
+    @property
+    def model(self) -> Model:
+        files = self.header.get("model")
+        if not isinstance(files, dict):
+            raise InputError(f"{self.path}: holds no model; of a run over the link, take the log on the PC")
+        with tempfile.TemporaryDirectory() as folder:
+            for name in files.keys() & {"model.json", "settings.csv", "rules.csv"}:
+                Path(folder, name).write_bytes(str(files[name]).encode())
+            try:
+                return load_model(Path(folder))
+            except InputError as error:
+                raise InputError(str(error).replace(folder, f"{self.path}: its model")) from error
+
+
+def _fits(value: Any, shape: type | int) -> bool:
+    if isinstance(shape, type):
+        return isinstance(value, shape)
+    return len(value) == shape and math.isfinite(sum(value)) if shape else math.isfinite(value)
+
+
+def _record(path: Path, line: bytes) -> Record:
+    record = json.loads(line)
+    if record["kind"] == "header":
+        check_format(path, record.get("format"), FORMAT)
+    shapes = FIELDS[record["kind"]]
+    if record.get("source") is not None:
+        shapes = shapes | {"source": 2, "uncertainty": 0}
+    if not all(_fits(record[name], shape) for name, shape in shapes.items()):
+        raise ValueError
+    return record
+
+
+def read_log(path: Path) -> Run:
+    kinds: dict[str, list[Record]] = {kind: [] for kind in FIELDS}
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path}: larger than the limit of {MAX_BYTES // 10**9} GB")
+        with path.open("rb") as file:
+            for number, line in enumerate(file, 1):
+                try:
+                    # A power cut can leave half a line, or a block of zeros, at the end.
+                    if text := line.strip(b"\x00\r\n\t "):
+                        record = _record(path, text)
+                        kinds[record["kind"]].append(record)
+                except InputError:
+                    raise
+                except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+                    if line.endswith(b"\n"):
+                        raise InputError(f"{path}, line {number}: not a record of a run log") from error
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    if len(kinds["header"]) != 1:
+        raise InputError(f"{path}: not a run log, which has one header, on its first line")
+    timing, end = (next(iter(kinds[kind]), None) for kind in ("timing", "end"))
+    return Run(path, kinds["header"][0], kinds["state"], kinds["decision"], kinds["gate"], kinds["scan"], timing, end)

@@ -1,0 +1,49 @@
+"""Making a log's decisions again, from the readings that it holds."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from plumepilot_core import Move
+from plumepilot_core.errors import InputError
+from plumepilot_core.model import Model
+from plumepilot_device.log_file import Run
+from plumepilot_device.plume_mission import Pilot, Sample
+
+TOLERANCE = 1e-5  # metres and radians; numpy's versions round differently
+
+
+class Step(NamedTuple):
+    time: float
+    logged: Move
+    replayed: Move
+
+    @property
+    def turn(self) -> float:
+        return math.remainder(self.replayed.heading - self.logged.heading, math.tau)
+
+    @property
+    def difference(self) -> float:
+        """The largest in heading, length or declared place. Infinite if only one of the two declares."""
+        old, new = self.logged, self.replayed
+        place = (
+            math.dist(old.source, new.source)
+            if old.source and new.source
+            else math.inf
+            if old.source or new.source
+            else 0
+        )
+        return max(abs(self.turn), abs(new.length - old.length), place)
+
+
+def replay(run: Run, model: Model | None = None) -> Iterator[Step]:
+    """With another model: what it would have said at each of the places where the robot really stood."""
+    config = run.config
+    if not run.decisions or not config.gas or config.gas.baseline is None:
+        raise InputError(f"{run.path}: holds no decisions; of a run over the link, take the log on the PC")
+    pilot = Pilot(config, model or run.model)
+    for record in run.decisions:
+        source = record.get("source")
+        logged = Move(record["heading"], record["length"], source and tuple(source), record.get("uncertainty"))
+        sample = Sample(record["time"], record["level"], tuple(record["wind"]), tuple(record["pose"]))
+        yield Step(record["time"], logged, pilot.decide(sample).move)

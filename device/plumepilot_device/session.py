@@ -1,0 +1,58 @@
+"""One run, from opening the robot to the last line of its log."""
+
+import contextlib
+import platform
+import traceback
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from plumepilot_device.clock import Clock
+from plumepilot_device.config import Config
+from plumepilot_device.faults import Outcome, RobotFault, Status
+from plumepilot_device.loop import Overseer, run_mission
+from plumepilot_device.motion import Steps
+from plumepilot_device.robot import Robot
+from plumepilot_device.run_log import Record, RunLog
+from plumepilot_device.state import State
+
+
+class Setup(NamedTuple):
+    """What a mission is run on, and by whom."""
+
+    clock: Clock
+    open_robot: Callable[[], Robot]
+    stop_reason: Callable[[], str] = lambda: ""
+    watch: Callable[[Record], None] = lambda record: None
+
+
+def run_session(
+    config: Config,
+    setup: Setup,
+    header: Record,
+    mission: Callable[[RunLog], Steps[Outcome]],
+    oversee: Overseer = lambda state, hold, seconds: None,
+) -> tuple[Outcome, RunLog]:
+    """However the mission ends, the motors are stopped first and the log says why."""
+    machine = {"python": platform.python_version(), "numpy": np.__version__, "processor": platform.machine()}
+    log = RunLog(Path(config.log.folder), {"config": asdict(config), "machine": machine, **header}, setup.watch)
+
+    def overseer(state: State, hold: str, seconds: float) -> Outcome | None:
+        reason = setup.stop_reason()
+        return Outcome(Status.STOPPED, f"Stopped by {reason}") if reason else oversee(state, hold, seconds)
+
+    try:
+        with contextlib.closing(setup.open_robot()) as robot:
+            outcome = run_mission(robot, mission(log), setup.clock, log, overseer)
+    except RobotFault as fault:
+        outcome = Outcome(Status.FAULT, str(fault))
+    except KeyboardInterrupt:
+        outcome = Outcome(Status.STOPPED, "Stopped by SIGINT")
+    except Exception:
+        outcome = Outcome(Status.FAULT, f"an error in the program:\n{traceback.format_exc()}")
+    log.write("end", **outcome._asdict() | {"status": outcome.status.name.lower()})
+    log.close()
+    return outcome, log

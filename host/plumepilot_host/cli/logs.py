@@ -1,0 +1,136 @@
+"""plumepilot report, replay and decode."""
+
+import csv
+import math
+import re
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from plumepilot_core.errors import InputError
+from plumepilot_host.cli.console import Json, finish, print_table, stage
+
+app = typer.Typer()
+SHOWN = 20  # rows of a replay's table
+
+
+def _point(text: str) -> tuple[float, float]:
+    number = r"\s*([+-]?(?:\d{1,6}\.?\d*|\.\d+))\s*"
+    if not (match := re.fullmatch(rf"\(?{number}[, ;]{number}\)?", text)):
+        raise InputError(f"--source must be X,Y in metres with decimal points, such as 0.9,2.1, not {text!r}")
+    return float(match[1]), float(match[2])
+
+
+@app.command(epilog="Example: plumepilot report logs/*.jsonl --source 0.9,2.1")
+def report(
+    logs: Annotated[list[Path], Argument(help="Run logs, or folders of them.", metavar="LOG...")],
+    source: Annotated[
+        str | None, Option(help="X,Y of the true source, for the paper's metrics and a CSV file.")
+    ] = None,
+    radius: Annotated[float, Option(min=0.01, max=100, help="A run arrives within this distance of the source.")] = 0.5,
+    out: Annotated[Path | None, Option(help="The HTML file. Default: beside the first log.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Draw a run, or compare several, in one HTML file."""
+    from plumepilot_core.files import write_atomically
+    from plumepilot_device.log_file import read_log
+    from plumepilot_host import runs
+    from plumepilot_host.report.runs import run_table, summary_words, write_report
+
+    place = None if source is None else _point(source)
+    found = [sorted(log.glob("*.jsonl")) if log.is_dir() else [log] for log in logs]
+    if [] in found:
+        raise InputError(f"{logs[found.index([])]} has no run log")
+    paths = list({path.resolve(): path for some in found for path in some}.values())
+    out = out or (paths[0].with_suffix(".html") if len(paths) == 1 else paths[0].with_name("runs.html"))
+    if out.suffix.lower() not in (".html", ".htm") or out.resolve() in map(Path.resolve, paths):
+        raise InputError(f"--out must name an .html file that is not a log, not {out}")
+    with stage(f"Reading {len(paths)} log{'s' * (len(paths) > 1)}", len(paths) + 1) as advance:
+        read = []
+        for path in paths:
+            read.append(read_log(path))
+            advance(len(read))
+        rows = [runs.measure(run, place, radius) for run in read]
+        summary = runs.summarise(rows) if place else {}
+        words = summary_words(rows, summary, radius) if place else ""
+        write_report(out, read, rows, words, place, radius)
+    files = {"report": str(out)}
+    if place or len(rows) > 1:
+        files["csv"] = str(out.with_suffix(".csv"))
+        write_atomically(Path(files["csv"]), runs.tidy_csv(rows))
+    if not as_json:
+        print_table(words, *run_table(rows))
+    finish(as_json, {**files, **summary, "runs": rows}, f"Wrote {' and '.join(files.values())}")
+
+
+@app.command(epilog="Example: plumepilot replay logs/run-20270102-120000.jsonl --model surge-cast")
+def replay(
+    log: Annotated[Path, Argument(help="A run log.")],
+    model: Annotated[str | None, Option(help="Show what this model would have done at the same places.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Make a log's decisions again. The exit status is 1 if its own model now decides otherwise."""
+    from plumepilot_core.model import load_model
+    from plumepilot_device.log_file import read_log
+    from plumepilot_device.replay import TOLERANCE
+    from plumepilot_device.replay import replay as play
+
+    run, other, steps = read_log(log), None if model is None else load_model(model), []
+    with stage(f"Replaying {len(run.decisions)} decisions", len(run.decisions)) as advance:
+        for step in play(run, other):
+            steps.append(step)
+            advance(len(steps))
+    differing, largest = [step for step in steps if step.difference > TOLERANCE], max(step.difference for step in steps)
+    declared = next((step for step in steps if step.replayed.source), None)
+    if differing:
+        turn = math.degrees(sum(abs(step.turn) for step in steps) / len(steps))
+        words = (
+            f"{len(differing)} of {len(steps)} decisions differ. The headings are {turn:.0f} degrees apart on average."
+        )
+    else:
+        words = f"All {len(steps)} decisions are the same, " + (f"within {largest:.0e}." if largest else "exactly.")
+    if declared and declared.replayed.source:
+        words += " The source is declared at ({:.2f}, {:.2f}) m, after {:.0f} s.".format(
+            *declared.replayed.source, declared.time
+        )
+    if differing and not as_json:
+        header = ["Time, s", "Logged heading", "Replayed heading", "Logged length, m", "Replayed length, m"]
+        rows = [
+            [
+                f"{s.time:.1f}",
+                *(f"{math.degrees(math.remainder(m.heading, math.tau)):.0f}" for m in s[1:]),
+                *(f"{m.length:.2f}" for m in s[1:]),
+            ]
+            for s in differing[:SHOWN]
+        ]
+        print_table("The first that differ, with headings in degrees. --json gives all.", header, rows)
+    decisions = [{"time": s.time, "logged": vars(s.logged), "replayed": vars(s.replayed)} for s in steps]
+    result = {
+        "same": not differing,
+        "differing": len(differing),
+        "largest_difference": largest if largest < math.inf else None,
+    }
+    finish(as_json, result | {"decisions": decisions}, words)
+    raise typer.Exit(int(bool(differing) and other is None))
+
+
+@app.command(epilog="Example: plumepilot decode pms7003 capture.bin > dust.csv")
+def decode(
+    device: Annotated[str, Argument(help="pms7003, windsonic or rplidar.")],
+    file: Annotated[Path, Argument(help="The raw bytes of its serial line.")],
+    as_json: Json = False,
+) -> None:
+    """Decode a raw capture with the robot's own decoders, and print it as CSV in SI units."""
+    from plumepilot_device.capture import decode_capture
+
+    columns = decode_capture(device, file)
+    rows = zip(*columns.values(), strict=True)
+    if as_json:
+        finish(True, {"readings": [dict(zip(columns, row, strict=True)) for row in rows]})
+    else:
+        table = csv.writer(sys.stdout, lineterminator="\n")
+        table.writerow(columns)
+        table.writerows(rows)

@@ -1,0 +1,75 @@
+"""The robots that can be emulated, and the parts that they can be given."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from plumepilot_core.errors import InputError, suggest
+from plumepilot_host.emulator.faults import Fault
+
+PARTS = {
+    "lidar": "an RPLIDAR A2",
+    "a1": "an A1 in its place",
+    "express": "its express scan",
+    "encoders": "two-channel wheel encoders on GPIO",
+    "gyro": "an MPU-6050",
+    "battery": "an INA219",
+    "button": "a stop button",
+    "ads1115": "an analogue gas sensor in place of the PMS7003",
+    "passive": "the PMS7003 in passive mode",
+    "polled": "the WindSonic in polled mode",
+    "two-pin": "bridges with two direction pins",
+}
+LIBRARIES = ("pigpio", "kernel", "rpi-gpio")
+
+# The wiring of the reference eMIR, left wheel first.
+PWM_PINS, DIRECTION_PINS, ENCODER_PINS, BUTTON_PIN = (18, 19), ((23, 22), (24, 27)), ((5, 6), (16, 20)), 21
+PULSES_PER_TURN = 497
+LIDAR_X, LIDAR_ANGLE = 0.03, 180.0  # it sits forward of the axle, and faces backwards
+
+
+@dataclass(frozen=True)
+class Build:
+    name: str
+    drive: str
+    wheel_radius: float
+    track: float
+    top_speed: float
+    length: float
+    width: float
+    radius: float
+    lag: float  # of the motors, in seconds
+    parts: frozenset[str] = frozenset()
+    library: str = "pigpio"
+
+
+TURTLEBOT3 = Build("turtlebot3", "opencr", 0.033, 0.16, 0.267, 0, 0, 0.105, 0)
+EMIR = Build(
+    "emir", "gpio", 0.04, 0.24, 0.185, 0.3, 0.25, 0, 0.06, frozenset({"lidar", "encoders", "battery", "button"})
+)
+BUILDS = {build.name: build for build in (TURTLEBOT3, EMIR)}
+
+
+def choose_build(name: str, add: Iterable[str] = (), remove: Iterable[str] = (), library: str = "pigpio") -> Build:
+    build = BUILDS[_known(name, BUILDS, "robot")]
+    parts = build.parts | {_known(part, PARTS, "part") for part in add}
+    parts |= {"lidar"} if parts & {"a1", "express"} else set()
+    parts -= {_known(part, PARTS, "part") for part in remove}
+    return replace(build, parts=frozenset(parts), library=_known(library, LIBRARIES, "GPIO library"))
+
+
+def check_faults(build: Build, faults: Iterable[Fault], real_time: bool) -> None:
+    """Refuse a fault that would silently do nothing."""
+    has = {name: name in build.parts for name in ("lidar", "gyro", "button")}
+    has |= {"drive": build.drive == "opencr", "battery-silent": "battery" in build.parts, "link": real_time}
+    has |= {"battery-low": has["drive"] or has["battery-silent"], "gas-noisy": "ads1115" not in build.parts}
+    has["pigpio"] = build.drive == "gpio" or bool(build.parts & {"encoders", "button"})
+    for fault in faults:
+        if not has.get(fault.name, has.get(fault.name.partition("-")[0], True)):
+            need = "--real-time" if fault.name.startswith("link") else "a part that this robot lacks"
+            raise InputError(f"the fault {fault.name!r} needs {need}")
+
+
+def _known(name: str, names: Iterable[str], what: str) -> str:
+    if name.lower() not in names:
+        raise InputError(f"there is no emulated {what} {name!r}; {suggest(name, list(names))}")
+    return name.lower()

@@ -1,0 +1,29 @@
+"""What all figures share. They are drawn with no window system."""
+
+import io
+from pathlib import Path
+
+import matplotlib
+from matplotlib.figure import Figure
+
+from plumepilot_core.files import write_atomically
+
+# Okabe and Ito's colours, which people with colour blindness can tell apart.
+COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555"]
+matplotlib.rcParams.update(
+    {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False, "font.size": 9}
+)
+
+
+def line_style(n: int) -> dict[str, str]:
+    return {"color": COLOURS[n % len(COLOURS)], "linestyle": ("-", "--", ":")[n // len(COLOURS) % 3]}
+
+
+def render(figure: Figure, form: str) -> bytes:
+    data = io.BytesIO()
+    figure.savefig(data, format=form, dpi=130)
+    return data.getvalue()
+
+
+def save(figure: Figure, path: Path) -> None:
+    write_atomically(path, render(figure, path.suffix.lower().lstrip(".")))

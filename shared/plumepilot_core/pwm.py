@@ -1,0 +1,13 @@
+"""The PWM map. A geared motor does not turn below a floor of duty, so commands are spread over the duties above it."""
+
+from plumepilot_core.arrays import Array, Namespace
+
+
+def duty(xp: Namespace, command: Array, floor: Array) -> Array:
+    """The signed duty for a command from -1 to 1. Zero is off; any other lies between the floor and 1."""
+    return xp.sign(command) * (floor + (1 - floor) * xp.minimum(xp.abs(command), 1))
+
+
+def command_for(xp: Namespace, speed: Array, floor_speed: Array, top_speed: Array) -> Array:
+    """The command that comes nearest to a wheel's speed, given its speeds at the floor and at full duty."""
+    return xp.sign(speed) * xp.minimum(xp.maximum((xp.abs(speed) - floor_speed) / (top_speed - floor_speed), 1e-6), 1)
