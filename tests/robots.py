@@ -1,17 +1,19 @@
 """An emulated robot for the device tests. Its air is a formula, so these tests need no host library."""
 
+import contextlib
 import math
 from pathlib import Path
 
-from plumepilot_device.config_file import load_plume_config
+from plumepilot_device.config_file import load_config, load_plume_config
 from plumepilot_device.log_file import read_log
 from plumepilot_device.plume_mission import run_plume
 from plumepilot_host.emulator.body import Room
-from plumepilot_host.emulator.builds import TURTLEBOT3
+from plumepilot_host.emulator.builds import TURTLEBOT3, choose_build
 from plumepilot_host.emulator.faults import SERIAL, parse_fault
 from plumepilot_host.emulator.rig import Rig
 from plumepilot_host.emulator.robot_file import robot_file, robot_settings
 from plumepilot_host.emulator.virtual import VirtualRig
+from plumepilot_host.emulator.virtual_link import VirtualLink
 
 ROOT = Path(__file__).parent.parent
 SOURCE = (0.9, 2.0)
@@ -73,3 +75,45 @@ def run_virtual(
     outcome, log = run_plume(config, virtual.setup(config))
     virtual.wait_until(virtual.now())  # delivers what the robot sent last, with no time for any time-out
     return outcome, virtual.rig, read_log(log.path)
+
+
+# Each sensor's fault, the robot that it is tried on, and its period.
+PERIODS = {
+    "WindSonic at 4 Hz": ("wind", TURTLEBOT3, 0.25),
+    "WindSonic, polled": ("wind", choose_build("emir", ["polled"]), 0.25),
+    "PMS7003": ("gas", TURTLEBOT3, 1.0),
+    "ADS1115": ("gas", choose_build("emir", ["ads1115"]), 0.25),
+    "RPLIDAR A2": ("lidar", choose_build("turtlebot3", ["lidar"]), 0.1),
+    "RPLIDAR A1": ("lidar", choose_build("emir", ["a1"]), 1 / 5.5),
+    "INA219": ("battery", choose_build("emir"), 0.5),
+    "MPU-6050": ("gyro", choose_build("emir", ["gyro"]), 0.05),
+    "OpenCR": ("drive", TURTLEBOT3, 0.05),
+}
+
+
+def motors_off_after(folder, sensor, at):
+    """Seconds from a sensor's going silent in mid-drive until the motors are off, and the run's outcome."""
+    (name, build, _), moving = PERIODS[sensor], []
+    outcome, *_ = run_virtual(
+        folder,
+        make_room(0, start_heading=3.1),
+        lambda virtual: moving.append(virtual.now()) if any(virtual.rig.body.speeds) else None,
+        build=build,
+        faults=[f"{name}-silent@{at}"],
+        mission={"model": "upwind", "max_step": 2, "dwell": 0.3},
+        safety={"patience": 1},
+    )
+    return moving[-1] - at, outcome
+
+
+@contextlib.contextmanager
+def linked(folder, room=None, build=TURTLEBOT3, faults=(), seed=0, pc=None):
+    """A bridge on virtual time, and the configuration of a PC. `link.moving` lists when the wheels turned."""
+    room, moving = room or make_room(), []
+    rig = Rig(room, seed, build, [parse_fault(fault) for fault in faults])
+    virtual = VirtualRig(rig, lambda virtual: moving.append(virtual.now()) if any(rig.body.speeds) else None)
+    robot = load_config(write_config(folder, room, build, link={"address": "127.0.0.1"}))
+    remote = write_config(folder, room, build, link={"address": "127.0.0.1", "remote": True}, **pc or {})
+    with contextlib.closing(VirtualLink(virtual, robot, seed)) as link:
+        link.moving = moving
+        yield link, load_plume_config(remote)

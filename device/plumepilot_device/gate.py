@@ -69,7 +69,8 @@ class Gate:
                     self.latch(f"the {device.name} gives no reading: {device.trouble}")
             elif now - heard > device.quiet_after:
                 self.hold = self.hold or f"the {device.name} has gone quiet"
-                if now - heard > device.quiet_after + self._safety.patience:
+                # A sensor that has restarted is given its warm-up as well.
+                if now - max(heard, getattr(device, "warm_at", heard)) > device.quiet_after + self._safety.patience:
                     self.latch(f"the {device.name} went quiet: {device.trouble}")
 
     def send(self, now: float, state: State, wanted: Command) -> Command:

@@ -22,7 +22,7 @@ Overseer = Callable[[State, str, float], Outcome | None]
 def run_mission(robot: Robot, mission: Steps[Outcome], clock: Clock, log: RunLog, oversee: Overseer) -> Outcome:
     """Run until the mission, the gate or the overseer ends it. The caller closes the robot."""
     next(mission)
-    zero, armed_at, told = clock.now(), None, ("", False)
+    zero, armed_at, hold, blocked = clock.now(), None, "", False
     state_at, scan_at, work = -STATE_SECONDS, -SCAN_SECONDS, Counter[int]()
     try:
         while True:
@@ -31,9 +31,9 @@ def run_mission(robot: Robot, mission: Steps[Outcome], clock: Clock, log: RunLog
             armed_at = now if armed_at is None and not robot.hold else armed_at
             if outcome := robot.stop or oversee(state, robot.hold, 0.0 if armed_at is None else now - armed_at):
                 return outcome
-            if (robot.hold, state.blocked) != told:
-                told = robot.hold, state.blocked
-                log.write("gate", time=now, hold=robot.hold, blocked=state.blocked)
+            if robot.hold != hold or state.blocked > blocked:
+                log.write("gate", time=now, hold=robot.hold, blocked=state.blocked > blocked)
+            hold, blocked = robot.hold, state.blocked
             try:
                 wanted = STOP if robot.hold else mission.send(state)
             except StopIteration as end:

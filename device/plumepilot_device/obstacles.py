@@ -35,5 +35,8 @@ class Obstacles:
             return False
         left, right = (command.speed - command.turn / 2) * AHEAD, (command.speed + command.turn / 2) * AHEAD
         dx, dy, heading = roll(np, (0, 0, pose[2]), left, right, 1)
-        gaps = self._gap(*rotate(np, x[near] - dx, y[near] - dy, -heading)).min(axis=1)
-        return bool(gaps[1:].min() < min(self._clearance, max(gaps[0] - SLACK, SLACK)))
+        gaps = self._gap(*rotate(np, x[near] - dx, y[near] - dy, -heading))
+        now, *later = gaps.min(axis=1, where=gaps[0] > 0, initial=math.inf)
+        # The slack ends at half the clearance, or a slow robot could creep right up to a wall.
+        least = now - SLACK if now - SLACK > self._clearance / 2 else now - 1e-6
+        return bool(min(later) < min(self._clearance, least))

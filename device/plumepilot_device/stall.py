@@ -18,13 +18,13 @@ class WheelWatch:
         """Gives the fault, if there is one, after a wheel told to run at `speed` for `seconds` has `rolled` so far."""
         self._speed = ease(self._speed, speed, 1 - math.exp(-seconds / LAG))
         self._seconds += seconds * bool(speed)
-        self._expected += self._speed * seconds
-        self._rolled += rolled
-        if self._seconds < SECONDS or abs(self._expected) < DISTANCE:
+        self._expected += abs(self._speed) * seconds
+        self._rolled += rolled * math.copysign(1, self._speed)
+        if self._seconds < SECONDS or self._expected < DISTANCE:
             return ""
         share = self._rolled / self._expected
         self._seconds = self._expected = self._rolled = 0.0
-        if share < -SHARE:
+        if share < -2 * SHARE:
             return f"the {self._side} wheel counts backwards; check '{self._side}.reversed' and '{self._side}.encoder'"
         if share < SHARE:
             return f"the {self._side} wheel is stalled; free the wheels, and check the motors' power and the encoder"

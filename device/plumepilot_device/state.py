@@ -7,12 +7,13 @@ import numpy as np
 
 from plumepilot_core.arrays import ease
 from plumepilot_core.geometry import roll, rotate, wrap
-from plumepilot_device.config import Config
+from plumepilot_device.config import Config, LidarSettings
 from plumepilot_device.readings import CYCLE, STOP, Battery, Command, Gas, Order, Reading, Scan, Spin, Wheels, Wind
 
 NEVER = -math.inf
-GYRO_GAP = 4.5 * CYCLE  # after so long without the gyro, the wheels give the heading
+GYRO_GAP = 2.5 * CYCLE  # over a longer gap between the gyro's readings, the wheels' turn stands
 RESTING, DRIFT = 0.5, 0.02  # once the wheels have stood for these seconds, a rate below this is the gyro's drift
+BLIND, SECTORS = 0.25, 90  # a lidar may give no return within these metres; and the sectors in which that is judged
 
 
 class State(NamedTuple):
@@ -30,6 +31,7 @@ class State(NamedTuple):
     order: Order = Order(NEVER, STOP)
     blocked: bool = False  # the last command was refused, for an obstacle
     spin: Spin = Spin(NEVER, 0.0)
+    spin_heading: float = 0.0  # when the gyro was last read
     drift: float = 0.0  # of the gyro
     moved_at: float = NEVER
 
@@ -49,9 +51,8 @@ def take_in(config: Config, state: State, reading: Reading) -> State:
             speed, turn = state.motion
             x, y = reading.x + speed - turn * config.wind.y, reading.y + turn * config.wind.x
             return state._replace(wind=Wind(reading.time, *map(float, rotate(np, x, y, state.pose[2]))))
-        case Scan():
-            x, y = rotate(np, reading.x, reading.y, state.pose[2])
-            return state._replace(scan=Scan(reading.time, x + state.pose[0], y + state.pose[1]))
+        case Scan() if config.lidar:
+            return state._replace(scan=_look(config.lidar, state, reading))
         case Gas():
             return state._replace(gas=reading)
         case Battery():
@@ -66,9 +67,8 @@ def _move(config: Config, state: State, wheels: Wheels) -> State:
     if not (left or right):
         return state._replace(motion=STOP, wheels=wheels)
     seconds, ahead = max(wheels.time - state.wheels.time, 1e-3), (left + right) / 2
-    rolled = (ahead, ahead) if wheels.time - state.spin.time < GYRO_GAP else (left, right)
     return state._replace(
-        pose=tuple(map(float, roll(np, state.pose, *rolled, config.drive.track))),
+        pose=tuple(map(float, roll(np, state.pose, left, right, config.drive.track))),
         motion=Command(ahead / seconds, (right - left) / config.drive.track / seconds),
         travelled=state.travelled + abs(ahead),
         wheels=wheels,
@@ -77,10 +77,27 @@ def _move(config: Config, state: State, wheels: Wheels) -> State:
 
 
 def _turn(state: State, spin: Spin) -> State:
-    seconds, rate = spin.time - state.spin.time, (spin.rate + state.spin.rate) / 2 - state.drift
-    if seconds >= GYRO_GAP:
-        return state._replace(spin=spin)
+    """The gyro's turn since its last reading takes the place of the wheels'."""
+    (x, y, heading), drift = state.pose, state.drift
+    seconds, rate = spin.time - state.spin.time, (spin.rate + state.spin.rate) / 2 - drift
     if spin.time - state.moved_at > RESTING and abs(rate) < DRIFT:
-        return state._replace(spin=spin, drift=ease(state.drift, spin.rate, 0.02))
-    x, y, heading = state.pose
-    return state._replace(spin=spin, pose=(x, y, float(wrap(np, heading + rate * seconds))))
+        drift = ease(drift, spin.rate, 0.02)
+    elif seconds < GYRO_GAP:
+        heading = float(wrap(np, state.spin_heading + rate * seconds))
+    return state._replace(pose=(x, y, heading), spin=spin, spin_heading=heading, drift=drift)
+
+
+def _look(lidar: LidarSettings, state: State, scan: Scan) -> Scan:
+    """What has come too near to be seen is remembered, until a beam returns from its direction."""
+    (x, y, heading), old = state.pose, state.scan
+    new_x, new_y = rotate(np, scan.x, scan.y, heading)
+    new_x, new_y, (lidar_x, lidar_y) = new_x + x, new_y + y, np.add((x, y), rotate(np, lidar.x, lidar.y, heading))
+
+    def sector(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        return (np.arctan2(y - lidar_y, x - lidar_x) // (math.tau / SECTORS)).astype(int) % SECTORS
+
+    near = np.hypot(old.x - lidar_x, old.y - lidar_y) < BLIND
+    if near.any():
+        near &= np.bincount(sector(new_x, new_y), minlength=SECTORS)[sector(old.x, old.y)] == 0
+        new_x, new_y = np.append(new_x, old.x[near]), np.append(new_y, old.y[near])
+    return Scan(scan.time, new_x, new_y)

@@ -1,15 +1,24 @@
-"""The real run_plume.py, as its own process, on pseudo-terminals."""
+"""The real launchers, as processes of their own, on pseudo-terminals and loopback sockets."""
 
 import contextlib
 import math
+import os
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from hazards import DRIVES, serve_until, start, time_to_stop
 from plumepilot_core import InputError
+from plumepilot_device.clock import open_clock
+from plumepilot_device.config_file import load_config, load_stop_settings
+from plumepilot_device.faults import RobotFault
+from plumepilot_device.link.stop import stop_robot
 from plumepilot_device.log_file import read_log
+from plumepilot_host.emulator.builds import EMIR, choose_build
+from plumepilot_host.emulator.faults import Fault
 from plumepilot_host.emulator.serve import Emulator
 from robots import ROOT, SOURCE, make_room, write_config
 
@@ -49,7 +58,7 @@ def test_found_is_status_0_and_a_second_run_starts_afresh(tmp_path):
             rig, text, status = run_against(emulator)
             assert status == 0, text
             assert "Source at" in text
-            assert math.dist(read_log(max(tmp_path.glob("logs/*"))).end["source"], SOURCE) < 0.5
+            assert math.dist(read_log(max(tmp_path.glob("logs/*.jsonl"))).end["source"], SOURCE) < 0.5
             assert math.dist(rig.path[0][1:], rig.body.room.start) == 0
 
 
@@ -106,3 +115,118 @@ def test_the_emulator_never_overwrites_a_real_robots_configuration(tmp_path):
     with pytest.raises(InputError, match="would be overwritten"):
         Emulator(make_room(), tmp_path)
     assert (tmp_path / "robot.toml").read_text() == "# mine"
+
+
+@pytest.mark.parametrize("library", ["pigpio", "kernel", "rpi-gpio"])
+def test_each_gpio_library_drives_and_counts(tmp_path, library):
+    build = choose_build("emir", ["ads1115"], library=library)
+    faults = [Fault("lidar-unplugged", 3, 1)]
+    with contextlib.closing(Emulator(make_room(0), tmp_path, build=build, faults=faults, time_limit=15)) as emulator:
+        rig, text, status = run_against(emulator)
+    assert status == 3, text
+    assert "the lidar has gone quiet" in text
+    assert math.dist(rig.body.pose[:2], rig.body.room.start[:2]) > 0.15
+    assert read_log(max(tmp_path.glob("logs/*.jsonl"))).states[-1]["pose"][:2] == pytest.approx(
+        rig.body.pose[:2], abs=0.05
+    )
+    assert (rig.body.speeds, rig.board.abuses) == ((0, 0), [])
+    assert rig.board.frequencies[18] == (1000 if library == "rpi-gpio" else 20_000)
+
+
+@pytest.mark.parametrize(
+    ("drive", "event"),
+    [
+        *((drive, event) for drive in DRIVES for event in ("SIGKILL", "SIGSTOP")),
+        ("OpenCR", "hung loop"),
+        ("pigpio", "hung loop"),
+        ("pigpio", "lost link"),
+        ("OpenCR", "PC killed"),
+        ("pigpio", "guard SIGKILL"),
+        ("rpi-gpio", "guard SIGSTOP"),
+        ("kernel", "SIGKILL to loop and guard"),
+    ],
+)
+def test_the_motors_stop_whatever_dies(tmp_path, drive, event):
+    # The move would go on for ten seconds. benchmarks/runtime.py has the times.
+    assert time_to_stop(tmp_path, DRIVES[drive], event) < 5
+
+
+def test_a_second_run_cannot_take_the_pins(tmp_path):
+    build = choose_build("emir", ["ads1115"], ["lidar"])
+    with contextlib.ExitStack() as stack:
+        emulator = stack.enter_context(contextlib.closing(Emulator(make_room(0), tmp_path, 0, True, build)))
+        first, second = start(stack, "run_plume.py", emulator.config), []
+
+        def done():
+            if not second and any(emulator.rig.body.speeds):
+                second.append(start(stack, "run_keyboard.py", emulator.config, stdin=keyboard(stack)[1]))
+            return second and second[0].poll() is not None
+
+        assert serve_until(emulator, done)
+        assert "another run is using the GPIO pins" in finish(second[0])[0]
+        assert first.poll() is None
+
+
+def keyboard(stack):
+    ends = os.openpty()
+    for end in ends:
+        stack.callback(os.close, end)
+    return ends
+
+
+@pytest.mark.parametrize("where", ["on the robot", "from a PC", "through the bridge"])
+def test_stop(tmp_path, where):
+    with contextlib.ExitStack() as stack:
+        emulator = stack.enter_context(contextlib.closing(Emulator(make_room(0), tmp_path, real_time=True)))
+        settings = load_stop_settings(emulator.config if where == "on the robot" else emulator.pc_config)
+        robot = start(stack, "run_bridge.py" if where == "through the bridge" else "run_plume.py", emulator.config)
+        run = start(stack, "run_plume.py", emulator.pc_config) if where == "through the bridge" else robot
+        pool, asked = stack.enter_context(ThreadPoolExecutor()), []
+
+        def done():
+            if not asked and any(emulator.rig.body.speeds):
+                asked.append(pool.submit(stop_robot, *settings))
+            return asked and asked[0].done() and run.poll() is not None and not any(emulator.rig.body.speeds)
+
+        assert serve_until(emulator, done)
+        assert "topped" in asked[0].result()
+        text, status = finish(run)
+    assert status == 4
+    assert "Stopped by `plumepilot stop`" in text
+
+
+def test_stop_says_when_there_was_nothing_to_stop_even_with_a_faulty_file(tmp_path):
+    with pytest.raises(RobotFault, match="no run with this configuration"):
+        stop_robot(*load_stop_settings(write_config(tmp_path, mission={"speeed": 1})))
+
+
+def test_the_keyboard_drives_over_the_link(tmp_path):
+    with contextlib.ExitStack() as stack:
+        emulator = stack.enter_context(contextlib.closing(Emulator(make_room(0), tmp_path, 0, True, EMIR)))
+        (keys, terminal), body = keyboard(stack), emulator.rig.body
+        os.set_blocking(keys, False)
+        start(stack, "run_bridge.py", emulator.config)
+        pc = start(stack, "run_keyboard.py", emulator.pc_config, stdin=terminal)
+
+        def done():
+            with contextlib.suppress(BlockingIOError):
+                os.write(keys, b"q" if max(body.rolled) < -0.02 else b"s")
+            return pc.poll() is not None
+
+        assert serve_until(emulator, done)
+        assert finish(pc)[1] == 0
+    assert max(body.rolled) < -0.02
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("libraries =", "# libraries =", "without 'emulator.libraries'"),
+        ("pigpio_port =", "# pigpio_port =", "real daemon"),
+    ],
+)
+def test_the_emulators_clock_is_refused_beside_real_pins(tmp_path, old, new, words):
+    with contextlib.closing(Emulator(make_room(), tmp_path, build=EMIR)) as emulator:
+        emulator.config.write_text(emulator.config.read_text().replace(old, new))
+        with pytest.raises(InputError, match=words):
+            open_clock(load_config(emulator.config))

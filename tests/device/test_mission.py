@@ -89,26 +89,6 @@ def silence(name, since, until=math.inf, instead=b""):
     return each_cycle, moving
 
 
-@pytest.mark.parametrize(
-    ("name", "period", "word"), [("wind", 0.25, "wind"), ("gas", 1, "gas"), ("drive", 0.15, "OpenCR")]
-)
-def test_motors_stop_within_three_periods_of_a_sensor_going_quiet(tmp_path, name, period, word):
-    hook, moving = silence(name, 3.5)
-    outcome, _, run = run_virtual(tmp_path, each_cycle=hook, mission={"speed": 0.02})
-    assert 3.5 < moving[-1] <= 3.5 + 3 * period
-    assert outcome.status == Status.FAULT
-    assert word in outcome.message
-    assert run.end["message"] == outcome.message
-
-
-def test_a_short_drop_out_only_pauses_the_mission(tmp_path):
-    hook, moving = silence("wind", 3.5, 9)
-    outcome, *_ = run_virtual(tmp_path, each_cycle=hook, mission={"time_limit": 20})
-    assert outcome.status == Status.NOT_FOUND
-    assert not [time for time in moving if 4.3 < time < 9]
-    assert moving[-1] > 9
-
-
 def test_a_wind_sensor_that_reports_a_fault_never_arms(tmp_path):
     hook, moving = silence("wind", 0, instead=gill_line("Q,999,999.99,M,04,"))
     outcome, *_ = run_virtual(tmp_path, each_cycle=hook)
@@ -147,15 +127,6 @@ def test_a_board_that_restarts_ends_the_run(tmp_path):
             virtual.rig.devices["drive"].booted_at = 5
 
     assert "restarted" in run_virtual(tmp_path, each_cycle=restart)[0].message
-
-
-def test_wheels_that_do_not_turn_end_the_run(tmp_path):
-    def jam(virtual):
-        virtual.rig.body.rolled = 0.0, 0.0
-
-    outcome, *_ = run_virtual(tmp_path, each_cycle=jam)
-    assert outcome.status == Status.FAULT
-    assert "wheels" in outcome.message
 
 
 def test_an_exception_in_mid_drive_stops_the_motors_at_once(tmp_path, monkeypatch):

@@ -8,7 +8,7 @@ import math
 import struct
 
 from plumepilot_device.config import DriveSettings
-from plumepilot_device.drivers import QUIET_PERIODS, Port
+from plumepilot_device.drivers import Port
 from plumepilot_device.faults import RobotFault
 from plumepilot_device.protocols import dynamixel
 from plumepilot_device.readings import CYCLE, STOP, Battery, Command, Reading, Wheels
@@ -29,7 +29,7 @@ def velocity(command: Command) -> bytes:
 
 class OpenCR:
     name = "OpenCR"
-    quiet_after, ready_within = QUIET_PERIODS * CYCLE, 10.0
+    quiet_after, ready_within = 1.9 * CYCLE, 10.0  # its answer is read a cycle after it was asked for
 
     def __init__(self, port: Port, settings: DriveSettings) -> None:
         self.port, self._rest, self._beat = port, b"", 0

@@ -21,7 +21,7 @@ class Pms7003:
         self.trouble = self._silence
         self._heard_at: float | None = None
         self._woken = False
-        self._warm_at = self._asked_at = -math.inf
+        self.warm_at = self._asked_at = -math.inf
         self._last: pms7003.DustFrame | None = None
         if passive:
             port.write(pms7003.PASSIVE)
@@ -41,8 +41,8 @@ class Pms7003:
         self._last = newest
         # A sensor that has just started sends zeros, which must not pass for clean air.
         if newest.count_0_3 == 0 and (before is None or before.count_0_3 > FILTERED_AIR):
-            self._warm_at = now + WARM_UP
-        if now < self._warm_at:
+            self.warm_at = now + WARM_UP
+        if now < self.warm_at:
             self.trouble = f"it is warming up, which takes {WARM_UP:.0f} s"
             return []
         self.trouble = self._silence
@@ -52,7 +52,7 @@ class Pms7003:
         """An earlier program may have left it in the other mode, or asleep. The mode is tried first: it is quicker."""
         self.port.write(pms7003.WAKE if self._woken else pms7003.PASSIVE if self._passive else pms7003.ACTIVE)
         if self._woken and self._last is None:
-            self._warm_at = now + WARM_UP
+            self.warm_at = now + WARM_UP
         self._heard_at, self._woken, self.trouble = now, not self._woken, self._silence
 
     def close(self) -> None:

@@ -62,7 +62,8 @@ class KernelPins(RpiPins):
         super().__init__(wiring)
 
     def pwm(self, pin: int, duty: float) -> None:
-        (self._channels[pin] / "duty_cycle").write_text(str(round(duty * self._period)))
+        with (self._channels[pin] / "duty_cycle").open("r+b", buffering=0) as file:
+            file.truncate(file.write(b"%d\n" % round(duty * self._period)))
 
 
 def find_chip(root: Path = Path("/sys/class/pwm")) -> Path:

@@ -107,5 +107,5 @@ def decode_express(data: bytes, final: bool = False) -> tuple[Beams, bytes]:
     offsets = ((words & 3) << 4 | nibbles) * 8
     step = sweep[good, None] / 32
     axis = begin[good, None] + step * np.arange(32)
-    beams = _beams((axis - offsets).ravel(), (words >> 2).ravel() / 1000, (axis % TURN < step).ravel())
+    beams = _beams((axis - offsets).ravel(), (words >> 2).ravel() / 1000, (-axis % TURN < step).ravel())
     return beams, data[max(len(data) - 2 * PACKET + 1, 0) :]

@@ -98,7 +98,7 @@ class Rplidar:
         axis = numbers * step % 360
         if self.mode == "normal":
             degrees = (axis + self.body.random.uniform(-1.2, 1.2, len(axis))) % 360  # so not always in order
-            return nodes(degrees, self._ranges(degrees), axis < step)
+            return nodes(degrees, self._ranges(degrees), axis < (numbers - 1) * step % 360)
         eighths = self.body.random.integers(0, 64, len(axis))
         parts = axis[::32], self._ranges(axis - eighths / 8).reshape(-1, 32), eighths.reshape(-1, 32)
         return b"".join(express_packet(*each) for each in zip(*parts, strict=True))

@@ -87,9 +87,9 @@ class Emulator:
     def _wait(self, more: Sequence[Any], seconds: float) -> list[Any]:
         """Answer the pins and the I2C bus, which take no emulated time. Gives those of `more` that can be read."""
         ready = select.select([*more, *self._daemon.sockets], [], [], seconds)[0]
-        self._daemon.serve(ready)
-        if self._chip:
+        if self._chip:  # first, because a write to its files came before any request that is waiting
             self._chip.serve(self.rig.board)
+        self._daemon.serve(ready)
         return [each for each in more if each in ready]
 
     def _run_until(self, moment: float) -> bool:
