@@ -47,7 +47,7 @@ def measure(run: Run, source: Point | None, radius: float) -> Row:
         at = int(np.argmax(near <= radius))
         after = min(at + 1, len(time) - 1)
         straight = math.hypot(x[after] - x[0], y[after] - y[0])
-        row["steps"] = sum(decision["time"] < time[after] for decision in run.decisions)
+        row["steps"] = sum(decision["time"] < float(time[after]) for decision in run.decisions)
         row |= {
             "arrival_seconds": float(time[after]),
             "overhead": float(travelled[at] / straight) if straight else None,

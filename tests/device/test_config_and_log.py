@@ -1,12 +1,20 @@
 import json
 import os
+import re
+import threading
+from pathlib import Path
 
+import numpy as np
 import pytest
 
 from plumepilot_core import InputError
 from plumepilot_device.config_file import load_plume_config
 from plumepilot_device.faults import Status
 from plumepilot_device.log_file import read_log
+from plumepilot_device.replay import replay
+from plumepilot_device.run_log import BACKLOG, RunLog
+from plumepilot_host.emulator.builds import EMIR
+from plumepilot_host.emulator.rig import damage
 from robots import ROOT, run_virtual, write_config
 
 
@@ -57,8 +65,55 @@ def test_windows_text_and_letter_case_change_nothing(tmp_path):
     assert load_plume_config(path) == clean
 
 
-def test_the_example_arms_only_once_its_baseline_is_filled_in(tmp_path):
-    example = ROOT / "device/robots/turtlebot3.toml"
+@pytest.mark.parametrize(
+    ("sections", "message"),
+    [
+        ({"right": {"pwm": 12}}, "one PWM channel"),
+        ({"right": {"pwm": 17}}, "'right.pwm' must be 12, 13, 18 or 19"),
+        ({"right": {"pwm": 4}, "gpio": {"library": "rpi-gpio"}}, "'right.pwm' is 4, but must be between 9 and 27"),
+        ({"left": {"direction": [5]}}, "'left.direction' and 'left.encoder' are the same pin, 5"),
+        ({"left": {"direction": []}}, "'left.direction' must be one pin"),
+        ({"left": {"direction": ["GPIO23"]}}, "'left.direction' must be a number"),
+        ({"left": {"encoder": []}}, "go together"),
+        ({"gpio": {"button": 3}}, "'gpio.button' and 'the I2C bus' are the same pin"),
+        ({"gpio": {"button": 14}, "gas": {"port": "/dev/serial0"}}, "'gpio.button' and 'gas.port' are the same pin"),
+        ({"gpio": {"library": "rpi-gpio", "frequency": 330_000}}, "the most that software PWM can do"),
+        ({"gpio": {"library": "pigpiod"}}, "did you mean 'pigpio'"),
+        ({"drive": {"kind": "opencr", "port": "drive"}}, r"\[left\] describes a motor on GPIO"),
+        ({"drive": {"floor_speed": 0.2}}, "below 'drive.top_speed'"),
+        ({"footprint": {"width": 0}}, "a lidar needs the robot's outline"),
+        ({"lidar": {"modle": "a1"}}, "unknown setting 'lidar.modle'; did you mean 'model'"),
+        ({"lidar": {"port": ""}}, "'lidar.port' is missing"),
+        ({"gas": {"sensor": "ads1115"}, "battery": {"address": 0x48}}, "the same chip, 0x48 on bus 1"),
+        ({"gas": {"full_scale": 3.3}}, "'gas.full_scale' must be one of"),
+        ({"wind": {"node": "*Q"}}, "'wind.node' must be one letter"),
+        *(({"link": {"address": text}}, "own IPv4 address") for text in ("0.0.0.0", "pi.local", "255.255.255.255")),
+    ],
+)
+def test_wrong_wiring_is_refused_by_name(tmp_path, sections, message):
+    with pytest.raises(InputError, match=message):
+        load_plume_config(write_config(tmp_path, None, EMIR, **sections))
+
+
+@pytest.mark.parametrize("name", ["wheel_radius", "track", "top_speed", "pulses_per_turn"])
+def test_a_robot_on_gpio_does_not_get_a_turtlebots_sizes(tmp_path, name):
+    path = write_config(tmp_path, None, EMIR)
+    path.write_text(path.read_text().replace(f"\n{name} =", "\n#"))
+    with pytest.raises(InputError, match=f"'drive.{name}' is missing"):
+        load_plume_config(path)
+
+
+@pytest.mark.parametrize("robot", ["turtlebot3", "emir"])
+def test_every_commented_setting_of_an_example_is_a_real_one(tmp_path, robot):
+    text = (ROOT / f"device/robots/{robot}.toml").read_text()
+    (tmp_path / "robot.toml").write_text(re.sub(r"(?m)^# (\w+ = |\[\w+\] *(#|$))", r"\1", text))
+    config = load_plume_config(tmp_path / "robot.toml")
+    assert config.link or config.gyro
+
+
+@pytest.mark.parametrize("robot", ["turtlebot3", "emir"])
+def test_an_example_arms_only_once_its_baseline_is_filled_in(tmp_path, robot):
+    example = ROOT / f"device/robots/{robot}.toml"
     with pytest.raises(InputError, match="baseline"):
         load_plume_config(example)
     (tmp_path / "robot.toml").write_text(example.read_text().replace("# baseline =", "baseline ="))
@@ -97,3 +152,43 @@ def test_a_failing_disk_costs_the_log_but_not_the_run(tmp_path, monkeypatch):
     assert outcome.status == Status.NOT_FOUND
     assert any(rig.body.rolled)
     assert run.end is None
+
+
+def test_a_disk_that_is_already_full_does_not_keep_the_robot_from_running(tmp_path, monkeypatch):
+    def full(*_, **__):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(Path, "open", full)
+    log = RunLog(tmp_path, {})
+    log.write("gate", time=0, hold="")
+    log.close()
+    assert log.problem == "No space left on device"
+
+
+def test_a_disk_or_a_terminal_that_hangs_holds_nothing_up(tmp_path, monkeypatch):
+    disk, terminal = threading.Event(), threading.Event()
+    monkeypatch.setattr(os, "fsync", lambda _: disk.wait())
+    log = RunLog(tmp_path, {"config": {}}, lambda record: terminal.wait())
+    for n in range(2 * BACKLOG):
+        log.write("gate", time=n, hold="")
+    log.write("end", status="stopped", message="the last word")
+    disk.set()
+    log.close()
+    terminal.set()
+    run = read_log(log.path)
+    assert (log.problem, run.end["message"]) == ("the disk could not keep up", "the last word")
+    assert BACKLOG - 2 <= len(run.gate) <= BACKLOG
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_damaged_log_is_read_or_refused_by_name(tmp_path, seed):
+    *_, run = run_virtual(tmp_path, build=EMIR, mission={"time_limit": 3})
+    data, random, refused = run.path.read_bytes(), np.random.default_rng(seed), 0
+    for _ in range(100):
+        run.path.write_bytes(damage(data, random, 1.5 / len(data)))
+        try:
+            list(replay(read_log(run.path)))
+        except InputError as error:
+            refused += 1
+            assert str(run.path) in str(error)
+    assert 10 < refused < 100

@@ -5,6 +5,7 @@ import pytest
 from plumepilot_core import load_tracker
 from plumepilot_device.config_file import load_plume_config
 from plumepilot_device.log_file import read_log
+from plumepilot_device.replay import TOLERANCE, replay
 from robots import ROOT
 
 STORED = ROOT / "tests/formats/1"
@@ -31,3 +32,21 @@ def test_a_stored_configuration():
 def test_a_stored_log():
     run = read_log(STORED / "run.jsonl")
     assert (len(run.states), len(run.decisions), len(run.gate), run.end["status"]) == (13, 1, 2, "not_found")
+
+
+def test_a_stored_configuration_with_gpio():
+    config = load_plume_config(STORED / "emir.toml")
+    assert (config.right.encoder, config.lidar.model, config.battery.address, config.gyro) == (
+        (16, 20),
+        "a2",
+        0x40,
+        None,
+    )
+
+
+@pytest.mark.parametrize(("version", "decisions", "scans"), [(1, 1, 0), (2, 13, 3)])
+def test_a_stored_log_replays_on_any_numpy(version, decisions, scans):
+    run = read_log(ROOT / f"tests/formats/{version}/run.jsonl")
+    differences = [step.difference for step in replay(run)]
+    assert (len(differences), len(run.scans)) == (decisions, scans)
+    assert max(differences) <= TOLERANCE

@@ -8,7 +8,9 @@ import sys
 from pathlib import Path
 
 import pytest
+from typer.main import get_command
 
+from plumepilot_host.cli import app
 from robots import ROOT
 
 COMMAND = [sys.executable, "-m", "plumepilot_host.cli"]
@@ -20,11 +22,9 @@ def plumepilot(*words, status=0, **options):
     return json.loads(done.stdout) if "--json" in words else done.stdout + done.stderr
 
 
-@pytest.mark.parametrize(
-    "command", ["", "demo", "emulate", "train", "train plume", "eval", "rules", "scenario", "import", "bench"]
-)
+@pytest.mark.parametrize("command", ["", "train plume", *get_command(app).commands])
 def test_every_command_has_an_example(command):
-    assert "Example: plumepilot" in plumepilot(*command.split(), "--help")
+    assert re.search(r"Example:\s+plumepilot", plumepilot(*command.split(), "--help"))
 
 
 def test_eval_gives_json_in_the_order_asked_and_a_plot(tmp_path):

@@ -1,4 +1,5 @@
 import shlex
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +11,7 @@ from plumepilot_core.parts import Observation
 from plumepilot_core.tables import read_table
 from plumepilot_host.train import ddpg, genome
 from plumepilot_host.train.plan import plan_training
+from robots import ROOT
 
 SMALL = {"scenarios": ("wide",), "population": 32, "trials": 8}
 
@@ -88,3 +90,8 @@ def test_any_mutant_is_a_valid_model_with_the_same_blanks(tmp_path, name):
     for key, value in model.params.items():
         np.testing.assert_array_equal(members[key][..., 0], value)
         np.testing.assert_array_equal(np.isnan(mutant.params[key]), np.isnan(value))
+
+
+def test_a_stored_checkpoint_resumes(tmp_path):
+    folder = shutil.copytree(ROOT / "tests/formats/1/training", tmp_path / "training")
+    assert [done for done, _ in plan_training(folder, True, generations=3).progress] == [3]

@@ -62,7 +62,7 @@ def report(
         files["csv"] = str(out.with_suffix(".csv"))
         write_atomically(Path(files["csv"]), runs.tidy_csv(rows))
     if not as_json:
-        print_table(words, *run_table(rows))
+        print_table(words, *run_table(rows, brief=True))
     finish(as_json, {**files, **summary, "runs": rows}, f"Wrote {' and '.join(files.values())}")
 
 

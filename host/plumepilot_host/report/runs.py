@@ -24,15 +24,15 @@ TITLES = {
     "seconds": "Time, s",
     "decisions": "Decisions",
     "distance": "Distance, m",
-    "error": "Declared off by, m",
+    "error": "Error, m",
     "closest": "Closest, m",
     "arrived": "Arrived",
-    "steps": "Steps to arrive",
-    "overhead": "Distance overhead",
+    "steps": "Steps",
+    "overhead": "Overhead",
 }
 
 
-def run_table(rows: Sequence[Row]) -> tuple[list[str], list[list[str]]]:
+def run_table(rows: Sequence[Row], brief: bool = False) -> tuple[list[str], list[list[str]]]:
     def cell(name: str, value: Any) -> str:
         if value is None or isinstance(value, bool):
             return {None: "-", True: "yes", False: "no"}[value]
@@ -40,7 +40,10 @@ def run_table(rows: Sequence[Row]) -> tuple[list[str], list[list[str]]]:
             return Path(value).name if name == "log" else value.replace("_", " ")
         return f"{value:.{0 if name == 'seconds' else 2}f}" if isinstance(value, float) else str(value)
 
-    names = [name for name in TITLES if name in rows[0]]
+    left_out = (
+        ("model", "decisions", "distance", "closest", "arrived", "seconds") if brief and "steps" in rows[0] else ()
+    )
+    names = [name for name in TITLES if name in rows[0] and name not in left_out]
     return [TITLES[name] for name in names], [[cell(name, row[name]) for name in names] for row in rows]
 
 
