@@ -22,9 +22,9 @@ import numpy as np
 import rplidar
 from results import table
 
-from plumepilot_device.log_file import read_log
 from plumepilot_device.plume_mission import run_plume
 from plumepilot_device.protocols.rplidar import decode
+from plumepilot_device.run_log import read_log
 from plumepilot_host.emulator import lidar as emulated_lidar
 from plumepilot_host.emulator.builds import EMIR, TURTLEBOT3, choose_build
 from plumepilot_host.emulator.faults import Fault

@@ -11,11 +11,11 @@ import numpy as np
 
 from plumepilot_device.config_file import load_plume_config
 from plumepilot_device.gate import Gate
-from plumepilot_device.log_file import read_log
 from plumepilot_device.plume_mission import run_plume
 from plumepilot_device.readings import CYCLE, STOP
 from plumepilot_device.replay import replay
 from plumepilot_device.robot import LocalRobot
+from plumepilot_device.run_log import read_log
 from plumepilot_device.session import Setup
 from plumepilot_host.emulator.builds import EMIR, PARTS, TURTLEBOT3, choose_build
 from plumepilot_host.emulator.faults import FAULTS, Fault

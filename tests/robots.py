@@ -5,8 +5,8 @@ import math
 from pathlib import Path
 
 from plumepilot_device.config_file import load_config, load_plume_config
-from plumepilot_device.log_file import read_log
 from plumepilot_device.plume_mission import run_plume
+from plumepilot_device.run_log import read_log
 from plumepilot_host.emulator.body import Room
 from plumepilot_host.emulator.builds import TURTLEBOT3, choose_build
 from plumepilot_host.emulator.faults import SERIAL, parse_fault

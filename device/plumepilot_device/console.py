@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 
 from plumepilot_device.faults import Outcome, Status
 from plumepilot_device.link.stop import REASON
-from plumepilot_device.run_log import Record, RunLog
+from plumepilot_device.log_writer import Record, RunLog
 
 
 def say(text: str, error: bool = False) -> None:

@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterator
 from plumepilot_core.errors import InputError
 from plumepilot_device.config import Config
 from plumepilot_device.faults import Outcome, Status
+from plumepilot_device.log_writer import RunLog
 from plumepilot_device.motion import Steps
 from plumepilot_device.readings import STOP, Command
-from plumepilot_device.run_log import RunLog
 from plumepilot_device.session import Setup, run_session
 from plumepilot_device.state import State
 

@@ -6,11 +6,11 @@ from collections.abc import Callable
 
 from plumepilot_device.clock import Clock
 from plumepilot_device.faults import Outcome
+from plumepilot_device.log_writer import RunLog
 from plumepilot_device.motion import Steps
 from plumepilot_device.readings import CYCLE, STOP
 from plumepilot_device.records import scan_record, state_record
 from plumepilot_device.robot import Robot
-from plumepilot_device.run_log import RunLog
 from plumepilot_device.state import State
 
 STATE_SECONDS, SCAN_SECONDS = 0.25, 0.5  # between the log's records

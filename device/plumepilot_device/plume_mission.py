@@ -13,8 +13,8 @@ from plumepilot_core.stand_off import StandOff
 from plumepilot_device import motion
 from plumepilot_device.config import Config
 from plumepilot_device.faults import Outcome, Status
+from plumepilot_device.log_writer import RunLog
 from plumepilot_device.readings import STOP
-from plumepilot_device.run_log import RunLog
 from plumepilot_device.session import Setup, run_session
 from plumepilot_device.state import State
 

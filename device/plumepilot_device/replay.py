@@ -7,8 +7,8 @@ from typing import NamedTuple
 from plumepilot_core import Move
 from plumepilot_core.errors import InputError
 from plumepilot_core.model import Model
-from plumepilot_device.log_file import Run
 from plumepilot_device.plume_mission import Pilot, Sample
+from plumepilot_device.run_log import Run
 
 TOLERANCE = 1e-5  # metres and radians; numpy's versions round differently
 

@@ -1,104 +1,107 @@
-"""Run logs: one JSON object on each line, so that a log that was cut short is still readable. See docs/formats.md."""
+"""Reading a run log of any format so far, whole or cut short."""
 
-import contextlib
-import errno
-import itertools
 import json
 import math
-import os
-import queue
-import threading
-import time
-from collections.abc import Callable
+import tempfile
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, NamedTuple
 
-from plumepilot_device.faults import RobotFault
+from plumepilot_core.errors import InputError
+from plumepilot_core.files import check_format
+from plumepilot_core.model import Model, load_model
+from plumepilot_core.settings import build
+from plumepilot_device.config import Config
+from plumepilot_device.log_writer import FORMAT, Record
 
-FORMAT = 2
-BACKLOG = 5000  # records that may wait for a slow card: a quarter of an hour's
-SYNC_SECONDS = 1.0
+MAX_BYTES = 1_000_000_000  # about three days of driving with a lidar, and three weeks without
 
-Record = dict[str, Any]
-
-
-class RunLog:
-    """Threads do the writing, so a slow or full disk can cost the log but cannot hold up the loop.
-
-    `watch` is called with each record in a thread of its own, because a terminal can block too.
-    """
-
-    def __init__(self, folder: Path, header: Record, watch: Callable[[Record], None] = lambda record: None) -> None:
-        self.problem = ""  # why the log is incomplete, if it is
-        self._file: BinaryIO | None = None
-        self._synced_at = -math.inf
-        stamp = time.strftime("%Y%m%d-%H%M%S")
-        try:
-            self.path = folder / f"run-{stamp}.jsonl"
-            folder.mkdir(parents=True, exist_ok=True)
-            for n in itertools.count(1):
-                with contextlib.suppress(FileExistsError):
-                    self._file = self.path.open("xb", buffering=0)
-                    break
-                self.path = folder / f"run-{stamp}-{n}.jsonl"
-        except OSError as error:
-            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
-                raise RobotFault(f"cannot start a log in {folder}: {error.strerror}; see 'log.folder'") from error
-            self.problem = str(error.strerror)
-        self._disk, self._screen = _Worker(self._store), _Worker(watch)
-        self.write("header", format=FORMAT, started=time.strftime("%Y-%m-%dT%H:%M:%S%z"), **header)
-
-    def write(self, kind: str, **fields: Any) -> None:
-        record = {"kind": kind, **fields}
-        if not self._disk.put(record):
-            self.problem = "the disk could not keep up"
-        if kind not in ("state", "scan"):
-            self._screen.put(record)
-
-    def _store(self, record: Record) -> None:
-        if not self._file:
-            return
-        try:
-            line = json.dumps(record, separators=(",", ":")).encode() + b"\n"
-            if self._file.write(line) < len(line):
-                raise OSError("the disk is full")
-            if time.monotonic() - self._synced_at > SYNC_SECONDS or record["kind"] == "end":
-                os.fsync(self._file.fileno())
-                self._synced_at = time.monotonic()
-        except OSError as error:
-            self.problem = error.strerror or str(error)
-            self._close_file()
-
-    def _close_file(self) -> None:
-        file, self._file = self._file, None
-        with contextlib.suppress(OSError):
-            if file:
-                file.close()
-
-    def close(self) -> None:
-        if self._disk.finish(10):
-            self._close_file()
-        else:
-            self.problem = "the disk could not keep up"
-        self._screen.finish(1)
+# What readers rely on in each kind of record: a type, or the length of a list of numbers, with 0 for one number.
+FIELDS: dict[str, dict[str, type | int]] = {
+    "header": {"config": dict, "started": str},
+    "state": {"time": 0, "pose": 3, "wind": 2, "level": 0, "command": 2},
+    "decision": {
+        "time": 0,
+        "pose": 3,
+        "wind": 2,
+        "level": 0,
+        "baseline": 0,
+        "concentration": 0,
+        "heading": 0,
+        "length": 0,
+    },
+    "gate": {"time": 0, "hold": str},
+    "scan": {"time": 0, "pose": 3, "ranges": 360},
+    "timing": {"cycles": 0},
+    "end": {"status": str, "message": str},
+}
 
 
-class _Worker:
-    def __init__(self, work: Callable[[Record], None]) -> None:
-        self._queue = queue.SimpleQueue[Record | None]()
-        self._thread = threading.Thread(target=self._run, args=[work], daemon=True)
-        self._thread.start()
+class Run(NamedTuple):
+    path: Path
+    header: Record
+    states: list[Record]
+    decisions: list[Record]
+    gate: list[Record]
+    scans: list[Record]
+    timing: Record | None
+    end: Record | None  # None if the run was cut short
 
-    def _run(self, work: Callable[[Record], None]) -> None:
-        while record := self._queue.get():
-            work(record)
+    @property
+    def config(self) -> Config:
+        return build(Config, self.header["config"], self.path)
 
-    def put(self, record: Record) -> bool:
-        if room := self._queue.qsize() < BACKLOG or record["kind"] == "end":
-            self._queue.put(record)
-        return room
+    @property
+    def model(self) -> Model:
+        files = self.header.get("model")
+        if not isinstance(files, dict):
+            raise InputError(f"{self.path}: holds no model; of a run over the link, take the log on the PC")
+        with tempfile.TemporaryDirectory() as folder:
+            for name in files.keys() & {"model.json", "settings.csv", "rules.csv"}:
+                Path(folder, name).write_bytes(str(files[name]).encode())
+            try:
+                return load_model(Path(folder))
+            except InputError as error:
+                raise InputError(str(error).replace(folder, f"{self.path}: its model")) from error
 
-    def finish(self, seconds: float) -> bool:
-        self._queue.put(None)
-        self._thread.join(seconds)
-        return not self._thread.is_alive()
+
+def _fits(value: Any, shape: type | int) -> bool:
+    if isinstance(shape, type):
+        return isinstance(value, shape)
+    return len(value) == shape and math.isfinite(sum(value)) if shape else math.isfinite(value)
+
+
+def _record(path: Path, line: bytes) -> Record:
+    record = json.loads(line)
+    if record["kind"] == "header":
+        check_format(path, record.get("format"), FORMAT)
+    shapes = FIELDS[record["kind"]]
+    if record.get("source") is not None:
+        shapes = shapes | {"source": 2, "uncertainty": 0}
+    if not all(_fits(record[name], shape) for name, shape in shapes.items()):
+        raise ValueError
+    return record
+
+
+def read_log(path: Path) -> Run:
+    kinds: dict[str, list[Record]] = {kind: [] for kind in FIELDS}
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path}: larger than the limit of {MAX_BYTES // 10**9} GB")
+        with path.open("rb") as file:
+            for number, line in enumerate(file, 1):
+                try:
+                    # A power cut can leave half a line, or a block of zeros, at the end.
+                    if text := line.strip(b"\x00\r\n\t "):
+                        record = _record(path, text)
+                        kinds[record["kind"]].append(record)
+                except InputError:
+                    raise
+                except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+                    if line.endswith(b"\n"):
+                        raise InputError(f"{path}, line {number}: not a record of a run log") from error
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    if len(kinds["header"]) != 1:
+        raise InputError(f"{path}: not a run log, which has one header, on its first line")
+    timing, end = (next(iter(kinds[kind]), None) for kind in ("timing", "end"))
+    return Run(path, kinds["header"][0], kinds["state"], kinds["decision"], kinds["gate"], kinds["scan"], timing, end)

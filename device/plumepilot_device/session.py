@@ -13,10 +13,10 @@ import numpy as np
 from plumepilot_device.clock import Clock
 from plumepilot_device.config import Config
 from plumepilot_device.faults import Outcome, RobotFault, Status
+from plumepilot_device.log_writer import Record, RunLog
 from plumepilot_device.loop import Overseer, run_mission
 from plumepilot_device.motion import Steps
 from plumepilot_device.robot import Robot
-from plumepilot_device.run_log import Record, RunLog
 from plumepilot_device.state import State
 
 

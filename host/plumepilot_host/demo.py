@@ -13,7 +13,7 @@ import plumepilot_device
 from plumepilot_core.errors import InputError
 from plumepilot_core.model import load_model
 from plumepilot_device.faults import RobotFault, Status
-from plumepilot_device.log_file import Run, read_log
+from plumepilot_device.run_log import Run, read_log
 from plumepilot_host.emulator.rig import Rig
 from plumepilot_host.emulator.room import draw_room
 from plumepilot_host.emulator.serve import Emulator

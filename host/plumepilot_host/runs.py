@@ -9,7 +9,7 @@ import numpy as np
 
 from plumepilot_core.geometry import distance_to_move
 from plumepilot_core.tables import as_text, format_table
-from plumepilot_device.log_file import Run
+from plumepilot_device.run_log import Run
 
 Point = tuple[float, float]
 Row = dict[str, Any]

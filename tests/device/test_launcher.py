@@ -16,7 +16,7 @@ from plumepilot_device.clock import open_clock
 from plumepilot_device.config_file import load_config, load_stop_settings
 from plumepilot_device.faults import RobotFault
 from plumepilot_device.link.stop import stop_robot
-from plumepilot_device.log_file import read_log
+from plumepilot_device.run_log import read_log
 from plumepilot_host.emulator.builds import EMIR, choose_build
 from plumepilot_host.emulator.faults import Fault
 from plumepilot_host.emulator.serve import Emulator

@@ -14,10 +14,10 @@ from plumepilot_device.faults import Status
 from plumepilot_device.keyboard import run_keyboard
 from plumepilot_device.link.bridge import LATE
 from plumepilot_device.link.channel import read_key
-from plumepilot_device.log_file import read_log
 from plumepilot_device.plume_mission import run_plume
 from plumepilot_device.readings import Command
 from plumepilot_device.replay import replay
+from plumepilot_device.run_log import read_log
 from plumepilot_host.emulator.builds import EMIR, TURTLEBOT3
 from plumepilot_host.emulator.rig import damage
 from plumepilot_host.emulator.virtual_link import KEY, VirtualSocket

@@ -4,8 +4,8 @@ import pytest
 
 from plumepilot_core import load_tracker
 from plumepilot_device.config_file import load_plume_config
-from plumepilot_device.log_file import read_log
 from plumepilot_device.replay import TOLERANCE, replay
+from plumepilot_device.run_log import read_log
 from robots import ROOT
 
 STORED = ROOT / "tests/formats/1"

@@ -14,11 +14,11 @@ from plumepilot_device.faults import Outcome, Status
 from plumepilot_device.hardware import Hardware
 from plumepilot_device.link.channel import Address, Channel, new_name
 from plumepilot_device.link.stop import REASON, Stops, stop_local
+from plumepilot_device.log_writer import Record, RunLog
 from plumepilot_device.motion import Steps
 from plumepilot_device.readings import CYCLE, STOP, Command, Order, Reading
 from plumepilot_device.records import scan_record, state_record
 from plumepilot_device.robot import LocalRobot
-from plumepilot_device.run_log import Record, RunLog
 from plumepilot_device.session import Setup, run_session
 from plumepilot_device.state import NEVER, State
 

@@ -36,7 +36,7 @@ def report(
 ) -> None:
     """Draw a run, or compare several, in one HTML file."""
     from plumepilot_core.files import write_atomically
-    from plumepilot_device.log_file import read_log
+    from plumepilot_device.run_log import read_log
     from plumepilot_host import runs
     from plumepilot_host.report.runs import run_table, summary_words, write_report
 
@@ -74,9 +74,9 @@ def replay(
 ) -> None:
     """Make a log's decisions again. The exit status is 1 if its own model now decides otherwise."""
     from plumepilot_core.model import load_model
-    from plumepilot_device.log_file import read_log
     from plumepilot_device.replay import TOLERANCE
     from plumepilot_device.replay import replay as play
+    from plumepilot_device.run_log import read_log
 
     run, other, steps = read_log(log), None if model is None else load_model(model), []
     with stage(f"Replaying {len(run.decisions)} decisions", len(run.decisions)) as advance:

@@ -6,19 +6,7 @@ from dataclasses import dataclass, replace
 from plumepilot_core.errors import InputError, suggest
 from plumepilot_host.emulator.faults import Fault
 
-PARTS = {
-    "lidar": "an RPLIDAR A2",
-    "a1": "an A1 in its place",
-    "express": "its express scan",
-    "encoders": "two-channel wheel encoders on GPIO",
-    "gyro": "an MPU-6050",
-    "battery": "an INA219",
-    "button": "a stop button",
-    "ads1115": "an analogue gas sensor in place of the PMS7003",
-    "passive": "the PMS7003 in passive mode",
-    "polled": "the WindSonic in polled mode",
-    "two-pin": "bridges with two direction pins",
-}
+PARTS = ("lidar", "a1", "express", "encoders", "gyro", "battery", "button", "ads1115", "passive", "polled", "two-pin")
 LIBRARIES = ("pigpio", "kernel", "rpi-gpio")
 
 # The wiring of the reference eMIR, left wheel first.

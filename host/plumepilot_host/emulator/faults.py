@@ -1,4 +1,4 @@
-"""Faults that can be injected into an emulated robot."""
+"""Faults that can be injected into an emulated robot. docs/emulator.md describes each."""
 
 import math
 import re
@@ -7,24 +7,11 @@ from typing import NamedTuple
 from plumepilot_core.errors import InputError, suggest
 
 SERIAL = ("wind", "gas", "lidar", "drive")
-FAULTS = {
-    **{f"{name}-silent": "it sends nothing" for name in (*SERIAL, "gyro", "battery")},
-    **{f"{name}-noisy": "bytes are lost, doubled and flipped" for name in SERIAL},
-    **{f"{name}-unplugged": "its port vanishes" for name in SERIAL},
-    **{f"{name}-restart": "it loses power for a moment" for name in (*SERIAL, "gyro")},
-    "wind-blocked": "the WindSonic reports that both axes failed",
-    "gas-overflow": "smoke so dense that the count overflows",
-    "lidar-error": "it stops, and reports an error until it is reset",
-    "lidar-covered": "it spins, and no beam returns",
-    "left-stalled": "the wheel does not turn",
-    "right-stalled": "the wheel does not turn",
-    "battery-low": "10.6 V",
-    "button": "the stop button is pressed",
-    "obstacle": "a box is put in the robot's way",
-    "pigpio-gone": "the daemon dies, and its PWM runs on",
-    "link-poor": "20 % of packets are lost, and the rest take 50-150 ms, in any order",
-    "link-lost": "no packet arrives",
-}
+FAULTS = (
+    *(f"{name}-{what}" for what in ("silent", "noisy", "unplugged", "restart") for name in SERIAL),
+    *("gyro-silent", "gyro-restart", "battery-silent", "battery-low", "wind-blocked", "gas-overflow", "lidar-error"),
+    *("lidar-covered", "left-stalled", "right-stalled", "button", "obstacle", "pigpio-gone", "link-poor", "link-lost"),
+)
 
 
 class Fault(NamedTuple):

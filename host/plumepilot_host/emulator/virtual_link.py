@@ -11,7 +11,7 @@ from plumepilot_device.faults import Outcome
 from plumepilot_device.link.bridge import Bridge
 from plumepilot_device.link.channel import Address, Channel
 from plumepilot_device.link.remote import RemoteRobot
-from plumepilot_device.run_log import RunLog
+from plumepilot_device.log_writer import RunLog
 from plumepilot_device.session import Setup
 from plumepilot_host.emulator.network import Network
 from plumepilot_host.emulator.virtual import VirtualRig

@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle, Rectangle
 
-from plumepilot_device.log_file import Run
 from plumepilot_device.records import scan_from
+from plumepilot_device.run_log import Run
 from plumepilot_host.report import page
 from plumepilot_host.report.style import COLOURS, line_style
 from plumepilot_host.runs import Point, Row, path_of
@@ -65,7 +65,8 @@ def _draw_readings(figure: Figure, axes: Axes, run: Run) -> None:
     if run.scans:
         scans = [scan_from(record, 0) for record in _some(run.scans, MOST_SCANS)]
         x, y = np.concatenate([scan.x for scan in scans]), np.concatenate([scan.y for scan in scans])
-        axes.scatter(x, y, 1, "#444444", linewidths=0, rasterized=True, label="lidar")
+        axes.scatter(x, y, 1, "#444444", linewidths=0, rasterized=True)
+        axes.plot([], [], ".", color="#444444", label="lidar")
     if run.decisions:
         x, y, odor = np.array([(*d["pose"][:2], d["concentration"]) for d in run.decisions]).T
         marks = axes.scatter(
@@ -100,7 +101,7 @@ def paths(runs: Sequence[Run], source: Point | None, radius: float) -> Figure:
         axes.plot(x, y, linewidth=1.2, label=name, **line_style(n))  # type: ignore[arg-type]
         axes.plot(x[0], y[0], "s", color=colour, markersize=8, zorder=4, label=None if n else "start")
         if x1 - x0 < 2000:  # driving by hand has none
-            area = Rectangle((x0, y0), x1 - x0, y1 - y0, fill=False, edgecolor=COLOURS[2], linestyle="--")
+            area = Rectangle((x0, y0), x1 - x0, y1 - y0, fill=False, edgecolor="#999999", linestyle="--")
             axes.add_patch(area).set_label(None if n else "work rectangle")
         if run.end and run.end.get("source"):
             first = "declared" not in axes.get_legend_handles_labels()[1]
@@ -138,7 +139,7 @@ def history(run: Run) -> Figure:
             axes.plot(
                 *np.transpose([(d["time"], d["baseline"]) for d in run.decisions]), color=COLOURS[2], label="baseline"
             )
-            axes.legend(frameon=False, loc="upper right")
+            axes.legend(frameon=False, loc="upper left")
     axes.set_xlabel("time (s); shaded while the gate held the motors")
     return figure
 
