@@ -150,7 +150,7 @@ def cycle() -> None:
         began, times = time.monotonic(), []
 
         def watch(emulator: Emulator, robot: subprocess.Popen) -> None:
-            if emulator.rig.body.time and not times:
+            if emulator.rig.body.time > emulator.rig.body.began and not times:
                 times.append(time.monotonic() - began)
 
         _launched(watch, robots.make_room(0), False, build, time_limit=1)

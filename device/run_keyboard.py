@@ -4,7 +4,12 @@
 import sys
 from pathlib import Path
 
-sys.path.insert(1, str(Path(__file__).resolve().parent.parent / "shared"))
+ROOT = Path(__file__).resolve().parent.parent
+sys.path[:0] = [str(ROOT / folder) for folder in ("shared", "device", "calibration", "lib")]
+
+from plumepilot_device.release import check_release
+
+check_release()
 
 from plumepilot_device.launch import keyboard_main
 

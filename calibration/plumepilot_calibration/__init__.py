@@ -1,1 +1,1 @@
-"""Calibration procedures and fits, for the robot or a recorded file."""
+"""Calibration: guided procedures on the robot, and fits that also take a recording. Needs numpy alone."""

@@ -17,7 +17,7 @@ LIDARS = {
 
 @dataclass(frozen=True)
 class MissionSettings:
-    model: str = "plume"
+    model: str | None = None  # by default the one that was flashed first, or plume
     seed: int = number(0, 0, 2**32)
     max_step: float = number(0.2, 0.05, 5)
     speed: float = number(0.079, 0.02, 2)
@@ -54,6 +54,7 @@ class WindSettings:
     rate: float = number(1.0, 0.25, 4)
     polled: bool = False
     node: str = "Q"
+    mirrored: bool = False
     angle: float = number(0.0, -360, 360)  # degrees
     x: float = number(0.0, -2, 2)
     y: float = number(0.0, -2, 2)
@@ -63,6 +64,7 @@ class WindSettings:
 class GasSettings:
     sensor: Literal["pms7003", "ads1115"] = "pms7003"
     baseline: float | None = number(None, 0, 65_534)
+    clean: float | None = number(None, 0, 65_534)  # the mean count in clean air, from calibration
     follow_haze: bool = True
     lag: float = number(3.5, 0.01, 120)
     port: str = ""
@@ -118,6 +120,9 @@ class WheelSettings:
     pwm: int | None = number(None, 9, 27)
     direction: tuple[int, ...] = number((), 2, 27)
     reversed: bool = False
+    floor: float | None = number(None, 0, 0.9)  # these three take the place of the drive's
+    floor_speed: float | None = number(None, 0, 5)
+    top_speed: float | None = number(None, 0.02, 5)
     encoder: tuple[int, ...] = number((), 2, 27)
 
 
@@ -194,10 +199,16 @@ class Config:
     battery: BatterySettings | None = None
     gyro: GyroSettings | None = None
     link: LinkSettings | None = None
+    calibration: str = ""  # its file; by default NAME.calibration.json beside NAME.toml
 
     @property
     def remote(self) -> bool:
         return bool(self.link and self.link.remote)
+
+    def motor(self, wheel: WheelSettings) -> tuple[float, float, float]:
+        """Its floor of duty, its speed there, and its speed at full duty."""
+        floor, top = self.drive.floor if wheel.floor is None else wheel.floor, wheel.top_speed or self.drive.top_speed
+        return floor, next(s for s in (wheel.floor_speed, self.drive.floor_speed, floor * top) if s is not None), top
 
     @property
     def ports(self) -> dict[str, str]:

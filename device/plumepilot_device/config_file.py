@@ -2,47 +2,52 @@
 
 import ipaddress
 import re
+import shlex
 from collections.abc import Hashable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from plumepilot_core.errors import InputError
 from plumepilot_core.model import find_model
 from plumepilot_core.settings import build, read_toml
+from plumepilot_device.calibration_file import calibrated, calibration_path, read_calibration
 from plumepilot_device.config import FORMAT, Config, LinkSettings, LogSettings
 from plumepilot_device.drivers.i2c import FULL_SCALES
 from plumepilot_device.gpio.wiring import PWM_CHANNELS, SOFTWARE_LIMIT
+from plumepilot_device.release import beside_package, default_model
 
 NO_CONFIG = """{path} does not exist. To get one:
-  for a real robot, copy device/robots/turtlebot3.toml or emir.toml to robot.toml and fill it in;
+  for a real robot, run `python3 device/setup_robot.py init` on it, or copy a file of device/robots/;
   with no hardware, run `plumepilot emulate --out DIR`, and pass --config DIR/robot.toml here."""
 
 
-@dataclass(frozen=True)
-class _StopSettings:
-    log: LogSettings
-    link: LinkSettings | None = None
+class NoBaseline(InputError):
+    pass
 
 
 def load_config(path: Path) -> Config:
     """Paths in the file are relative to its folder."""
     table = _read(path)
-    config = build(Config, table, path)
+    build(Config, table, path)  # so that a slip here is not blamed on the calibration
+    stored = calibration_path(path, table)
+    config = build(Config, calibrated(table, read_calibration(stored))[0] | {"calibration": str(stored)}, stored)
     for problem in _problems(config, table):
         raise InputError(f"{path}: {problem}")
-    folder, link = load_stop_settings(path)
     libraries = config.emulator.libraries and str(_beside(path, config.emulator.libraries))
-    return replace(
-        config, log=LogSettings(str(folder)), link=link, emulator=replace(config.emulator, libraries=libraries)
-    )
+    if config.drive.kind == "gpio" and config.gpio.library != "pigpio":
+        # RPi.GPIO tells of an edge but not of its level, and by the time that can be read, a fast encoder has moved on.
+        left, right = (replace(wheel, encoder=wheel.encoder[:1]) for wheel in (config.left, config.right))
+        config = replace(config, left=left, right=right)
+    log, emulator = LogSettings(str(_beside(path, config.log.folder))), replace(config.emulator, libraries=libraries)
+    return replace(config, log=log, link=load_link(path), emulator=emulator)
 
 
-def load_stop_settings(path: Path) -> tuple[Path, LinkSettings | None]:
-    """The log folder and the link alone: a stop must work whatever is wrong with the rest of the file."""
-    table = _read(path)
-    both = build(_StopSettings, {name: table[name] for name in ("log", "link") if name in table}, path)
-    return _beside(path, both.log.folder), both.link and replace(both.link, key=str(_beside(path, both.link.key)))
+def load_link(path: Path) -> LinkSettings | None:
+    """That section alone: a stop must work whatever is wrong with the rest of the file."""
+    section = _read(path).get("link")
+    link = build(LinkSettings, section, path, "link.") if isinstance(section, dict) else None
+    return link and replace(link, key=str(_beside(path, link.key)))
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -61,8 +66,12 @@ def load_plume_config(path: Path, model: str | None = None) -> Config:
     if not config.wind or not config.gas:
         raise InputError(f"{path}: a search needs the sections [wind] and [gas]")
     if config.gas.baseline is None:
-        raise InputError(f"{path}: the setting 'gas.baseline' is missing; docs/robot.md says how to find it")
-    folder = find_model(model) if model else find_model(config.mission.model, path.parent)
+        cure = shlex.join(
+            ["python3", str(beside_package("calibration/calibrate.py")), "baseline", "--config", str(path)]
+        )
+        raise NoBaseline(f"{path}: 'gas.baseline' is missing, and none has been measured. In clean air, run:\n  {cure}")
+    named = default_model() if config.mission.model is None else config.mission.model
+    folder = find_model(model) if model else find_model(named, path.parent)
     return replace(config, mission=replace(config.mission, model=str(folder.resolve())))
 
 
@@ -128,9 +137,9 @@ def _drive(config: Config, given: dict[str, Any]) -> Iterator[str]:
         return
     # The defaults are a TurtleBot3's, and would be silently wrong here.
     yield from (f"the setting 'drive.{n}' is missing" for n in ("wheel_radius", "track", "top_speed") if n not in given)
-    if (drive.floor_speed or 0) >= drive.top_speed:
-        yield "'drive.floor_speed' must be below 'drive.top_speed'"
     for side, wheel in wheels.items():
+        if config.motor(wheel)[1] >= config.motor(wheel)[2]:
+            yield f"the {side} motor's 'floor_speed' must be below its 'top_speed'"
         if not wheel.pwm:
             yield f"the setting '{side}.pwm' is missing"
         if len(wheel.direction) not in (1, 2):

@@ -1,12 +1,14 @@
-"""What the launchers print, and the signals that they catch."""
+"""What the launchers share: options, messages and signals."""
 
+import argparse
 import contextlib
 import signal
 import sys
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
-from plumepilot_device.faults import Outcome, Status
-from plumepilot_device.link.stop import REASON
+from plumepilot_core.errors import InputError
+from plumepilot_device.faults import Outcome, RobotFault, Status
 from plumepilot_device.log_writer import Record, RunLog
 
 
@@ -46,14 +48,36 @@ def catching_signals() -> Iterator[Callable[[], str]]:
     caught: list[str] = []
 
     def note(number: int, _: object) -> None:
-        caught.append(signal.Signals(number).name.replace("SIGUSR1", REASON))
+        caught.append(signal.Signals(number).name)
         if len(caught) > 2:
             raise KeyboardInterrupt  # the loop is stuck, and the operator insists
 
-    numbers = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1")]
+    numbers = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT")]
     before = {number: signal.signal(number, note) for number in numbers}
     try:
         yield lambda: caught[0] if caught else ""
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
+
+
+def launcher_parser(example: str, description: str, epilog: str = "") -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        description=description,
+        epilog=f"example:\n  python3 {example} --config robot.toml\n\n{epilog}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--config", type=Path, default=Path("robot.toml"), help="default: robot.toml")
+    return parser
+
+
+def launch(work: Callable[..., int], parser: argparse.ArgumentParser) -> int:
+    """Calls `work` with the options. Gives the exit status."""
+    options = vars(parser.parse_args())
+    try:
+        return work(**options)
+    except KeyboardInterrupt:
+        return Status.STOPPED
+    except (InputError, RobotFault, OSError) as error:
+        say(f"Error: {error}", error=True)
+        return Status.BAD_INPUT if isinstance(error, InputError) else Status.FAULT

@@ -20,13 +20,14 @@ SAG_SECONDS = 3.0  # that the battery may spend below its limit, as it does when
 class Gate:
     """Holds the motors while any device is quiet. A stop is latched: nothing moves after it."""
 
-    def __init__(self, config: Config, drive: Drive, devices: Sequence[Device]) -> None:
+    def __init__(self, config: Config, drive: Drive, devices: Sequence[Device], watch_wheels: bool = True) -> None:
         self._config, self._safety, self._drive = config, config.safety, drive
         self.heard: dict[Device, float | None] = dict.fromkeys(devices)
         self._began: float | None = None
         self._charged_at = -math.inf
         self._watches, self._wheels = (WheelWatch("left"), WheelWatch("right")), Wheels(0.0, 0.0, 0.0)
-        self._sent, self._sent_at = STOP, 0.0
+        self._judges_wheels = watch_wheels  # calibration drives motors that may stall or run backwards
+        self.sent, self._sent_at = STOP, 0.0
         self.obstacles = Obstacles(config.footprint, config.safety.clearance)
         self.hold = "starting"  # why the motors are held for now, if they are
         self.blocked = False  # whether the last command met an obstacle
@@ -46,14 +47,14 @@ class Gate:
             case Battery() if reading.time - self._charged_at > SAG_SECONDS:
                 limit = f"'safety.min_voltage' is {self._safety.min_voltage:g}"
                 self.latch(f"the battery is low, at {reading.volts:.1f} V, and {limit}; charge it, or switch it on")
-            case Wheels():
+            case Wheels() if self._judges_wheels:
                 self._watch_wheels(reading)
         self.heard[device] = reading.time
 
     def _watch_wheels(self, wheels: Wheels) -> None:
         seconds, speeds = (
             min(wheels.time - self._wheels.time, 2 * CYCLE),
-            wheel_speeds(*self._sent, self._config.drive.track),
+            wheel_speeds(*self.sent, self._config.drive.track),
         )
         for watch, speed, before, after in zip(self._watches, speeds, self._wheels[1:], wheels[1:], strict=True):
             if fault := watch.judge(speed, seconds, after - before):
@@ -84,10 +85,10 @@ class Gate:
         command = STOP if self.hold or self.stop else self._limit(wanted)
         # Judged at the speed that is wanted, or the robot would creep up to an obstacle on the ramp's first steps.
         self.blocked = self.obstacles.block(state.scan, state.pose, command)
-        self._sent = STOP if self.blocked else self._ramp(command, min(now - self._sent_at, 2 * CYCLE))
+        self.sent = STOP if self.blocked else self._ramp(command, min(now - self._sent_at, 2 * CYCLE))
         self._sent_at = now
-        self._drive.command(now, self._sent)
-        return self._sent
+        self._drive.command(now, self.sent)
+        return self.sent
 
     # In both of these the two parts shrink together, which keeps the path's curvature.
     def _limit(self, wanted: Command) -> Command:
@@ -101,7 +102,7 @@ class Gate:
     def _ramp(self, wanted: Command, seconds: float) -> Command:
         """Only speeding up is limited: a stop is never delayed."""
         share, limits = 1.0, (self._safety.max_acceleration, self._safety.max_turn_acceleration)
-        for new, old, limit in zip(wanted, self._sent, limits, strict=True):
+        for new, old, limit in zip(wanted, self.sent, limits, strict=True):
             if new:
                 share = min(share, (abs(old) * (new * old > 0) + limit * seconds) / abs(new))
         return Command(share * wanted.speed, share * wanted.turn)

@@ -10,16 +10,15 @@ import subprocess
 import sys
 import time
 from collections.abc import Sequence
-from pathlib import Path
 
 from plumepilot_device.clock import Clock
 from plumepilot_device.faults import RobotFault
 from plumepilot_device.gpio.wiring import Report, Wiring
 
 # If the guard is killed, its shell starts another with no input, which switches the motors off and ends. The command
-# is kept out of the shell's own arguments, so that killing every Python process by name spares it.
+# is kept out of the shell's own arguments, so that killing Python or PlumePilot by name spares it.
 SHELL = """trap "" INT TERM HUP QUIT
-guard() { "$GUARD" -m plumepilot_device.gpio "$WIRING" "$CLAIM"; }
+guard() { "$GUARD" -m "$MODULE" "$WIRING" "$CLAIM"; }
 guard || guard </dev/null"""
 CLOSE_SECONDS = 0.25
 
@@ -30,10 +29,15 @@ class GuardProcess:
         self._sent = self._answered = 0
         self._report: Report | None = None
         self._socket, theirs = socket.socketpair()
-        paths = [libraries, str(Path(__file__).parent.parent), os.environ.get("PYTHONPATH")]
+        paths = [libraries, *map(os.path.abspath, sys.path)]
         # A machine has one set of real pins, whichever library drives them. Each emulator has its own.
         claim = hashlib.sha256(libraries.encode()).hexdigest()[:16]
-        names = {"GUARD": sys.executable, "WIRING": json.dumps(wiring), "CLAIM": claim}
+        names = {
+            "GUARD": sys.executable,
+            "MODULE": "plumepilot_device.gpio",
+            "WIRING": json.dumps(wiring),
+            "CLAIM": claim,
+        }
         with theirs:
             self._shell = subprocess.Popen(
                 ["sh", "-c", SHELL],

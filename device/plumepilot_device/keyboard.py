@@ -22,10 +22,10 @@ WAYS = {
     b"s": (-1, 0),
     b"a": (0, 1),
     b"d": (0, -1),
-    b"[a": (1, 0),
-    b"[b": (-1, 0),
-    b"[d": (0, 1),
-    b"[c": (0, -1),
+    b"\x1b[a": (1, 0),
+    b"\x1b[b": (-1, 0),
+    b"\x1b[d": (0, 1),
+    b"\x1b[c": (0, -1),
 }
 PRESS = 0.25  # seconds that a key drives for: a terminal tells of repeats, but not of a key's release
 
@@ -59,7 +59,7 @@ def run_keyboard(config: Config, setup: Setup, typed: Callable[[], bytes]) -> tu
     def read_keys(state: State, hold: str, seconds: float) -> Outcome | None:
         """In every cycle, so that a key pressed while the motors are held cannot move them later."""
         nonlocal wanted, pressed_at
-        keys = re.findall(rb"\[.|.", typed().replace(b"\x1bO", b"[").lower(), re.DOTALL)
+        keys = re.findall(rb"\x1b\[[0-9;]*.|.", typed().replace(b"\x1bO", b"\x1b[").lower(), re.DOTALL)
         if keys:
             ahead, left = WAYS.get(keys[-1], (0, 0))
             wanted, pressed_at = Command(ahead * config.mission.speed, left * config.mission.turn_rate / 2), state.time

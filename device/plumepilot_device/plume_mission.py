@@ -1,5 +1,6 @@
 """The plume mission: stand and observe, decide, turn, drive; until the source is declared."""
 
+import base64
 import math
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +13,8 @@ from plumepilot_core.model import Model, load_model, model_files
 from plumepilot_core.stand_off import StandOff
 from plumepilot_device import motion
 from plumepilot_device.config import Config
-from plumepilot_device.faults import Outcome, Status
+from plumepilot_device.drift import Drift
+from plumepilot_device.faults import Outcome, RobotFault, Status
 from plumepilot_device.log_writer import RunLog
 from plumepilot_device.readings import STOP
 from plumepilot_device.session import Setup, run_session
@@ -79,10 +81,15 @@ def observe(state: State, dwell: float) -> motion.Steps[tuple[State, Sample]]:
 
 def find_source(config: Config, model: Model, log: RunLog) -> motion.Steps[Outcome]:
     pilot, mission = Pilot(config, model), config.mission
+    drift = Drift(pilot.baseline, pilot.gas.clean)
     state = yield STOP
     while True:
         state, sample = yield from observe(state, mission.dwell)
         baseline, concentration, move = pilot.decide(sample)
+        if not math.isfinite(move.heading + move.length):
+            raise RobotFault(f"the model asked for {move}")
+        if note := drift.notice(sample.level):
+            log.write("note", time=sample.time, text=note)
         log.write("decision", **sample._asdict(), baseline=baseline, concentration=concentration, **vars(move))
         if move.source:
             place = f"({move.source[0]:.2f}, {move.source[1]:.2f}) m, within about {move.uncertainty:.2f} m"
@@ -91,7 +98,7 @@ def find_source(config: Config, model: Model, log: RunLog) -> motion.Steps[Outco
 
 
 def run_plume(config: Config, setup: Setup) -> tuple[Outcome, RunLog]:
-    model, limits = load_model(Path(config.mission.model)), config.mission
+    model, limits = load_model(Path(config.mission.model or "")), config.mission
 
     def within_limits(state: State, hold: str, seconds: float) -> Outcome | None:
         if seconds >= limits.time_limit:
@@ -102,5 +109,5 @@ def run_plume(config: Config, setup: Setup) -> tuple[Outcome, RunLog]:
             )
         return None
 
-    header = {"mission": "plume", "model": model_files(model)}
+    header = {"mission": "plume", "model": model_files(model), "network": base64.b64encode(model.network).decode()}
     return run_session(config, setup, header, lambda log: find_source(config, model, log), within_limits)

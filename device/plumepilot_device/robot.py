@@ -1,10 +1,10 @@
 """The robot's body: its devices behind the gate."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from typing import Protocol, cast
 
-from plumepilot_device.config import LIDARS, Config
+from plumepilot_device.config import LIDARS, Config, LidarSettings
 from plumepilot_device.drivers import Device, Drive, i2c, opencr
 from plumepilot_device.drivers.gpio import Gpio, wiring_of
 from plumepilot_device.drivers.pms7003 import Pms7003
@@ -30,41 +30,51 @@ class Robot(Protocol):
     def close(self) -> None: ...
 
 
-def _open_devices(config: Config, hardware: Hardware) -> Iterator[Device]:
-    """The drive comes last."""
-    if config.wind:
-        yield WindSonic(hardware.open_port(config.wind.port, config.wind.baud), config.wind)
-    if config.gas and config.gas.sensor == "pms7003":
-        yield Pms7003(hardware.open_port(config.gas.port, 9600), config.gas.passive)
-    elif config.gas:
-        yield i2c.Ads1115(hardware.open_bus(config.gas.bus), config.gas)
-    if config.lidar:
-        from plumepilot_device.drivers.rplidar import Rplidar
+def _open_lidar(settings: LidarSettings, hardware: Hardware) -> Device:
+    from plumepilot_device.drivers.rplidar import Rplidar
 
-        yield Rplidar(hardware.open_port(config.lidar.port, LIDARS[config.lidar.model][0]), config.lidar)
-    if config.battery:
-        yield i2c.Ina219(hardware.open_bus(config.battery.bus), config.battery)
-    if config.gyro:
-        yield i2c.Mpu6050(hardware.open_bus(config.gyro.bus), config.gyro)
+    return Rplidar(hardware.open_port(settings.port, LIDARS[settings.model][0]), settings)
+
+
+def openers(config: Config, hardware: Hardware) -> Iterator[tuple[str, Callable[[], Device]]]:
+    """Each device's section, and how to open it. The drive comes last."""
+    if wind := config.wind:
+        yield "wind", lambda: WindSonic(hardware.open_port(wind.port, wind.baud), wind)
+    if (gas := config.gas) and gas.sensor == "pms7003":
+        yield "gas", lambda: Pms7003(hardware.open_port(gas.port, 9600), gas.passive)
+    elif gas:
+        yield "gas", lambda: i2c.Ads1115(hardware.open_bus(gas.bus), gas)
+    if lidar := config.lidar:
+        yield "lidar", lambda: _open_lidar(lidar, hardware)
+    if battery := config.battery:
+        yield "battery", lambda: i2c.Ina219(hardware.open_bus(battery.bus), battery)
+    if gyro := config.gyro:
+        yield "gyro", lambda: i2c.Mpu6050(hardware.open_bus(gyro.bus), gyro)
     if config.pins:
-        yield Gpio(hardware.open_guard(wiring_of(config)), config)
+        yield "gpio", lambda: Gpio(hardware.open_guard(wiring_of(config)), config)
     if config.drive.kind == "opencr":
-        yield opencr.OpenCR(hardware.open_port(config.drive.port, opencr.BAUD), config.drive)
+        yield "drive", lambda: opencr.OpenCR(hardware.open_port(config.drive.port, opencr.BAUD), config.drive)
+
+
+def open_device(opener: Callable[[], Device]) -> Device:
+    try:
+        return opener()
+    except ModuleNotFoundError as error:
+        raise RobotFault(f"{error}; install the libraries of device/requirements.txt") from error
 
 
 class LocalRobot:
-    def __init__(self, config: Config, hardware: Hardware, more: Sequence[Device] = ()) -> None:
+    def __init__(
+        self, config: Config, hardware: Hardware, more: Sequence[Device] = (), watch_wheels: bool = True
+    ) -> None:
         self.config, self.state, self._devices = config, first_state(config), list(more)
         with ExitStack() as opened:
-            try:
-                # So the drive is the first to be closed, and the first to be polled: other readings need the pose.
-                for device in _open_devices(config, hardware):
-                    opened.callback(device.close)
-                    self._devices.insert(0, device)
-            except ModuleNotFoundError as error:
-                raise RobotFault(f"{error}; install the libraries of device/requirements.txt") from error
+            # So the drive is the first to be closed, and the first to be polled: other readings need the pose.
+            for _, opener in openers(config, hardware):
+                self._devices.insert(0, open_device(opener))
+                opened.callback(self._devices[0].close)
             self.close = opened.pop_all().close
-        self.gate = Gate(config, cast(Drive, self._devices[0]), self._devices)
+        self.gate = Gate(config, cast(Drive, self._devices[0]), self._devices, watch_wheels)
         # A sensor that was added is trusted over the OpenCR's own.
         self._replaced = (Wheels,) * bool(config.left.encoder) + (Battery,) * bool(config.battery)
 
@@ -78,7 +88,7 @@ class LocalRobot:
 
     def sense(self, now: float) -> State:
         stale = (Wind, Gas, Scan) if now - self.state.time > PAUSE else ()
-        self.state = self.state._replace(time=now, blocked=self.gate.blocked)
+        self.state = self.state._replace(time=now, sent=self.gate.sent, blocked=self.gate.blocked)
         for device in self._devices:
             for reading in device.poll(now):
                 if isinstance(device, opencr.OpenCR) and isinstance(reading, self._replaced):

@@ -1,5 +1,7 @@
 """Reading a run log of any format so far, whole or cut short."""
 
+import base64
+import binascii
 import json
 import math
 import tempfile
@@ -8,7 +10,7 @@ from typing import Any, NamedTuple
 
 from plumepilot_core.errors import InputError
 from plumepilot_core.files import check_format
-from plumepilot_core.model import Model, load_model
+from plumepilot_core.model import NETWORK, Model, load_model
 from plumepilot_core.settings import build
 from plumepilot_device.config import Config
 from plumepilot_device.log_writer import FORMAT, Record
@@ -31,6 +33,8 @@ FIELDS: dict[str, dict[str, type | int]] = {
     },
     "gate": {"time": 0, "hold": str},
     "scan": {"time": 0, "pose": 3, "ranges": 360},
+    "sample": {"time": 0},
+    "note": {"text": str},
     "timing": {"cycles": 0},
     "end": {"status": str, "message": str},
 }
@@ -43,6 +47,8 @@ class Run(NamedTuple):
     decisions: list[Record]
     gate: list[Record]
     scans: list[Record]
+    samples: list[Record]  # of a calibration
+    notes: list[Record]
     timing: Record | None
     end: Record | None  # None if the run was cut short
 
@@ -59,8 +65,10 @@ class Run(NamedTuple):
             for name in files.keys() & {"model.json", "settings.csv", "rules.csv"}:
                 Path(folder, name).write_bytes(str(files[name]).encode())
             try:
+                if network := self.header.get("network"):
+                    Path(folder, NETWORK).write_bytes(base64.b64decode(network))
                 return load_model(Path(folder))
-            except InputError as error:
+            except (InputError, binascii.Error) as error:
                 raise InputError(str(error).replace(folder, f"{self.path}: its model")) from error
 
 
@@ -104,4 +112,7 @@ def read_log(path: Path) -> Run:
     if len(kinds["header"]) != 1:
         raise InputError(f"{path}: not a run log, which has one header, on its first line")
     timing, end = (next(iter(kinds[kind]), None) for kind in ("timing", "end"))
-    return Run(path, kinds["header"][0], kinds["state"], kinds["decision"], kinds["gate"], kinds["scan"], timing, end)
+    states, decisions, gate, scans, samples, notes = (
+        kinds[k] for k in ("state", "decision", "gate", "scan", "sample", "note")
+    )
+    return Run(path, kinds["header"][0], states, decisions, gate, scans, samples, notes, timing, end)

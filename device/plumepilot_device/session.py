@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from plumepilot_device.calibration_file import read_calibration
 from plumepilot_device.clock import Clock
 from plumepilot_device.config import Config
 from plumepilot_device.faults import Outcome, RobotFault, Status
@@ -38,6 +39,7 @@ def run_session(
 ) -> tuple[Outcome, RunLog]:
     """However the mission ends, the motors are stopped first and the log says why."""
     machine = {"python": platform.python_version(), "numpy": np.__version__, "processor": platform.machine()}
+    header = header | {"calibration": read_calibration(Path(config.calibration))}
     log = RunLog(Path(config.log.folder), {"config": asdict(config), "machine": machine, **header}, setup.watch)
 
     def overseer(state: State, hold: str, seconds: float) -> Outcome | None:

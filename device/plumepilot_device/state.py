@@ -25,10 +25,12 @@ class State(NamedTuple):
     travelled: float = 0.0
     wheels: Wheels = Wheels(NEVER, 0.0, 0.0)
     wind: Wind = Wind(NEVER, 0.0, 0.0)  # over the ground
+    air: Wind = Wind(NEVER, 0.0, 0.0)  # as the sensor felt it, in the robot's frame
     gas: Gas = Gas(NEVER, 0.0)
     scan: Scan = Scan(NEVER, np.empty(0), np.empty(0))
     battery: Battery = Battery(NEVER, 0.0)
     order: Order = Order(NEVER, STOP)
+    sent: Command = STOP  # the last command that the gate let through
     blocked: bool = False  # the last command was refused, for an obstacle
     spin: Spin = Spin(NEVER, 0.0)
     spin_heading: float = 0.0  # when the gyro was last read
@@ -50,7 +52,7 @@ def take_in(config: Config, state: State, reading: Reading) -> State:
             # The sensor feels the air relative to itself, so its own velocity is added back.
             speed, turn = state.motion
             x, y = reading.x + speed - turn * config.wind.y, reading.y + turn * config.wind.x
-            return state._replace(wind=Wind(reading.time, *map(float, rotate(np, x, y, state.pose[2]))))
+            return state._replace(air=reading, wind=Wind(reading.time, *map(float, rotate(np, x, y, state.pose[2]))))
         case Scan() if config.lidar:
             return state._replace(scan=_look(config.lidar, state, reading))
         case Gas():
@@ -88,7 +90,10 @@ def _turn(state: State, spin: Spin) -> State:
 
 
 def _look(lidar: LidarSettings, state: State, scan: Scan) -> Scan:
-    """What has come too near to be seen is remembered, until a beam returns from its direction."""
+    """What has come too near to be seen is remembered, until it is seen again or the robot has moved away.
+
+    A beam that returns from farther off does not clear it, as that may have passed beside a thin leg.
+    """
     (x, y, heading), old = state.pose, state.scan
     new_x, new_y = rotate(np, scan.x, scan.y, heading)
     new_x, new_y, (lidar_x, lidar_y) = new_x + x, new_y + y, np.add((x, y), rotate(np, lidar.x, lidar.y, heading))
@@ -98,6 +103,7 @@ def _look(lidar: LidarSettings, state: State, scan: Scan) -> Scan:
 
     near = np.hypot(old.x - lidar_x, old.y - lidar_y) < BLIND
     if near.any():
-        near &= np.bincount(sector(new_x, new_y), minlength=SECTORS)[sector(old.x, old.y)] == 0
+        again = np.hypot(new_x - lidar_x, new_y - lidar_y) < BLIND
+        near &= np.bincount(sector(new_x[again], new_y[again]), minlength=SECTORS)[sector(old.x, old.y)] == 0
         new_x, new_y = np.append(new_x, old.x[near]), np.append(new_y, old.y[near])
     return Scan(scan.time, new_x, new_y)

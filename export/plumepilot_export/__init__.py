@@ -1,1 +1,1 @@
-"""Interchange formats and the robot bundle."""
+"""Interchange formats, the robot's bundle, and flashing."""

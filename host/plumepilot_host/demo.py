@@ -5,14 +5,13 @@ import math
 import subprocess
 import sys
 from collections.abc import Callable
-from importlib import metadata
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import plumepilot_device
 from plumepilot_core.errors import InputError
 from plumepilot_core.model import load_model
 from plumepilot_device.faults import RobotFault, Status
+from plumepilot_device.release import beside_package
 from plumepilot_device.run_log import Run, read_log
 from plumepilot_host.emulator.rig import Rig
 from plumepilot_host.emulator.room import draw_room
@@ -42,17 +41,16 @@ class Drive(NamedTuple):
         return math.dist(self.declared, source) if self.declared and source else None
 
 
-def launcher() -> Path:
-    """device/run_plume.py in a clone; an installed wheel carries a copy."""
-    in_clone = Path(plumepilot_device.__file__).parent.parent / "run_plume.py"
-    installed = metadata.distribution("plumepilot").locate_file("plumepilot_device/launchers/run_plume.py")
-    return in_clone if in_clone.exists() else Path(str(installed))
-
-
 def drive_emulated(model: str, scenario: Scenario, seed: int, out: Path, **options: Any) -> Drive:
     """Run the real launcher, as its own process, against the emulator."""
     with contextlib.closing(Emulator(draw_room(scenario, seed), out, seed, model=model, **options)) as emulator:
-        command = [sys.executable, str(launcher()), "--config", str(emulator.config), "--quiet"]
+        command = [
+            sys.executable,
+            str(beside_package("device/run_plume.py")),
+            "--config",
+            str(emulator.config),
+            "--quiet",
+        ]
         with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as robot:
             try:
                 rig = next(emulator.runs(stop=lambda: robot.poll() is not None), None)

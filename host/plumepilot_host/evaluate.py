@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 
+from plumepilot_core import Tracker
 from plumepilot_core.model import Model, load_model
 from plumepilot_host import own_tracker
 from plumepilot_host.compute import in_parallel
@@ -53,6 +55,13 @@ def outcomes(model: str, scenario: Scenario, score: Score, present: np.ndarray) 
     return Outcomes(model, success, finds, event[0], event[1], event[2], declared, score.error, score.uncertainty)
 
 
+def _load(name: str) -> Model | own_tracker.Factory:
+    if own_tracker.names_python(name):
+        return own_tracker.load_factory(name)
+    model = load_model(name)
+    return partial(Tracker, model) if model.network else model  # JAX cannot compile an ONNX network
+
+
 def evaluate(
     models: Sequence[str],
     scenario: Scenario,
@@ -63,7 +72,7 @@ def evaluate(
 ) -> Evaluation:
     """The odor-blind row is always there."""
     names = [*models, *(name for name in dict.fromkeys([*references, BLIND]) if name not in models)]
-    trackers = {n: own_tracker.load_factory(n) if own_tracker.names_python(n) else load_model(n) for n in names}
+    trackers = {n: _load(n) for n in names}
     # A full batch is always run, so that any number of trials uses the one compiled program.
     size = batch_size(scenario)
 

@@ -49,6 +49,7 @@ class Rule(NamedTuple):
 def layout_of(model: Model) -> RuleLayout:
     if model.kind.rules is None:
         raise InputError(f"{model.kind.name} has no rule table; its numbers are explained in its settings.csv")
+    model.need_table("put into words")
     return model.kind.rules
 
 

@@ -29,7 +29,9 @@ def measure(run: Run, source: Point | None, radius: float) -> Row:
     travelled, declared = np.hypot(dx, dy).cumsum(), end.get("source") or (None, None)
     row: Row = {
         "log": str(run.path),
-        "model": run.config.mission.model.replace("\\", "/").rpartition("/")[2] if "model" in run.header else None,
+        "model": (run.config.mission.model or "").replace("\\", "/").rpartition("/")[2]
+        if "model" in run.header
+        else None,
         "status": end.get("status", "cut_short"),
         "seconds": float(time[-1]),
         "decisions": len(run.decisions),

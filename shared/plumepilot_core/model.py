@@ -1,4 +1,4 @@
-"""Model folders: model.json, settings.csv and, for fuzzy trackers, rules.csv. See docs/formats.md."""
+"""Model folders: model.json, settings.csv and, for fuzzy trackers, rules.csv or model.onnx. See docs/formats.md."""
 
 import json
 from dataclasses import dataclass, field
@@ -9,7 +9,8 @@ import numpy as np
 
 from plumepilot_core.arrays import Params
 from plumepilot_core.errors import InputError, suggest
-from plumepilot_core.files import check_format, read_text, write_atomically
+from plumepilot_core.files import check_format, read_bytes, read_text, write_atomically
+from plumepilot_core.network import Network
 from plumepilot_core.parts import Kind, Variable
 from plumepilot_core.rule_table import format_rules, read_rules, shortest
 from plumepilot_core.search import settings_of
@@ -17,6 +18,7 @@ from plumepilot_core.tables import format_table, key, read_table
 from plumepilot_core.trackers import KINDS
 
 FORMAT = 1
+NETWORK, MAX_NETWORK_BYTES = "model.onnx", 20_000_000
 SHIPPED = Path(__file__).parent / "models"
 
 
@@ -26,6 +28,11 @@ class Model:
     params: Params  # float32: the settings by name, and the rule table's arrays
     rule_names: tuple[str, ...] = ()
     training: dict[str, Any] = field(default_factory=dict)
+    network: bytes = b""  # an ONNX file, in place of the rule table
+
+    def need_table(self, use: str) -> None:
+        if self.network:
+            raise InputError(f"this model is an ONNX network, and only a rule table can be {use}")
 
 
 def starting_settings(kind: Kind) -> Params:
@@ -55,6 +62,14 @@ def load_model(name: str | Path) -> Model:
     about = _read_about(folder / "model.json")
     kind = KINDS[about["kind"]]
     params = _read_settings(folder / "settings.csv", kind)
+    if (folder / NETWORK).exists():
+        if kind.rules is None:
+            raise InputError(f"{folder}: a {kind.name} tracker has no rule table for {NETWORK} to replace")
+        if (folder / "rules.csv").exists():
+            raise InputError(f"{folder}: has both rules.csv and {NETWORK}; remove the one that should not be used")
+        network = read_bytes(folder / NETWORK, MAX_NETWORK_BYTES)
+        Network(network, kind.rules, str(folder / NETWORK))
+        return Model(kind, params, (), about["training"], network)
     if kind.rules is None:
         return Model(kind, params, (), about["training"])
     names, arrays = read_rules(folder / "rules.csv", kind.rules)
@@ -67,20 +82,27 @@ def load_model(name: str | Path) -> Model:
 
 
 def model_files(model: Model) -> dict[str, str]:
-    """The text of each file in the model's folder."""
+    """Each text file of the model's folder."""
     about: dict[str, Any] = {"format": FORMAT, "kind": model.kind.name, "summary": model.kind.summary}
     rows = [(s.name, shortest(model.params[s.name]), s.unit, s.meaning) for s in settings_of(model.kind)]
     files = {"settings.csv": format_table([("setting", "value", "unit", "meaning"), *rows])}
     if layout := model.kind.rules:
-        files["rules.csv"] = format_rules(layout, model.rule_names, model.params)
-        about["rules"] = len(model.rule_names)
+        if not model.network:
+            files["rules.csv"] = format_rules(layout, model.rule_names, model.params)
+            about["rules"] = len(model.rule_names)
         about["inputs"], about["outputs"] = _describe(layout.inputs), _describe(layout.outputs)
     return files | {"model.json": json.dumps(about | {"training": model.training}, indent=2) + "\n"}
 
 
+def model_bytes(model: Model) -> dict[str, bytes]:
+    """Every file of the model's folder."""
+    files = {name: text.encode() for name, text in model_files(model).items()}
+    return files | ({NETWORK: model.network} if model.network else {})
+
+
 def save_model(model: Model, folder: Path) -> None:
-    for name, text in model_files(model).items():
-        write_atomically(folder / name, text)
+    for name, data in model_bytes(model).items():
+        write_atomically(folder / name, data)
 
 
 def _describe(variables: tuple[Variable, ...]) -> list[dict[str, Any]]:

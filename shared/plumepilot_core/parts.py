@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from plumepilot_core.arrays import Array
+from plumepilot_core.arrays import Array, Namespace, Params
 
 NOISES = 3  # uniform draws that a step takes: two for the tracker, one for getting out of a corner
 
@@ -58,6 +58,11 @@ class RuleLayout:
     outputs: tuple[Variable, ...]
     columns: tuple[Setting, ...]  # further numbers that each rule has
     most_rules: int
+    table: Callable[..., tuple[Any, Any]]  # (xp, params, inputs) -> (outputs before their limits, the rules' shares)
+
+    def infer(self, xp: Namespace, params: Params, inputs: Any) -> tuple[Any, Any]:
+        """By the model's network, if it has one in place of its table."""
+        return (params["network"](inputs), None) if "network" in params else self.table(xp, params, inputs)
 
 
 @dataclass(frozen=True)

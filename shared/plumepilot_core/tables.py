@@ -2,11 +2,13 @@
 
 import csv
 import io
+import itertools
 import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from plumepilot_core.errors import InputError
 from plumepilot_core.files import MAX_TEXT_BYTES, read_text
@@ -42,25 +44,47 @@ class Row:
         return float(plain)
 
 
+class Column(NamedTuple):
+    """A column that other programs name in many ways."""
+
+    example: str
+    pattern: str  # of its key
+
+    def among(self, header: Iterable[str]) -> list[str]:
+        return [name for name in header if re.fullmatch(self.pattern, name)]
+
+    def heads(self, header: list[str], below: list[str]) -> bool:
+        """A title, or a line split at the wrong separator, can match the pattern too, but has no number below."""
+        cell = below[header.index(self.among(header)[0])] if len(below) == len(header) else "?"
+        return bool(re.fullmatch(r"[\d.,eE+-]*|n/?an?", cell.strip().lower()))
+
+
 def key(name: str) -> str:
     """A column's name without the differences of case and spacing that typing brings."""
     return re.sub(r"[\s_-]+", "_", re.sub(r"\s*\*\s*", "*", name.strip().lower()))
 
 
-def read_table(path: Path, needs: Sequence[str], limit: int = MAX_TEXT_BYTES) -> tuple[list[str], list[Row]]:
+def read_table(path: Path, needs: Sequence[str | Column], limit: int = MAX_TEXT_BYTES) -> tuple[list[str], list[Row]]:
     """The column keys and rows under the first line that names all of `needs`."""
     text = read_text(path, limit)
     for separator in ",;\t|":
         reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
+        waiting: list[tuple[str, list[str]]] = []  # the line that was looked ahead to
         try:
-            for line in reader:
-                header = [key(cell) for cell in line]
-                if all(key(name) in header for name in needs):
-                    lines = ((f"{path}, row {reader.line_num}", cells) for cells in reader)
-                    return [name for name in header if name], _rows(path, header, lines, separator != ",")
+            lines = ((f"{path}, row {reader.line_num}", cells) for cells in reader if any(map(str.strip, cells)))
+            while line := waiting.pop() if waiting else next(lines, None):
+                header = [key(cell) for cell in line[1]]
+                if all(key(name) in header if isinstance(name, str) else name.among(header) for name in needs):
+                    waiting = list(itertools.islice(lines, 1))
+                    if all(
+                        isinstance(name, str) or name.heads(header, cells) for name in needs for _, cells in waiting
+                    ):
+                        rows = _rows(path, header, itertools.chain(waiting, lines), separator != ",")
+                        return [name for name in header if name], rows
         except csv.Error as error:
             raise InputError(f"{path}, row {reader.line_num}: {error}") from error
-    raise InputError(f"{path}: found no header row with the columns {', '.join(needs)}")
+    names = (name if isinstance(name, str) else name.example for name in needs)
+    raise InputError(f"{path}: found no header row with the columns {', '.join(names)}")
 
 
 def _rows(path: Path, header: list[str], lines: Iterable[tuple[str, list[str]]], decimal_comma: bool) -> list[Row]:
@@ -71,8 +95,6 @@ def _rows(path: Path, header: list[str], lines: Iterable[tuple[str, list[str]]],
     rows = []
     for place, line in lines:
         cells = [cell.strip() for cell in line]
-        if not any(cells):
-            continue
         if len(cells) < width or any(cells[width:]):
             raise InputError(f"{place}: has {len(cells)} cells, but the header has {width}")
         rows.append(Row(place, dict(zip(header, cells, strict=False)), decimal_comma))

@@ -10,6 +10,7 @@ import numpy as np
 from plumepilot_core import search
 from plumepilot_core.errors import InputError
 from plumepilot_core.model import Model, load_model
+from plumepilot_core.network import Network
 from plumepilot_core.parts import NOISES, Observation
 from plumepilot_core.rule_table import runnable
 
@@ -31,6 +32,8 @@ class Tracker:
         self.model = model
         self.max_step = max_step
         self._params = runnable({name: np.float64(value) for name, value in model.params.items()})
+        if model.network and model.kind.rules:
+            self._params["network"] = Network(model.network, model.kind.rules)
         self._random = np.random.default_rng(seed)
         self._search: search.Search | None = None
 

@@ -80,7 +80,7 @@ def test_windows_text_and_letter_case_change_nothing(tmp_path):
         ({"gpio": {"library": "rpi-gpio", "frequency": 330_000}}, "the most that software PWM can do"),
         ({"gpio": {"library": "pigpiod"}}, "did you mean 'pigpio'"),
         ({"drive": {"kind": "opencr", "port": "drive"}}, r"\[left\] describes a motor on GPIO"),
-        ({"drive": {"floor_speed": 0.2}}, "below 'drive.top_speed'"),
+        ({"drive": {"floor_speed": 0.2}}, "below its 'top_speed'"),
         ({"footprint": {"width": 0}}, "a lidar needs the robot's outline"),
         ({"lidar": {"modle": "a1"}}, "unknown setting 'lidar.modle'; did you mean 'model'"),
         ({"lidar": {"port": ""}}, "'lidar.port' is missing"),

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from hazards import random_mission
+from plumepilot_core import Move, Tracker
 from plumepilot_device import motion
 from plumepilot_device.config import FootprintSettings
 from plumepilot_device.faults import Status
@@ -175,3 +176,19 @@ def test_readings_that_waited_through_a_pause_of_the_loop_are_not_trusted(tmp_pa
 @pytest.mark.parametrize("seed", range(16))
 def test_random_faults(tmp_path, seed):
     assert random_mission(tmp_path, seed, seconds=20)[1] == set()
+
+
+@pytest.mark.parametrize("build", [EMIR, choose_build("turtlebot3", ["lidar"])])
+@pytest.mark.parametrize("width", [0.01, 0.02])
+def test_a_thin_leg_is_not_forgotten_when_it_is_too_near_to_be_seen(tmp_path, command, build, width):
+    command(0.08, 0)
+    room = replace(make_room(start_heading=math.pi), obstacles=(rectangle(1.9, 1.9 + width, 1.71, 1.71 + width),))
+    _, rig, _ = run_virtual(tmp_path, room, build=build, mission={"time_limit": 15})
+    assert not rig.body.touched_wall
+    assert rig.body.pose[0] < 2.2
+
+
+def test_a_move_that_is_not_a_number_is_a_fault_and_leaves_a_readable_log(tmp_path, monkeypatch):
+    monkeypatch.setattr(Tracker, "step", lambda *_: Move(math.nan, 0.1))
+    _, rig, run = run_virtual(tmp_path)
+    assert ("the model asked for" in run.end["message"], rig.body.rolled) == (True, (0, 0))

@@ -195,3 +195,24 @@ def test_rpi_gpio_off_a_pi_names_the_cure(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     with pytest.raises(RobotFault, match="rpi-lgpio"):
         rpi_pins.RpiPins(kernel(tmp_path))
+
+
+def test_a_channel_that_was_left_inverted_does_not_run_the_motor(tmp_path):
+    chip, board = PwmChip(tmp_path / "chip"), Rig(make_room(), 0, EMIR).board
+    with serving(lambda: chip.serve(board)):
+        rpi_pins._open_channels(kernel(tmp_path), 50_000)
+    (chip.path / "pwm0/polarity").write_text("inversed\n")
+    rpi_pins._open_channels(kernel(tmp_path), 50_000)
+    chip.serve(board)
+    assert board.duties[18] == 0
+
+
+def test_an_error_with_one_motor_does_not_leave_the_other_running(tmp_path):
+    rig = Rig(make_room(), 0, EMIR)
+    pins = VirtualPins(rig, 1000)
+    guard = Guard(wiring_of(configured(tmp_path)), pins)
+    guard.serve((1, 1), 0)
+    pins.pwm = lambda pin, duty: 1 / 0 if pin == 18 else rig.board.pwm(pin, duty, 0)
+    with pytest.raises(ZeroDivisionError):
+        guard.stop()
+    assert rig.board.duties[19] == 0

@@ -3,6 +3,8 @@
 import contextlib
 import math
 import os
+import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -13,9 +15,10 @@ import pytest
 from hazards import DRIVES, serve_until, start, time_to_stop
 from plumepilot_core import InputError
 from plumepilot_device.clock import open_clock
-from plumepilot_device.config_file import load_config, load_stop_settings
+from plumepilot_device.config_file import load_config, load_link
 from plumepilot_device.faults import RobotFault
-from plumepilot_device.link.stop import stop_robot
+from plumepilot_device.guard_process import SHELL
+from plumepilot_device.link.stop import hearing_stops, stop_local, stop_robot
 from plumepilot_device.run_log import read_log
 from plumepilot_host.emulator.builds import EMIR, choose_build
 from plumepilot_host.emulator.faults import Fault
@@ -159,7 +162,14 @@ def test_a_second_run_cannot_take_the_pins(tmp_path):
 
         def done():
             if not second and any(emulator.rig.body.speeds):
-                second.append(start(stack, "run_keyboard.py", emulator.config, stdin=keyboard(stack)[1]))
+                second.append(
+                    start(
+                        stack,
+                        "run_keyboard.py",
+                        shutil.copy(emulator.config, tmp_path / "2.toml"),
+                        stdin=keyboard(stack)[1],
+                    )
+                )
             return second and second[0].poll() is not None
 
         assert serve_until(emulator, done)
@@ -178,26 +188,27 @@ def keyboard(stack):
 def test_stop(tmp_path, where):
     with contextlib.ExitStack() as stack:
         emulator = stack.enter_context(contextlib.closing(Emulator(make_room(0), tmp_path, real_time=True)))
-        settings = load_stop_settings(emulator.config if where == "on the robot" else emulator.pc_config)
+        path = emulator.config if where == "on the robot" else emulator.pc_config
         robot = start(stack, "run_bridge.py" if where == "through the bridge" else "run_plume.py", emulator.config)
         run = start(stack, "run_plume.py", emulator.pc_config) if where == "through the bridge" else robot
         pool, asked = stack.enter_context(ThreadPoolExecutor()), []
 
         def done():
             if not asked and any(emulator.rig.body.speeds):
-                asked.append(pool.submit(stop_robot, *settings))
+                asked.append(pool.submit(stop_robot, path, load_link(path)))
             return asked and asked[0].done() and run.poll() is not None and not any(emulator.rig.body.speeds)
 
         assert serve_until(emulator, done)
-        assert "topped" in asked[0].result()
+        assert asked[0].result()[0]
         text, status = finish(run)
     assert status == 4
     assert "Stopped by `plumepilot stop`" in text
 
 
 def test_stop_says_when_there_was_nothing_to_stop_even_with_a_faulty_file(tmp_path):
-    with pytest.raises(RobotFault, match="no run with this configuration"):
-        stop_robot(*load_stop_settings(write_config(tmp_path, mission={"speeed": 1})))
+    path = write_config(tmp_path, mission={"speeed": 1})
+    with pytest.raises(RobotFault, match="is going on here"):
+        stop_robot(path, load_link(path))
 
 
 def test_the_keyboard_drives_over_the_link(tmp_path):
@@ -230,3 +241,16 @@ def test_the_emulators_clock_is_refused_beside_real_pins(tmp_path, old, new, wor
         emulator.config.write_text(emulator.config.read_text().replace(old, new))
         with pytest.raises(InputError, match=words):
             open_clock(load_config(emulator.config))
+
+
+def test_killing_by_name_spares_the_shell_that_rescues_the_motors():
+    assert not re.search("python|plume", SHELL, re.IGNORECASE)
+
+
+def test_a_second_launch_is_refused_and_a_stop_needs_no_disk(tmp_path):
+    with hearing_stops(tmp_path / "robot.toml", None) as reason:
+        with pytest.raises(RobotFault, match="going on already"), hearing_stops(tmp_path / "robot.toml", None):
+            pass
+        assert (reason(), stop_local(tmp_path / "other.toml"), stop_local(tmp_path / "robot.toml")) == ("", False, True)
+        assert reason() == "`plumepilot stop`"
+    assert not list(tmp_path.iterdir())

@@ -185,7 +185,7 @@ def test_a_lidar_that_gives_no_scan_says_why(fault, words):
 def test_the_emulator_answers_as_published():
     device = Rig(make_room(), 0, EMIR).devices["lidar"]
     assert device.exchange(b"") == b""
-    assert device.exchange(HEX("a550"))[:11] == HEX("a55a1400000004 181d0107")
+    assert device.exchange(HEX("a550"))[:11] == HEX("a55a1400000004 281d0107")
     assert [device.exchange(HEX(ask))[:7] for ask in ("a552", "a520", "a58205000000000022")] == [
         HEALTH,
         NORMAL,

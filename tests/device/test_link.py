@@ -115,6 +115,7 @@ class Sender:
             "run": self.run,
             "start": [2.4, 1.7, 0],
             "area": [1, 2.5, 1, 2],
+            "speeds": [0.1, 1],
             "by_hand": False,
             "done": False,
         }
@@ -186,10 +187,35 @@ def test_keys_drive_only_while_they_repeat_and_need_no_gas_sensor(tmp_path):
 
         def typed():
             now = link.now()
-            return b"W" if 1 < now < 3 else b"\x1b[D" if 5 < now < 6 else b"w " if 6 < now < 7 else b"q" * (now > 8)
+            return (
+                b"W"
+                if 1 < now < 3
+                else b"\x1b[D"
+                if 5 < now < 6
+                else b"w\x1b[1;2D"
+                if 6 < now < 7
+                else b"q" * (now > 8)
+            )
 
         outcome, _ = run_keyboard(pc, link.setup(pc, by_hand=True), typed)
     body = link.virtual.rig.body
     assert outcome.status == Status.STOPPED
     assert not [time for time in link.moving if time < 1 or 3.5 < time < 5 or time > 6.25]
     assert (sum(body.rolled) / 2, body.pose[2] - 1) == pytest.approx((0.18, 0.75), rel=0.15)
+
+
+def test_a_second_pc_is_refused_and_cannot_drive_off_after_a_stop(tmp_path):
+    with linked(tmp_path) as (link, _):
+        first, second, third = Sender(link), Sender(link, "second"), Sender(link, "third")
+        third.send(third.order, 0.05)
+        assert first.send(first.order, 2)[1]
+        second.send(second.order, 0.1)
+        assert "busy" in second.status["end"][1]
+        first.send(lambda: seal(KEY, {"kind": "stop", "name": "once"}), 0.1)
+        assert not second.send(second.order, 2)[1]
+        assert not third.send(third.order, 2)[1]
+
+
+def test_a_speed_beyond_the_robots_own_is_refused(tmp_path):
+    with linked(tmp_path, pc={"mission": {"speed": 0.5}, "safety": {"max_speed": 1}}) as (link, pc):
+        assert "above the robot's own limits" in run_plume(pc, link.setup(pc))[0].message

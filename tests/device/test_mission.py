@@ -164,3 +164,9 @@ def test_the_gate_limits_a_wild_controller(tmp_path, monkeypatch, wild):
     finite = np.isfinite(wild).all()
     assert fastest.max() == pytest.approx(1 if finite else 0)
     assert outcome.status == (Status.NOT_FOUND if finite else Status.FAULT)
+
+
+def test_a_gas_sensor_whose_count_falls_to_zero_for_good_is_not_clean_air(tmp_path):
+    hook, moving = silence("gas", 5, instead=dust_frame([0] * 3, [0] * 6))
+    assert "fan" in run_virtual(tmp_path, each_cycle=hook)[0].message
+    assert moving[-1] < 8

@@ -177,3 +177,7 @@ def test_damaged_streams_give_every_whole_frame_and_no_invented_one(decode, make
     assert len(sent) == 400
     assert in_order_within(whole, got)
     assert in_order_within(got, sent)
+
+
+def test_a_stray_large_particle_in_clean_air_is_not_smoke():
+    assert pms7003.decode(devices.dust_frame([1, 2, 3], [300, 80, 10, 2, 0, 1]))[0][0][:2] == (300, False)

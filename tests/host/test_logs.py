@@ -47,6 +47,8 @@ def test_the_papers_metrics_over_several_runs(tmp_path):
     write_log(tmp_path / "a.jsonl", [(2, 0), (0, 0)], found)
     write_log(tmp_path / "b.jsonl", [(1, 1), (1, 0), (0, 0), (5, 5)])
     write_log(tmp_path / "c.jsonl", [(2, 0), (2, 2)], {"status": "not_found", "message": ""})
+    write_log(tmp_path / "never-armed.jsonl", [(2, 0)])
+    (tmp_path / "full-disk.jsonl").touch()
     result = plumepilot("report", tmp_path, tmp_path / "a.jsonl", "--source", "0, 0", "--json")
     overhead = 1.5 / math.hypot(0.5, 1)
     assert [result[name] for name in ("success_rate", "mean_steps", "mean_overhead", "median_error")] == pytest.approx(
@@ -64,7 +66,8 @@ def test_the_papers_metrics_over_several_runs(tmp_path):
 def test_text_from_a_log_stays_text(tmp_path):
     text = "=cmd|<script>$x^$[red]"
     log = write_log(tmp_path / "run.jsonl", [(2, 0), (0, 0)], {"status": "fault", "message": text}, model=text)
-    assert text in plumepilot("report", log, "--source", "0,0")
+    assert text in plumepilot("report", log)
+    plumepilot("report", log, "--source", "0,0")
     assert "<script>" not in (tmp_path / "run.html").read_text()
     assert f",'{text}," in (tmp_path / "run.csv").read_text()
 

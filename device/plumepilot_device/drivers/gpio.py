@@ -37,8 +37,9 @@ class Gpio:
 
     def __init__(self, guard: GuardLink, config: Config) -> None:
         self._guard, self._drive, self._wheels = guard, config.drive, (config.left, config.right)
-        drive = config.drive
-        self._floor_speed = drive.floor * drive.top_speed if drive.floor_speed is None else drive.floor_speed
+        self._floors, self._floor_speeds, self._top_speeds = np.transpose(
+            [config.motor(wheel) for wheel in self._wheels]
+        )
         self._speeds, self._owed, self._rolled = [0.0, 0.0], [0.0, 0.0], [0.0, 0.0]
         self._commanded_at = self._reckoned_at = 0.0
         self._heard_at, self._moved_at = math.inf, -math.inf
@@ -75,18 +76,17 @@ class Gpio:
         self._speeds = [self._pulsed(*each) for each in enumerate(wheel_speeds(*command, drive.track))]
         self._moved_at = now if any(command) else self._moved_at
         speeds = np.array([-s if wheel.reversed else s for s, wheel in zip(self._speeds, self._wheels, strict=True)])
-        commands = pwm.command_for(np, speeds, self._floor_speed, drive.top_speed)
-        self._guard.send(pwm.duty(np, commands, drive.floor).tolist())
+        commands = pwm.command_for(np, speeds, self._floor_speeds, self._top_speeds)
+        self._guard.send(pwm.duty(np, commands, self._floors).tolist())
 
     def _pulsed(self, side: int, speed: float) -> float:
         """A wheel cannot turn slower than at the floor, so it runs at that speed for a share of the cycles."""
-        if not 0 < abs(speed) < self._floor_speed:
+        slowest = math.copysign(self._floor_speeds[side], speed)
+        if not 0 < abs(speed) < abs(slowest):
             self._owed[side] = 0.0
             return speed
         owed = self._owed[side] + speed
-        pulse = (
-            math.copysign(self._floor_speed, speed) if owed / math.copysign(self._floor_speed, speed) >= 0.5 else 0.0
-        )
+        pulse = slowest if owed / slowest >= 0.5 else 0.0
         self._owed[side] = owed - pulse
         return pulse
 

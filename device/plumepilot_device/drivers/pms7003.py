@@ -20,7 +20,7 @@ class Pms7003:
         self._silence = f"check its power, and its cable on {port.path}"
         self.trouble = self._silence
         self._heard_at: float | None = None
-        self._woken = False
+        self._woken = self._suspect = False
         self.warm_at = self._asked_at = -math.inf
         self._last: pms7003.DustFrame | None = None
         if passive:
@@ -42,8 +42,13 @@ class Pms7003:
         # A sensor that has just started sends zeros, which must not pass for clean air.
         if newest.count_0_3 == 0 and (before is None or before.count_0_3 > FILTERED_AIR):
             self.warm_at = now + WARM_UP
+            self._suspect = before is not None
+        self._suspect &= newest.count_0_3 == 0
         if now < self.warm_at:
             self.trouble = f"it is warming up, which takes {WARM_UP:.0f} s"
+            return []
+        if self._suspect:
+            self.trouble = "its count fell to 0 and stays there; check that its fan turns"
             return []
         self.trouble = self._silence
         return [Gas(now, newest.count_0_3, newest.saturated, newest == before)]

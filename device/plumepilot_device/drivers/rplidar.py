@@ -53,8 +53,9 @@ class Rplidar:
     def _run(self) -> Generator[Scan | None, None, None]:
         while True:
             self._requests.send(rplidar.STOP_BYTE)  # an earlier program may have died in mid-scan
-            self._requests.start_motor()
             yield from self._wait(0.1)
+            self._requests.start_motor()
+            yield from self._wait(0.01)
             self._requests.send(rplidar.GET_HEALTH_BYTE)
             if not (yield from self._reply(HEALTH, 3)):
                 self.trouble = self._silence

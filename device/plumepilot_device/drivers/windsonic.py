@@ -35,7 +35,9 @@ class WindSonic:
             self.trouble = f"{newest.fault}; check that nothing stands between its transducers"
             return []
         self.trouble = self._silence
-        x, y = rotate(np, newest.x, newest.y, math.radians(self.settings.angle))
+        x, y = rotate(
+            np, newest.x, -newest.y if self.settings.mirrored else newest.y, math.radians(self.settings.angle)
+        )
         return [Wind(now, float(x), float(y))]
 
     def close(self) -> None:

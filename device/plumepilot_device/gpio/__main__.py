@@ -63,9 +63,11 @@ def main(wiring: Wiring, claim: str) -> int:
             guard = Guard(wiring, open_pins(wiring))
             try:
                 serve(guard)
-            finally:
+            except Exception:
                 with contextlib.suppress(Exception):  # the first error is the one to tell, and a second guard follows
                     guard.stop()
+                raise
+            guard.stop()
         except Exception as error:
             tell(error=str(error) if isinstance(error, RobotFault) else f"the GPIO guard failed: {error!r}")
             return 1

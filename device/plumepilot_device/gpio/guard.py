@@ -1,5 +1,6 @@
 """The guard's logic. PWM runs on when its program dies, so motors get only commands that are fresh."""
 
+import contextlib
 from collections.abc import Sequence
 
 from plumepilot_device.gpio.wiring import Pins, Report, Wiring
@@ -40,14 +41,11 @@ class Encoder:
             pins.watch(pin, self._changed)
 
     def _changed(self, pin: int, level: int) -> None:
-        if level == self._levels[pin]:
-            return  # a glitch that was over before it was read
-        self._levels[pin] = level
-        if len(self._numbers) == 2:
-            first, second = self._numbers
+        if len(self._numbers) == 1:
+            self.edges += self._motor.last_way if self._motor else 0
+        elif level != self._levels[pin]:  # or it was a glitch that was over before it was read
+            self._levels[pin], (first, second) = level, self._numbers
             self.edges += 1 if (self._levels[first] != self._levels[second]) == (pin == first) else -1
-        elif self._motor:
-            self.edges += self._motor.last_way
 
 
 class Guard:
@@ -69,5 +67,6 @@ class Guard:
         return Report([encoder.edges for encoder in self._encoders], self._pressed)
 
     def stop(self) -> None:
-        for motor in self._motors:
-            motor.run(0)
+        with contextlib.ExitStack() as each:  # so that an error with one motor does not leave the other running
+            for motor in self._motors:
+                each.callback(motor.run, 0)

@@ -92,5 +92,8 @@ def _open_channels(wiring: Wiring, period: int) -> dict[int, Path]:
         if int((channel / "period").read_text()):
             (channel / "duty_cycle").write_text("0")
         (channel / "period").write_text(str(period))
+        if (channel / "polarity").exists() and (channel / "polarity").read_text().strip() != "normal":
+            (channel / "enable").write_text("0")  # inverted, a duty of 0 would be full speed
+            (channel / "polarity").write_text("normal")
         (channel / "enable").write_text("1")
     return channels

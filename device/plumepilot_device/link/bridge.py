@@ -4,7 +4,6 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from plumepilot_core.link import Message
@@ -13,7 +12,7 @@ from plumepilot_device.config import AreaSettings, Config, StartSettings
 from plumepilot_device.faults import Outcome, Status
 from plumepilot_device.hardware import Hardware
 from plumepilot_device.link.channel import Address, Channel, new_name
-from plumepilot_device.link.stop import REASON, Stops, stop_local
+from plumepilot_device.link.stop import REASON, answer_stop
 from plumepilot_device.log_writer import Record, RunLog
 from plumepilot_device.motion import Steps
 from plumepilot_device.readings import CYCLE, STOP, Command, Order, Reading
@@ -33,8 +32,13 @@ class Bridge:
     name, quiet_after, ready_within = "link", TIME_OUT, 5.0
     trouble = f"check the PC and the network; a round trip may take {LATE} s at most"
 
-    def __init__(self, config: Config, hardware: Hardware, channel: Channel) -> None:
-        self._config, self._hardware, self._channel, self._stops = config, hardware, channel, Stops(channel)
+    def __init__(
+        self, config: Config, hardware: Hardware, channel: Channel, stop_others: Callable[[], bool] = bool
+    ) -> None:
+        """`stop_others` stops a run that does not go through the bridge, and says whether there was one."""
+        self._config, self._hardware, self._channel, self._stop_others = config, hardware, channel, stop_others
+        self._stops: dict[str, bool] = {}
+        self._waiting = deque[str](maxlen=20)  # runs that have asked, and not been served
         self._boot = new_name()  # in every order, so that none from before this start counts
         self._ended = deque[tuple[str, Outcome]](maxlen=100)
         self._run: Message | None = None  # the newest order of the run that is being served
@@ -73,13 +77,19 @@ class Bridge:
         """True if a new order came for the run that is being served."""
         before = self._run
         for message, sender in self._channel.receive():
-            if self._stops.is_new(message, sender):
-                self._ending = Outcome(Status.STOPPED, f"Stopped by {REASON}") if self._run else None
-                if not self._run:
-                    stop_local(Path(self._config.log.folder))
+            if message["kind"] == "stop":
+                answer_stop(self._channel, self._stops, message, sender, self._stop)
             elif message["kind"] == "order":
                 self._consider(message, sender)
         return self._run is not before
+
+    def _stop(self) -> bool:
+        """A run that has only just called is ended too, or the robot would drive off again."""
+        stopped = Outcome(Status.STOPPED, f"Stopped by {REASON}")
+        self._ended.extend((run, stopped) for run in self._waiting if not self._run or run != self._run["run"])
+        self._waiting.clear()
+        self._ending = stopped if self._run else None
+        return self._stop_others() or bool(self._run)
 
     def _consider(self, order: Message, sender: Address) -> None:
         timely = order["boot"] == self._boot and 0 <= self._hardware.clock.now() - order["stamp"] <= LATE
@@ -91,8 +101,11 @@ class Bridge:
         elif outcome := dict(self._ended).get(order["run"]):
             self._tell(sender, order["run"], end=outcome)
         elif self._run:
-            self._tell(sender, order["run"], hold="the robot is busy with another run")
+            self._ended.append(
+                (order["run"], Outcome(Status.FAULT, "the robot is busy with another run; stop that first"))
+            )
         elif order["done"] or not timely:
+            self._waiting.extend({order["run"]} - set(self._waiting))
             self._tell(sender, order["run"], hold="calling the robot")
         elif problem := self._problem(order):
             self._ended.append((order["run"], Outcome(Status.BAD_INPUT, problem)))
@@ -101,8 +114,12 @@ class Bridge:
 
     def _problem(self, order: Message) -> str:
         (x0, x1, y0, y1), (own_x0, own_x1, own_y0, own_y1) = order["area"], self._config.area.box
+        safety = self._config.safety
         if order["by_hand"]:
             return ""
+        if order["speeds"][0] > safety.max_speed or order["speeds"][1] > safety.max_turn_rate:
+            limits = f"{safety.max_speed} and {safety.max_turn_rate}"
+            return f"'mission.speed' or 'turn_rate' is above the robot's own limits, {limits}"
         if x0 < own_x0 or x1 > own_x1 or y0 < own_y0 or y1 > own_y1:
             return (
                 f"'area' must lie within that of the robot's own file: x {own_x0} to {own_x1}, y {own_y0} to {own_y1}"

@@ -16,7 +16,7 @@ from plumepilot_device.records import scan_from
 from plumepilot_device.state import State, first_state
 
 QUIET = 0.35  # seconds without the robot's state, after which the mission pauses
-CALLING = 15.0  # seconds to wait for the first; longer than a bridge waits for a PC that has gone
+CALLING = 5.0  # seconds to wait for the first
 
 
 class RemoteRobot:
@@ -32,6 +32,7 @@ class RemoteRobot:
             "run": new_name(),
             "start": astuple(config.start),
             "area": config.area.box,
+            "speeds": (config.mission.speed, config.mission.turn_rate),
             "by_hand": by_hand,
         }
         self._status: Message = {"boot": "", "stamp": -math.inf}

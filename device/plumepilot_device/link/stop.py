@@ -1,11 +1,13 @@
-"""Stopping a robot from outside: over the link, or on the same machine by a signal."""
+"""Stopping a robot from outside: on the same machine, or over the link."""
 
 import contextlib
+import errno
+import hashlib
 import os
-import signal
+import socket
+import sys
 import time
-from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from plumepilot_core.link import Message
@@ -14,74 +16,93 @@ from plumepilot_device.faults import RobotFault
 from plumepilot_device.link.channel import Address, Channel, new_name, open_channel
 
 REASON = "`plumepilot stop`"
-LOCK = ".running"
 STOP_SECONDS, REPEAT = 2.0, 0.02  # how long a stop is sent for, and how often, until it is answered
+REMEMBERED = 1000
 
 
-class Stops:
-    """A stop counts however late it is, but only once, so that a recording of one cannot end a later run."""
+def answer_stop(
+    channel: Channel, seen: dict[str, bool], message: Message, sender: Address, stop: Callable[[], bool]
+) -> None:
+    """`stop` says whether there was a run. It counts however late it is, but once, so a recording ends no later run."""
+    name = message["name"]
+    if name not in seen:
+        seen[name] = stop()
+    channel.send(sender, kind="stopped", name=name, running=seen[name])
+    if len(seen) > REMEMBERED:
+        del seen[next(iter(seen))]
 
-    def __init__(self, channel: Channel) -> None:
-        self._channel, self._seen = channel, deque[str](maxlen=1000)
 
-    def is_new(self, message: Message, sender: Address) -> bool:
-        if message["kind"] != "stop":
-            return False
-        self._channel.send(sender, kind="stopped", name=message["name"])
-        if new := message["name"] not in self._seen:
-            self._seen.append(message["name"])
-        return new
-
-    def reason(self) -> str:
-        """For a run that listens for nothing else."""
-        return REASON if any(self.is_new(*each) for each in self._channel.receive()) else ""
+def _name(config: Path) -> str:
+    """In Linux's abstract sockets, which need no disk and end with their owner."""
+    return "\0plumepilot-run-" + hashlib.sha256(os.fsencode(config.resolve())).hexdigest()[:32]
 
 
 @contextlib.contextmanager
-def known_as_running(logs: Path) -> Iterator[None]:
-    """Holds a lock beside the logs, which says where to send a signal. The system frees it when the process ends."""
-    import fcntl
-
+def hearing_stops(config: Path, channel: Channel | None) -> Iterator[Callable[[], str]]:
+    """For a run that listens for nothing else. Gives a function that says why it must stop, if it must."""
+    seen: dict[str, bool] = {}
     with contextlib.ExitStack() as stack:
-        with contextlib.suppress(OSError):  # a second run fails on the devices, and a bad folder on the log
-            logs.mkdir(parents=True, exist_ok=True)
-            file = stack.enter_context((logs / LOCK).open("ab", buffering=0))
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            file.truncate(0)
-            file.write(str(os.getpid()).encode())
-        yield
-
-
-def stop_local(logs: Path) -> bool:
-    """True if a run on this machine was told to stop."""
-    if os.name != "posix" or not (logs / LOCK).exists():
-        return False
-    import fcntl
-
-    with (logs / LOCK).open() as file:
+        local = (
+            stack.enter_context(socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)) if sys.platform == "linux" else None
+        )
         try:
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            if local:
+                local.bind(_name(config))
+                local.setblocking(False)
+        except OSError as error:
+            if error.errno == errno.EADDRINUSE:
+                raise RobotFault(f"a run with {config} is going on already; stop it first") from error
+            raise
+
+        def reason() -> str:
+            for message, sender in channel.receive() if channel else ():
+                if channel and message["kind"] == "stop":
+                    answer_stop(channel, seen, message, sender, lambda: True)
+            with contextlib.suppress(BlockingIOError):
+                if local and local.recv(16):
+                    return REASON
+            return REASON if seen else ""
+
+        yield reason
+
+
+def stop_local(config: Path) -> bool:
+    """True if a run on this machine was told to stop."""
+    if sys.platform != "linux":
+        return False
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as local:
+        try:
+            local.sendto(b"stop", socket.MSG_DONTWAIT, _name(config))
         except BlockingIOError:
-            if (pid := file.read()).isdigit():
-                os.kill(int(pid), signal.SIGUSR1)
-                return True
-    return False
+            return True  # it is suspended, and has been told many times
+        except ConnectionRefusedError:
+            return False
+    return True
 
 
-def stop_robot(logs: Path, link: LinkSettings | None) -> str:
-    """Says what was stopped."""
-    if stop_local(logs) and not (link and link.remote):
-        return "Stopped the run on this machine."
+def stop_robot(config: Path, link: LinkSettings | None) -> tuple[bool, str]:
+    """Whether a run was stopped, and the words for it."""
+    here = stop_local(config)
+    if here and not (link and link.remote):
+        return True, "Stopped the run on this machine."
     if not link:
-        raise RobotFault("no run with this configuration is going on here, and it has no [link] to another machine")
+        raise RobotFault(f"no run with {config} is going on here, and it has no [link] to another machine")
     address, name = (link.address, link.port), new_name()
     with contextlib.closing(open_channel(link, listen=False)) as channel:
         for _ in range(round(STOP_SECONDS / REPEAT)):
             channel.send(address, kind="stop", name=name)
             time.sleep(REPEAT)
-            if any(message == {"kind": "stopped", "name": name} for message, _ in channel.receive()):
-                return f"The robot at {address[0]} has stopped."
+            for message, _ in channel.receive():
+                if message["kind"] == "stopped" and message["name"] == name:
+                    idle = (
+                        f"The bridge at {link.address} knows of no run. If the robot is moving, press its stop button."
+                    )
+                    return (
+                        (True, f"The robot at {link.address} has stopped.")
+                        if here or message["running"]
+                        else (False, idle)
+                    )
     raise RobotFault(
-        f"no answer from {address[0]}: nothing is running there, or the network or the key is wrong. "
+        f"no answer from {link.address}: nothing is running there, or the network or the key is wrong. "
         "If the robot is moving, press its stop button"
     )

@@ -41,7 +41,8 @@ def _read(words: tuple[int, ...]) -> DustFrame | None:
     masses, counts = words[2:5], words[8:14]
     # The counts are cumulative, so one that is below the next has wrapped round. So has one that is far too small for
     # the mass: real smoke gives over a hundred counts for each ug/m3.
-    wrapped = any(a < b for a, b in pairwise(counts)) or (masses[1] >= 400 and counts[0] < 20 * masses[1])
+    dense = masses[1] >= 400 and (counts[0] < 20 * masses[1] or any(a < b for a, b in pairwise(counts)))
+    wrapped = counts[0] < counts[1] or dense
     if wrapped or counts[0] == FULL_SCALE:
         return DustFrame(FULL_SCALE, True, masses[1])
     if any(masses) and not any(counts):

@@ -11,7 +11,7 @@ import typer
 from typer import Argument, Option
 
 from plumepilot_core.errors import InputError
-from plumepilot_host.cli.console import Json, finish, print_table, stage
+from plumepilot_host.cli.console import Json, finish, print_table, say, stage
 
 app = typer.Typer()
 SHOWN = 20  # rows of a replay's table
@@ -50,9 +50,15 @@ def report(
         raise InputError(f"--out must name an .html file that is not a log, not {out}")
     with stage(f"Reading {len(paths)} log{'s' * (len(paths) > 1)}", len(paths) + 1) as advance:
         read = []
-        for path in paths:
-            read.append(read_log(path))
-            advance(len(read))
+        for number, path in enumerate(paths, 1):
+            run = read_log(path) if len(paths) == 1 or path.stat().st_size else None  # a full disk leaves an empty one
+            if run and (run.decisions or len(paths) == 1):
+                read.append(run)
+            else:
+                say(f"Left out {path}, in which no search began")
+            advance(number)
+        if not read:
+            raise InputError("none of the logs is a search; give one of them alone to draw it")
         rows = [runs.measure(run, place, radius) for run in read]
         summary = runs.summarise(rows) if place else {}
         words = summary_words(rows, summary, radius) if place else ""

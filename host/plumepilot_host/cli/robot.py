@@ -5,6 +5,7 @@ import os
 import shlex
 import sys
 import textwrap
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -12,12 +13,11 @@ import typer
 from typer import Option
 
 from plumepilot_core.errors import InputError
-from plumepilot_host.cli.console import Json, finish, print_table, say, stage, start_jax
-from plumepilot_host.emulator.builds import BUILDS, LIBRARIES, PARTS, check_faults, choose_build
+from plumepilot_host.cli.console import Config, Json, finish, print_table, say, stage, start_jax
+from plumepilot_host.emulator.builds import BUILDS, LIBRARIES, PARTS, check_faults, choose_build, random_truth
 from plumepilot_host.emulator.faults import FAULTS, parse_fault
 
 app = typer.Typer()
-Config = Annotated[Path, Option(help="The robot's configuration.")]
 
 
 def _need_terminals() -> None:
@@ -62,6 +62,7 @@ def emulate(
     fault: Annotated[list[str] | None, Option(help="NAME, NAME@START or NAME@START+SECONDS, in every run.")] = None,
     scenario: Annotated[str, Option(help="An indoor scenario: a name or a TOML file.")] = "room",
     seed: Annotated[int, Option(min=0, max=2**32 - 1, help="Draws the room.")] = 0,
+    uncalibrated: Annotated[bool, Option("--uncalibrated", help="Give it random errors, and no baseline.")] = False,
     real_time: Annotated[bool, Option("--real-time", help="Run on the real clock, not as fast as possible.")] = False,
     as_json: Json = False,
 ) -> None:
@@ -69,6 +70,7 @@ def emulate(
     _need_terminals()
     build, faults = choose_build(robot, add or (), remove or (), gpio), [parse_fault(text) for text in fault or ()]
     check_faults(build, faults, real_time)
+    build = replace(build, truth=random_truth(seed)) if uncalibrated else build
     start_jax()
     from plumepilot_device.console import catching_signals
     from plumepilot_host.emulator.room import draw_room
@@ -91,7 +93,7 @@ def emulate(
         finish(as_json, {"config": str(emulator.config), "source": room.source}, words)
         for rig in emulator.runs(lambda: bool(stop_reason())):
             near = f", having come within {rig.body.closest:.2f} m of the source" if rig.body.closest < 1e9 else ""
-            say(f"A run ended after {rig.body.time:.0f} s{near}. The robot is back at its start.")
+            say(f"A run ended after {rig.body.time - rig.body.began:.0f} s{near}. The robot is back at its start.")
 
 
 @app.command(epilog="Example: plumepilot drive --config pc.toml")
@@ -108,7 +110,8 @@ def drive(config: Config = Path("robot.toml"), as_json: Json = False) -> None:
 @app.command(epilog="Example: plumepilot stop --config pc.toml")
 def stop(config: Config = Path("robot.toml"), as_json: Json = False) -> None:
     """Stop the robot's run, on this machine or over the link."""
-    from plumepilot_device.config_file import load_stop_settings
+    from plumepilot_device.config_file import load_link
     from plumepilot_device.link.stop import stop_robot
 
-    finish(as_json, {"stopped": True}, stop_robot(*load_stop_settings(config)))
+    stopped, words = stop_robot(config, load_link(config))
+    finish(as_json, {"stopped": stopped}, words)

@@ -6,8 +6,6 @@ from collections.abc import Callable
 from plumepilot_host.emulator.body import Body
 from plumepilot_host.emulator.builds import BUTTON_PIN, DIRECTION_PINS, ENCODER_PINS, PULSES_PER_TURN, PWM_PINS
 
-DEAD_BAND = 0.27  # the duty below which a motor does not turn
-GAINS = (0.98, -1.02)  # the motors are not quite alike, and the right one is mounted as the left one's mirror image
 QUADRATURE = ((0, 0), (1, 0), (1, 1), (0, 1))
 
 
@@ -40,10 +38,12 @@ class Board:
 
     def _drive(self) -> None:
         build, speeds = self.body.build, []
-        for pwm, (first, second), gain in zip(PWM_PINS, DIRECTION_PINS, GAINS, strict=True):
+        for pwm, (first, second), gain, dead_band in zip(
+            PWM_PINS, DIRECTION_PINS, build.truth.gains, build.truth.dead_bands, strict=True
+        ):
             high, duty = self.levels.get(first, 0), self.duties[pwm]
             way = high - self.levels.get(second, 0) if "two-pin" in build.parts else 2 * high - 1
-            speeds.append(way * gain * duty * build.top_speed if duty >= DEAD_BAND else 0.0)
+            speeds.append(way * gain * duty * build.top_speed if duty >= dead_band else 0.0)
         if build.drive == "gpio":
             self.body.speeds = speeds[0], speeds[1]
 
@@ -53,6 +53,7 @@ class Board:
             return
         for side, pins in enumerate(ENCODER_PINS):
             edges = round(self.body.rolled[side] / (math.tau * self.body.build.wheel_radius) * PULSES_PER_TURN * 4)
+            edges *= self.body.build.truth.encoder_ways[side]
             while self._edges[side] != edges:
                 self._edges[side] += 1 if edges > self._edges[side] else -1
                 for pin, level in zip(pins, QUADRATURE[self._edges[side] % 4], strict=True):

@@ -49,6 +49,7 @@ class Body:
     build: Build = TURTLEBOT3
     faults: Sequence[Fault] = ()
     time: float = 0.0
+    began: float = 0.0  # when the run did, which is where its faults count from
     speeds: tuple[float, float] = (0.0, 0.0)  # of the left and right wheel, as the motors are driven
     rolled: tuple[float, float] = (0.0, 0.0)  # as the encoders count it
     velocity: tuple[float, float] = (0.0, 0.0)
@@ -71,7 +72,7 @@ class Body:
         return 10.6 if "battery-low" in self.troubles else 12.1
 
     def _note_faults(self) -> None:
-        now = {fault.name for fault in self.faults if 0 <= self.time - fault.start < fault.seconds}
+        now = {fault.name for fault in self.faults if 0 <= self.time - self.began - fault.start < fault.seconds}
         if "obstacle" in now ^ self.troubles:
             self._furnish(self.room.obstacles + ((self._box_ahead(),) if "obstacle" in now else ()))
         self.troubles, self.new_troubles = now, now - self.troubles
@@ -109,7 +110,8 @@ class Body:
         self._slip = self._slip or tuple(self.random.normal(size=2))
         stretch = 1 + v["robot.distance_error"] * (v["robot.distance_bias"] + self._slip[0]) / 2**0.5
         twist = 1 + v["robot.turn_error"] * (v["robot.turn_bias"] + self._slip[1]) / 2**0.5
-        x, y, heading = map(float, roll(np, self.pose, left * stretch, right * stretch, build.track * stretch / twist))
+        scale, track = stretch * build.truth.radius, build.track * build.truth.track * stretch / twist
+        x, y, heading = map(float, roll(np, self.pose, left * scale, right * scale, track))
         # A wall stops the body while the wheels slip, so the odometry does not notice.
         cos, sin = abs(math.cos(heading)) / 2, abs(math.sin(heading)) / 2
         gap_x, gap_y = (build.radius + a * build.length + b * build.width for a, b in ((cos, sin), (sin, cos)))

@@ -16,6 +16,33 @@ LIDAR_X, LIDAR_ANGLE = 0.03, 180.0  # it sits forward of the axle, and faces bac
 
 
 @dataclass(frozen=True)
+class Truth:
+    """What calibration has to find. By default it is what the emulator's robot.toml says, or near enough."""
+
+    wind_angle: float = 0.0  # degrees
+    wind_mirrored: bool = False
+    lidar_angle: float = LIDAR_ANGLE
+    radius: float = 1.0  # of the wheels, as a share of the nominal one
+    track: float = 1.0
+    gains: tuple[float, float] = (0.98, -1.02)  # of the motors; the right one is the left one's mirror image
+    dead_bands: tuple[float, float] = (0.27, 0.27)  # the duty below which a motor does not turn
+    encoder_ways: tuple[int, int] = (1, 1)
+
+
+def random_truth(seed: int) -> Truth:
+    import numpy as np
+
+    random = np.random.default_rng([seed, 2])
+    wind, lidar = random.uniform(-180, 180, 2).tolist()
+    radius, track = random.uniform(0.92, 1.08, 2).tolist()
+    ways = random.choice([-1, 1], (2, 2))
+    gains, dead_bands = ways[0] * random.uniform(0.85, 1.15, 2), random.uniform(0.15, 0.4, 2)
+    return Truth(
+        wind, random.random() < 0.3, lidar, radius, track, *(tuple(v.tolist()) for v in (gains, dead_bands, ways[1]))
+    )
+
+
+@dataclass(frozen=True)
 class Build:
     name: str
     drive: str
@@ -28,6 +55,7 @@ class Build:
     lag: float  # of the motors, in seconds
     parts: frozenset[str] = frozenset()
     library: str = "pigpio"
+    truth: Truth = Truth()
 
 
 TURTLEBOT3 = Build("turtlebot3", "opencr", 0.033, 0.16, 0.267, 0, 0, 0.105, 0)

@@ -39,6 +39,7 @@ class WindSonic:
             self._newest = gill_line("Q,,,M,04,") if "wind-blocked" in self.body.troubles else self._measure()
             out += b"" if self._polled else self._newest
         for letter in received if self._polled else b"":
+            out += b"Q" if self._enabled and letter == ord("&") else b""
             self._enabled = letter == ord("?") or (self._enabled and letter != ord("!"))
             out += self._newest if self._enabled and letter == ord("Q") else b""
         return out
@@ -46,7 +47,8 @@ class WindSonic:
     def _measure(self) -> bytes:
         body, (x, y, heading) = self.body, self.body.pose
         wind_x, wind_y = np.subtract(body.room.air.wind(body.time, x, y), body.velocity)
-        forward, left = rotate(np, wind_x, wind_y, -heading)
+        forward, left = rotate(np, wind_x, wind_y, -heading - math.radians(body.build.truth.wind_angle))
+        left = -left if body.build.truth.wind_mirrored else left
         forward, left = sensors.anemometer(np, body.room.values, forward, left, body.random.normal(size=2))
         return self.line(forward, left)
 

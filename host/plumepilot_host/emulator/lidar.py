@@ -7,10 +7,10 @@ from operator import xor
 import numpy as np
 
 from plumepilot_host.emulator.body import Body
-from plumepilot_host.emulator.builds import LIDAR_ANGLE, LIDAR_X
+from plumepilot_host.emulator.builds import LIDAR_X
 from plumepilot_host.sim.rays import cast
 
-NEAREST, FARTHEST, NOISE, DROPPED = 0.15, 12.0, 0.005, 0.03  # metres; and shares of the range, and of the beams
+NEAREST, FARTHEST, NOISE, DROPPED = 0.2, 12.0, 0.005, 0.03  # metres; and shares of the range, and of the beams
 SPIN_UP = 0.6  # seconds until the rotation is steady
 INFO = bytes.fromhex("181d010792d8ed93c0ea98c9a5e698f207064669")
 
@@ -78,7 +78,7 @@ class Rplidar:
             self._failed = False
             return b"RP LIDAR System.\r\nFirmware Ver 1.29 - rc9, HW Ver 7\r\nModel: 18\r\n"
         if code == 0x50:
-            return descriptor(20, False, 4) + INFO
+            return descriptor(20, False, 4) + (INFO if self._a1 else b"\x28" + INFO[1:])
         if code == 0x52:
             return descriptor(3, False, 6) + (b"\x02\x01\x80" if self._failed else bytes(3))
         if code in (0x20, 0x21, 0x82) and not self._failed:
@@ -105,7 +105,7 @@ class Rplidar:
 
     def _ranges(self, degrees: np.ndarray) -> np.ndarray:
         body, (x, y, heading) = self.body, self.body.pose
-        angle = heading + np.radians(LIDAR_ANGLE - degrees)
+        angle = heading + np.radians(body.build.truth.lidar_angle - degrees)
         metres = cast(np, body.walls, x + LIDAR_X * math.cos(heading), y + LIDAR_X * math.sin(heading), angle)
         metres *= body.random.normal(1, NOISE, len(angle))
         seen = (metres > NEAREST) & (metres < FARTHEST) & (body.random.random(len(angle)) > DROPPED)

@@ -8,6 +8,7 @@ import shutil
 import socket
 import time
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from plumepilot_core.files import read_text, write_atomically
 from plumepilot_device.clock import SECONDS
 from plumepilot_device.link.channel import read_key
 from plumepilot_host.emulator.body import Room
-from plumepilot_host.emulator.builds import TURTLEBOT3, Build
+from plumepilot_host.emulator.builds import TURTLEBOT3, Build, Truth
 from plumepilot_host.emulator.daemon import Daemon
 from plumepilot_host.emulator.faults import Fault
 from plumepilot_host.emulator.network import LOOPBACK, Relay
@@ -25,6 +26,7 @@ from plumepilot_host.emulator.robot_file import MARK, Settings, robot_file, robo
 from plumepilot_host.emulator.sysfs import PwmChip
 from plumepilot_host.emulator.terminal import Terminal
 
+BAUDS = {"wind": 9600, "gas": 9600, "lidar": 115_200}  # the OpenCR is a USB device, and has none
 REAL_TICK = 0.01
 RUN_OVER = 2.0  # real seconds without a word to the drive, after which a real-time run has ended
 
@@ -50,7 +52,7 @@ class Emulator:
         (self.out / "ports").mkdir(parents=True, exist_ok=True)
         self._new_rig = lambda: Rig(room, seed, build, faults)
         self.rig = self._new_rig()
-        self._terminals = {name: Terminal(self.out / "ports" / name) for name in self.rig.devices}
+        self._terminals = {name: Terminal(self.out / "ports" / name, BAUDS.get(name)) for name in self.rig.devices}
         self._listener = socket.create_server((LOOPBACK, 0))
         self._daemon, self._relay = Daemon(self.rig), Relay(seed)
         self._chip = PwmChip(self.out / "ports/pwmchip0") if build.library == "kernel" else None
@@ -66,6 +68,8 @@ class Emulator:
             {"pwm_chip": str(self._chip.path)} if self._chip else {}
         )
         settings["emulator"] = {"libraries": str(self._libraries)}
+        if self.rig.body.build.truth != Truth():
+            del settings["gas"]["baseline"]
         self.pc_config.unlink(missing_ok=True)
         if self.real_time:
             read_key(self.out / "link.key", make=True)
@@ -106,15 +110,25 @@ class Emulator:
         while not stop():
             if self._serve_in_real_time(stop) if self.real_time else self._serve_in_step(stop):
                 write_atomically(self.out / "truth.json", json.dumps(truth(self.rig), indent=2) + "\n")
-                ended, self.rig = self.rig, self._new_rig()
-                self._daemon.attach(self.rig)
-                for terminal in self._terminals.values():
-                    terminal.plug(True)
+                ended = self.rig
+                self._reset()
                 yield ended
 
+    def _reset(self) -> None:
+        self.rig = self._new_rig()
+        self._daemon.attach(self.rig)
+        for terminal in self._terminals.values():
+            terminal.plug(True)
+            terminal.read()
+
     def _serve_in_step(self, stop: Callable[[], bool]) -> bool:
-        if not self._wait([self._listener], 0.1):
-            return False
+        # Between runs the sensors go on in real time, for programs that know no clock but that.
+        self.rig.body.began, began = math.inf, time.monotonic()
+        while not self._wait([self._listener], 2 * REAL_TICK):
+            if stop():
+                return False
+            self._run_until(time.monotonic() - began)
+        self._reset()
         with self._listener.accept()[0] as link, contextlib.suppress(ConnectionError):
             link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             while not stop():
@@ -135,16 +149,17 @@ class Emulator:
         return True
 
     def _serve_in_real_time(self, stop: Callable[[], bool]) -> bool:
-        """The world stands still until the robot first speaks to its drive."""
-        body, began, heard_at = self.rig.body, math.inf, math.inf
+        """A run begins when the robot first speaks to its drive."""
+        body, began, heard_at = self.rig.body, time.monotonic(), math.inf
+        body.began = math.inf
         while not stop() and time.monotonic() - heard_at < RUN_OVER:
             drive = self._terminals["drive"].ends[:1] if "drive" in self._terminals else ()
             ready, now = self._wait([*drive, *self._relay.sockets], REAL_TICK / 2), time.monotonic()
             self._relay.serve(now, body.troubles)
             # A step costs time, so none is taken for the many small requests to the pins and the bus.
-            due = began == math.inf or set(drive) & set(ready) or now - began - body.time >= REAL_TICK
-            if due and self._run_until(max(now - began, 0)):
-                began, heard_at = min(began, now), now
+            due = set(drive) & set(ready) or now - began - body.time >= REAL_TICK
+            if due and self._run_until(now - began):
+                body.began, heard_at = min(body.began, body.time), now
         return heard_at < math.inf
 
 
@@ -157,5 +172,6 @@ def truth(rig: Rig) -> dict[str, Any]:
         "closest": body.closest if body.closest < math.inf else None,
         "touched_wall": body.touched_wall,
         "moving": any(body.speeds),
-        "seconds": body.time,
+        "seconds": body.time - body.began,
+        "robot": asdict(body.build.truth),
     }

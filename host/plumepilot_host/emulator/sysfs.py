@@ -27,10 +27,12 @@ class PwmChip:
             if channel.exists():
                 with contextlib.suppress(ValueError):  # a file is empty while it is being written
                     period, duty, enabled = (int((channel / name).read_bytes()) for name in FILES)
+                    duty = period - duty if (channel / "polarity").read_bytes().startswith(b"inversed") else duty
                     board.pwm(pin, enabled * duty / max(period, 1), round(1e9 / period) if period else 0)
             elif (self.path / "export").read_text().strip() == str(number):
                 draft = self.path / "new"
                 draft.mkdir(exist_ok=True)
                 for name in FILES:
                     (draft / name).write_text("0\n")
+                (draft / "polarity").write_text("normal\n")
                 draft.rename(channel)

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import termios
 import tty
 from pathlib import Path
 
@@ -9,8 +10,9 @@ from pathlib import Path
 class Terminal:
     """A pseudo-terminal, and a link to it that exists while it is plugged in."""
 
-    def __init__(self, link: Path) -> None:
-        self.link = link
+    def __init__(self, link: Path, baud: int | None = None) -> None:
+        """A device with a baud rate is understood only at that rate."""
+        self.link, self._speed = link, baud and getattr(termios, f"B{baud}")
         self.ends: tuple[int, ...] = ()  # ours, and the robot's
         self.plug(True)
 
@@ -24,6 +26,9 @@ class Terminal:
         if plugged:
             ours, theirs = self.ends = os.openpty()
             tty.setraw(theirs)
+            if self._speed:
+                settings = termios.tcgetattr(theirs)
+                termios.tcsetattr(theirs, termios.TCSANOW, [*settings[:4], self._speed, self._speed, settings[6]])
             os.set_blocking(ours, False)
             self.link.symlink_to(os.ttyname(theirs))
 
@@ -32,9 +37,14 @@ class Terminal:
         with contextlib.suppress(BlockingIOError):
             while self.ends and (piece := os.read(self.ends[0], 4096)):
                 data += piece
-        return data
+        return self._line(data)
 
     def write(self, data: bytes) -> None:
         with contextlib.suppress(BlockingIOError):  # nobody is reading, and a real line would lose the bytes too
             if self.ends and data:
-                os.write(self.ends[0], data)
+                os.write(self.ends[0], self._line(data))
+
+    def _line(self, data: bytes) -> bytes:
+        if data and self._speed and termios.tcgetattr(self.ends[1])[4] != self._speed:
+            return bytes(byte | 0xE0 for byte in data)
+        return data

@@ -116,6 +116,7 @@ def scenario_picture(scenario: Scenario, seed: int, model: Model | None = None) 
     figure = Figure((min(10, 6 / shape + 2), min(8.5 * shape, 6) + 1.3), layout="constrained")
     axes, time = figure.subplots(), 0.0
     if model:
+        model.need_table("drawn in a scenario")
         steps = rollout.trace(model.kind, rollout.one_member(model.params), trials)[1]
         x, y, times, odor = (np.ravel(values)[: int(steps.going.sum()) + 1] for values in steps[:4])
         axes.plot(x, y, color=COLOURS[0], linewidth=1.2, label="path")

@@ -157,10 +157,13 @@ def _details(run: Run) -> dict[str, Any]:
         for event in run.gate
     ]
     sections = {
-        name: section for name, section in asdict(run.config).items() if name in run.header["config"] and section
+        name: section
+        for name, section in asdict(run.config).items()
+        if isinstance(run.header["config"].get(name), dict)
     }
     return {
         "end": run.end or {"status": "", "message": "The log was cut short, as by a power cut or a kill."},
+        "notes": [note["text"] for note in run.notes],
         "started": run.header["started"],
         "timing": run.timing,
         "history": page.picture(history(run)) if run.states else None,

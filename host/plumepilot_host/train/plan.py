@@ -56,6 +56,7 @@ def plan_training(out: Path, resume: bool = False, **given: Any) -> Training:
         start = Model(KINDS[plan["kind"]], params, tuple(plan["rules"]))
     else:
         start = load_model(origin["start"]) if "start" in origin else _blank(origin["kind"])
+        start.need_table("trained here")
     return Training(
         "generation", options.generations, evolve.train(start, options, out, _about(method, origin, options), saved)
     )

@@ -25,17 +25,18 @@ def actor(xp: Namespace, params: Params, x: Array, keep: Array = 1.0) -> tuple[A
     return outputs + bias, shares
 
 
+def table(xp: Namespace, params: Params, inputs: list[Array]) -> tuple[list[Array], Array]:
+    outputs, shares = actor(xp, params, xp.stack(inputs))
+    settings = (xp.tanh(outputs) + 1) / 2
+    return [to.low + (to.high - to.low) * settings[i] for i, to in enumerate(PARAMETERS)], shares
+
+
 def step(xp: Namespace, params: Params, memory: tuple[()], senses: Senses, noise: Array) -> tuple[tuple[()], Action]:
-    outputs, shares = actor(xp, params, xp.stack([senses.now.concentration, senses.rise]))
-    return memory, taxis(xp, senses.now, (xp.tanh(outputs) + 1) / 2, noise)._replace(shares=shares)
+    outputs, shares = LAYOUT.infer(xp, params, [senses.now.concentration, senses.rise])
+    settings = [(value - to.low) / (to.high - to.low) for value, to in zip(outputs, PARAMETERS, strict=True)]
+    return memory, taxis(xp, senses.now, settings, noise)._replace(shares=shares)
 
 
-KIND = Kind(
-    "mcotsk",
-    "the paper's MCOTSK and Lévy taxis",
-    no_memory,
-    step,
-    SETTINGS,
-    RuleLayout(INPUTS, PARAMETERS, COLUMNS, most_rules=1000),
-    escapes=False,  # the paper has no such reflex
-)
+LAYOUT = RuleLayout(INPUTS, PARAMETERS, COLUMNS, 1000, table)
+# The paper has no reflex for corners.
+KIND = Kind("mcotsk", "the paper's MCOTSK and Lévy taxis", no_memory, step, SETTINGS, LAYOUT, escapes=False)

@@ -144,7 +144,7 @@ def rule_inputs(xp: Namespace, old: Memory, memory: Memory, senses: Senses) -> l
 
 def step(xp: Namespace, params: Params, old: Memory, senses: Senses, noise: Array) -> tuple[Memory, Action]:
     memory = remember(xp, params, old, senses)
-    outputs, shares = fuzzy.tsk(xp, params["rules"], rule_inputs(xp, old, memory, senses))
+    outputs, shares = LAYOUT.infer(xp, params, rule_inputs(xp, old, memory, senses))
     angle, length, reach, follow, home = (xp.clip(outputs[i], to.low, to.high) for i, to in enumerate(OUTPUTS))
 
     out = memory.side * senses.offset(memory.line_x, memory.line_y)[1]
@@ -154,11 +154,9 @@ def step(xp: Namespace, params: Params, old: Memory, senses: Senses, noise: Arra
     return memory._replace(side=side), Action(heading, length, shares)
 
 
-KIND = Kind(
-    "plume",
-    "TSK rules over a small memory",
-    start,
-    step,
-    SETTINGS,
-    RuleLayout(INPUTS, OUTPUTS, (Setting("weight", 1, 1e-6, 1e6, "", "factor on the rule's firing"),), most_rules=12),
-)
+def table(xp: Namespace, params: Params, inputs: list[Array]) -> tuple[list[Array], list[Array]]:
+    return fuzzy.tsk(xp, params["rules"], inputs)
+
+
+LAYOUT = RuleLayout(INPUTS, OUTPUTS, (Setting("weight", 1, 1e-6, 1e6, "", "factor on the rule's firing"),), 12, table)
+KIND = Kind("plume", "TSK rules over a small memory", start, step, SETTINGS, LAYOUT)

@@ -1,0 +1,97 @@
+"""One calibration, from consent to the saved file. A live one is recorded first, and fitted from its log."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from plumepilot_calibration import baseline, sheets, wheel_fit, wheels, wind
+from plumepilot_calibration.person import Person, agrees
+from plumepilot_calibration.result import Result
+from plumepilot_core.errors import InputError
+from plumepilot_core.settings import read_toml
+from plumepilot_device.calibration_file import calibration_path, read_calibration, save_part
+from plumepilot_device.config import FORMAT, Config
+from plumepilot_device.config_file import load_config
+from plumepilot_device.faults import RobotFault, Status
+from plumepilot_device.launch import operating
+from plumepilot_device.run_log import read_log
+from plumepilot_device.session import Setup, run_session
+
+PROCEDURES: dict[str, Any] = {"baseline": baseline, "wind": wind, "wheels": wheels}
+
+
+class Calibrated(NamedTuple):
+    result: Result
+    file: Path
+    recording: Path
+
+
+def record(part: str, config: Config, setup: Setup, person: Person) -> Path:
+    """`config` has been through the procedure's `prepare`. Gives the log."""
+
+    def watch(entry: dict[str, Any]) -> None:
+        if entry["kind"] == "gate" and entry["hold"].endswith("gas sensor"):
+            person.tell("Waiting for the gas sensor, which may need 30 s to warm up.")
+
+    header = {"mission": f"calibrate {part}"}
+    outcome, log = run_session(
+        config, setup._replace(watch=watch), header, lambda log: PROCEDURES[part].record(config, log, person)
+    )
+    if outcome.status != Status.FOUND or log.problem:
+        raise RobotFault(f"{log.problem or outcome.message}. Nothing was changed")
+    return log.path
+
+
+def fit(part: str, recording: Path, config: Config | None) -> Result:
+    try:
+        with recording.open("rb") as file:
+            is_log = file.read(100).lstrip(b"\xef\xbb\xbf").startswith(b"{")
+    except OSError as error:
+        raise InputError(f"{recording}: {error.strerror}") from error
+    run = read_log(recording) if is_log else None
+    if (run and run.header.get("mission") != f"calibrate {part}") or (part == "wheels" and not run):
+        raise InputError(f"{recording} is not the log of a `calibrate {part}`")
+    mirrored = bool(config and config.wind and config.wind.mirrored)
+    try:
+        if run and part == "wheels":
+            return wheel_fit.fit(run.config, run.samples)
+        if part == "wind":
+            return wind.fit(run.samples if run else sheets.read_wind(recording), mirrored)
+        if not run:
+            times, counts, dust = sheets.read_counts(recording)
+            return baseline.fit(times, counts, dust or bool(config and config.gas and config.gas.sensor == "pms7003"))
+        times, counts = np.array([(sample["time"], sample["level"]) for sample in run.samples], float).T
+        return baseline.fit(times, counts, bool(run.config.gas and run.config.gas.sensor == "pms7003"))
+    except (KeyError, TypeError, ValueError, IndexError) as error:
+        if isinstance(error, InputError) or not run:
+            raise
+        raise InputError(f"{recording}: its samples are damaged or missing") from error
+
+
+def calibrate(
+    part: str, path: Path, person: Person, recording: Path | None = None, consent: bool = False
+) -> Calibrated:
+    """`path` is the robot.toml, which a recording can do without."""
+    config = load_config(path) if path.exists() or not recording else None
+    table = read_toml(path, FORMAT) if config else None
+    file = calibration_path(path, table or {})
+    read_calibration(file)  # a damaged one is better known before the work than after
+    if config and not recording:
+        if config.remote and part != "baseline":
+            raise InputError(f"`calibrate {part}` needs the robot's raw readings, so run it on the robot")
+        prepared = PROCEDURES[part].prepare(config)
+        person.tell(PROCEDURES[part].INSTRUCTIONS)
+        if (
+            part != "baseline"
+            and not consent
+            and not agrees(person, "The robot will move, and Ctrl-C stops it. Go on?")
+        ):
+            raise InputError("not confirmed, so nothing moved")
+        with operating(path, prepared, watch_wheels=part != "wheels") as setup:
+            recording = record(part, prepared, setup, person)
+        person.tell(f"Recorded in {recording}")
+    assert recording
+    result = fit(part, recording, config)
+    save_part(file, part, result.settings, result.quality, table)
+    return Calibrated(result, file, recording)

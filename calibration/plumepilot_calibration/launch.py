@@ -1,0 +1,25 @@
+"""The command line of calibrate.py."""
+
+from pathlib import Path
+
+from plumepilot_calibration.calibrate import PROCEDURES, calibrate
+from plumepilot_calibration.person import Terminal
+from plumepilot_device.console import launch, launcher_parser, say
+
+EPILOG = "Do the wheels first. For a plot, copy the recording to a PC, and run `plumepilot calibrate PART --from FILE`."
+
+
+def _run(part: str, config: Path, recording: Path | None, yes: bool) -> int:
+    done = calibrate(part, config, Terminal(), recording, yes)
+    say(f"{done.result.words}\nSaved in {done.file}")
+    return 0
+
+
+def main() -> int:
+    parser = launcher_parser("calibration/calibrate.py baseline", "Measure what robot.toml can only guess.", EPILOG)
+    parser.add_argument("part", choices=list(PROCEDURES))
+    parser.add_argument(
+        "--from", dest="recording", type=Path, metavar="FILE", help="a recording, in place of the robot"
+    )
+    parser.add_argument("--yes", action="store_true", help="let the robot move without asking")
+    return launch(_run, parser)

@@ -1,0 +1,28 @@
+"""Noticing that clean air no longer reads as it did when the baseline was set."""
+
+import statistics
+
+READINGS = 5
+FALLEN = 0.7  # of the clean-air count
+
+
+class Drift:
+    def __init__(self, baseline: float, clean: float | None) -> None:
+        self._baseline, self._clean = baseline, clean or 0.7 * baseline
+        self._levels: list[float] = []
+        self._first, self._told = True, False
+
+    def notice(self, level: float) -> str:
+        """Takes each count of a run. Gives a warning, once for each way."""
+        self._levels = [*self._levels, level][-READINGS:]
+        if len(self._levels) < READINGS:
+            return ""
+        first, self._first, usual = self._first, False, statistics.median(self._levels)
+        if first and min(self._levels) > self._baseline:
+            cause = "Either the robot began in the smoke, or clean air has drifted up and will pass for odor"
+            return f"The count, about {usual:.0f}, has not been below the baseline of {self._baseline:.0f}. {cause}."
+        if usual < FALLEN * self._clean and not self._told:
+            self._told = True
+            cause = "Clean air has drifted down, so faint odor will be missed; run `calibrate baseline` again"
+            return f"The count, about {usual:.0f}, is far below the baseline of {self._baseline:.0f}. {cause}."
+        return ""

@@ -1,0 +1,91 @@
+"""A flashed release: where its files are, and the checks before it runs. In a clone there is nothing to check.
+
+Only the standard library is imported until the checksums have passed, since any other file may be the damaged one.
+"""
+
+from __future__ import annotations  # so that an old Python gets as far as being told so
+
+import contextlib
+import hashlib
+import json
+import math
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parent.parent.parent
+MANIFEST, SELF_TEST, TESTED = "manifest.json", "self-test.json", ".tested"
+TOLERANCE = 1e-4  # metres and radians
+CURE = "flash again, or go back with `plumepilot flash TARGET --rollback`"
+
+
+def beside_package(name: str) -> Path:
+    """A launcher or example, by its place in a clone. An installed wheel carries copies."""
+    installed = Path(__file__).parent / "launchers" / name.partition("/")[2]
+    return installed if installed.exists() else ROOT / name
+
+
+def _manifest() -> dict[str, Any] | None:
+    return (
+        json.loads((ROOT / MANIFEST).read_bytes())
+        if (ROOT / SELF_TEST).exists() or (ROOT / MANIFEST).exists()
+        else None
+    )
+
+
+def default_model() -> str:
+    """The first that was flashed."""
+    return manifest["models"][0] if (manifest := _manifest()) else "plume"
+
+
+def check_release() -> None:
+    try:
+        if not (manifest := _manifest()):
+            return
+        import fcntl
+
+        # Held until the program ends, and a later flash does not clear away a release that is held.
+        fcntl.flock(os.open(ROOT / MANIFEST, os.O_RDONLY), fcntl.LOCK_SH)
+        for name, checksum in manifest["files"].items():
+            if hashlib.sha256((ROOT / name).read_bytes()).hexdigest() != checksum:
+                raise ValueError(f"{name} has changed")
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        sys.exit(f"Error: the release in {ROOT} is damaged: {error}; {CURE}")
+    if problem := _self_test():
+        sys.exit(f"Error: {problem}")
+
+
+def _self_test() -> str:
+    """Once for each Python and numpy: every model must make the moves that it made on the host."""
+    if sys.version_info < (3, 11):  # noqa: UP036
+        return f"this is Python {sys.version.split()[0]}, and 3.11 or later is needed, as on Raspberry Pi OS Bookworm"
+    try:
+        import numpy as np
+    except ImportError:
+        return "numpy is missing: sudo apt install python3-numpy"
+    if np.lib.NumpyVersion(np.__version__) < "1.24.0":
+        return f"this is numpy {np.__version__}, and 1.24 or later is needed"
+    stamp = f"{sys.version} {np.__version__} {os.uname().machine}".encode()
+    if (ROOT / TESTED).exists() and (ROOT / TESTED).read_bytes() == stamp:
+        return ""
+
+    from plumepilot_core import InputError, load_tracker
+
+    for name, steps in json.loads((ROOT / SELF_TEST).read_bytes()).items():
+        try:
+            tracker = load_tracker(name)
+        except InputError as error:
+            return f"the model {name!r} does not load here: {error}"
+        for number, (inputs, expected) in enumerate(steps, 1):
+            if not np.allclose(move_numbers(tracker.step(*inputs)), expected, rtol=0, atol=TOLERANCE):
+                return f"the model {name!r} failed its self-test: step {number} is not what the host computed"
+    with contextlib.suppress(OSError):  # a release that another user wrote is tested at every start
+        (ROOT / TESTED).write_bytes(stamp)
+    return ""
+
+
+def move_numbers(move: Any) -> list[float]:
+    """A move as a step in x and y, which has no seam at pi, and what it declares."""
+    step = [move.length * math.cos(move.heading), move.length * math.sin(move.heading)]
+    return [*step, float(bool(move.source)), *(move.source or (0, 0))]

@@ -1,0 +1,82 @@
+"""Writing a first robot.toml, from a reference robot's file and the devices that are plugged in."""
+
+import json
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from plumepilot_core.errors import InputError, suggest
+from plumepilot_core.files import read_text, write_atomically
+from plumepilot_device.clock import RealClock
+from plumepilot_device.console import say
+from plumepilot_device.port import SerialPort
+from plumepilot_device.release import beside_package
+from plumepilot_device.setup.identify import Found, identify, lasting_name, serial_ports
+
+NEEDS = {"turtlebot3": ("drive", "wind", "gas"), "emir": ("lidar", "wind", "gas")}
+UNKNOWN = "/dev/not-found"
+LIDAR = """
+[lidar]
+port = ""
+model = "a2"
+angle = 0
+
+[footprint]
+radius = 0.105
+"""
+
+
+def set_value(text: str, section: str, name: str, value: Any) -> str:
+    """Changes one setting, and keeps the comments."""
+    head = re.search(rf"(?m)^\[{section}\].*\n", text)
+    assert head
+    line = re.compile(rf"(?:(?!\[).*\n)*?{name} = ([^#\n]*[^#\s])").match(text, head.end())
+    written = json.dumps(value, ensure_ascii=False)
+    if line:
+        return text[: line.start(1)] + written + text[line.end(1) :]
+    return f"{text[: head.end()]}{name} = {written}\n{text[head.end() :]}"
+
+
+def fill_in(robot: str, found: dict[str, Found]) -> tuple[str, list[str]]:
+    """The file's text, and the sections whose device was not found."""
+    text, missing = read_text(beside_package(f"device/robots/{robot}.toml")), []
+    for section in dict.fromkeys([*NEEDS[robot], "lidar"]):
+        paths = [path for path, device in found.items() if device.section == section]
+        if len(paths) > 1:
+            raise InputError(f"{paths[0]} and {paths[1]} both have {found[paths[0]].words}; name the ports with --port")
+        if section not in NEEDS[robot]:
+            if not paths:
+                continue
+            text += LIDAR
+        missing += [] if paths else [section]
+        settings = (
+            {"port": lasting_name(paths[0])} | found[paths[0]].settings if paths else {"port": f"{UNKNOWN}-{section}"}
+        )
+        for name, value in settings.items():
+            text = set_value(text, section, name, value)
+    return text, missing
+
+
+def init(config: Path, robot: str | None = None, ports: Sequence[str] = ()) -> dict[str, Any]:
+    if config.exists():
+        raise InputError(f"{config} exists, and is never overwritten; move it away, or choose another --config")
+    if robot and robot.lower() not in NEEDS:
+        raise InputError(f"unknown robot {robot!r}; {suggest(robot, NEEDS)}")
+    ports = list({Path(port).resolve(): port for port in ports or serial_ports()}.values())
+    say(f"Listening to {len(ports)} serial ports, for up to 15 s. No wheel will turn.")
+    found = identify(ports, SerialPort, RealClock())
+    for path, device in found.items():
+        say(f"  {path}: {device.words}")
+    sections = {device.section for device in found.values()}
+    robot = robot.lower() if robot else "emir" if "lidar" in sections and "drive" not in sections else "turtlebot3"
+    text, missing = fill_in(robot, found)
+    write_atomically(config, text)
+    say(f"Wrote {config}, for {'an eMIR' if robot == 'emir' else 'a TurtleBot3'}.")
+    for section in missing:
+        say(
+            f"No device was found for [{section}]. Fill in its port, or connect it, remove the file and run this again."
+        )
+    say(f"Next: set [area] and [start]{' and check the pins' * (robot == 'emir')} in it, and run doctor.")
+    devices = {device.section: lasting_name(path) for path, device in found.items() if device.section}
+    return {"config": str(config), "robot": robot, "devices": devices, "missing": missing}

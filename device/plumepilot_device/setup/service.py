@@ -1,0 +1,48 @@
+"""A systemd unit for the bridge. The bridge opens no device until a PC with the key begins a run."""
+
+import getpass
+import shlex
+import sys
+from pathlib import Path
+
+from plumepilot_core.errors import InputError
+from plumepilot_core.files import write_atomically
+from plumepilot_device.config_file import load_config
+from plumepilot_device.release import MANIFEST, ROOT
+
+NAME = "plumepilot-bridge.service"
+UNIT = """[Unit]
+Description=PlumePilot bridge
+Wants=network-online.target
+After=network-online.target
+
+[Service]
+User={user}
+ExecStart={command}
+Restart=always
+RestartSec=5
+# The GPIO guard must outlive the bridge, so as to switch the motors off.
+KillMode=process
+
+[Install]
+WantedBy=multi-user.target
+"""
+
+
+def _quoted(word: object) -> str:
+    escapes = {"\\": "\\\\", '"': '\\"', "%": "%%", "$": "$$", "\n": "\\n"}
+    return '"' + str(word).translate(str.maketrans(escapes)) + '"'
+
+
+def write_unit(config: Path) -> str:
+    """Beside the configuration. Says how to switch it on."""
+    link = load_config(config).link
+    if not link or link.remote:
+        raise InputError(f"{config}: the bridge needs a [link] section without 'remote = true'; see docs/link.md")
+    # Through `current`, so that each start takes the live release.
+    code = ROOT.parent.parent / "current" if (ROOT / MANIFEST).exists() else ROOT
+    command = " ".join(map(_quoted, [sys.executable, code / "device/run_bridge.py", "--config", config.absolute()]))
+    path = config.absolute().with_name(NAME)
+    write_atomically(path, UNIT.format(user=getpass.getuser(), command=command))
+    enable = shlex.join(["sudo", "systemctl", "enable", "--now", str(path)])
+    return f"Wrote {path}. To start the bridge now and at every boot:\n  {enable}"

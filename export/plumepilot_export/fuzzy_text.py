@@ -1,0 +1,116 @@
+"""Plain TSK tables as MATLAB's .fis and FuzzyLite's .fll."""
+
+import math
+import re
+
+import numpy as np
+
+from plumepilot_core.errors import InputError
+from plumepilot_core.fuzzy import Rule
+from plumepilot_core.model import Model
+from plumepilot_core.parts import RuleLayout
+from plumepilot_core.rule_table import runnable
+
+FAINTEST = -600  # log of the least firing that a double holds with room to spare
+EVERYWHERE = "-1e9 -1e8 1e8 1e9"  # a trapezoid, for a rule with no condition
+
+
+def _rules(model: Model, layout: RuleLayout, form: str) -> tuple[list[Rule], float]:
+    """The rules, and the log of a firing that some rule reaches at every point within the inputs' ranges."""
+    model.need_table(f"written as .{form}")
+    rules = runnable({name: np.asarray(value, float) for name, value in model.params.items()}).get("rules")
+    if not rules:
+        cause = "MCOTSK passes its firings through a layer normalisation and a ReLU, and its outputs through tanh"
+        raise InputError(f"{cause}, which .{form} cannot express; use --format onnx")
+
+    def faintest(rule: Rule) -> float:
+        ends = ((max(c - layout.inputs[d].low, layout.inputs[d].high - c), w) for d, (c, w) in rule.sets.items())
+        return rule.log_weight - 0.5 * sum((distance / width) ** 2 for distance, width in ends)
+
+    least = max(map(faintest, rules))
+    if least - max(rule.log_weight for rule in rules) < FAINTEST:
+        cause = "every rule has sets so narrow that its firing can underflow, and the result would then be undefined"
+        raise InputError(f"{cause} in .{form}; widen one rule, or use --format onnx")
+    return rules, least
+
+
+def _numbers(*values: float) -> str:
+    return " ".join(repr(float(value)) for value in values)
+
+
+def _linear(rule: Rule, output: int, layout: RuleLayout) -> str:
+    return _numbers(*(rule.slopes[output].get(d, 0) for d in range(len(layout.inputs))), rule.constants[output])
+
+
+def _names(model: Model) -> list[str]:
+    """Neither format can quote a name."""
+    return [f"r{r}_{re.sub('[^A-Za-z0-9]+', '_', name)[:40]}".rstrip("_") for r, name in enumerate(model.rule_names, 1)]
+
+
+def _terms(rules: list[Rule], d: int) -> list[int]:
+    """The rules that have a set on this input. One with no condition gets a set on the first."""
+    return [r for r, rule in enumerate(rules) if d in rule.sets or not (rule.sets or d)]
+
+
+def to_fll(model: Model, layout: RuleLayout) -> bytes:
+    (rules, least), names = _rules(model, layout, "fll"), _names(model)
+    lines = [f"Engine: {model.kind.name}"]
+    for d, each in enumerate(layout.inputs):
+        lines += [
+            f"InputVariable: {each.name}",
+            "  enabled: true",
+            f"  range: {each.low} {each.high}",
+            "  lock-range: false",
+        ]
+        for r in _terms(rules, d):
+            shape = f"Gaussian {_numbers(*rules[r].sets[d])}" if rules[r].sets else f"Trapezoid {EVERYWHERE}"
+            lines.append(f"  term: {names[r]} {shape}")
+    for p, each in enumerate(layout.outputs):
+        lines += [
+            f"OutputVariable: {each.name}",
+            "  enabled: true",
+            f"  range: {each.low} {each.high}",
+            "  lock-range: false",
+        ]
+        lines += ["  aggregation: none", "  defuzzifier: WeightedAverage TakagiSugeno", "  default: nan"]
+        lines += [f"  term: {name} Linear {_linear(rule, p, layout)}" for name, rule in zip(names, rules, strict=True)]
+    lines += ["RuleBlock: rules", "  enabled: true", "  conjunction: AlgebraicProduct", "  disjunction: none"]
+    lines += ["  implication: none", "  activation: General"]
+    # FuzzyLite drops a rule that fires below 1e-6. A factor on all weights changes no average, and lifts them clear.
+    lift = 10.0 ** math.ceil(6 - least / math.log(10))
+    for name, rule in zip(names, rules, strict=True):
+        condition = " and ".join(f"{layout.inputs[d].name} is {name}" for d in rule.sets or [0])
+        conclusion = " and ".join(f"{each.name} is {name}" for each in layout.outputs)
+        lines.append(f"  rule: if {condition} then {conclusion} with {_numbers(lift * math.exp(rule.log_weight))}")
+    return "\n".join([*lines, ""]).encode()
+
+
+def to_fis(model: Model, layout: RuleLayout) -> bytes:
+    rules, names = _rules(model, layout, "fis")[0], _names(model)
+    counts = f"NumInputs={len(layout.inputs)}", f"NumOutputs={len(layout.outputs)}", f"NumRules={len(rules)}"
+    lines = ["[System]", f"Name='{model.kind.name}'", "Type='sugeno'", "Version=2.0", *counts]
+    lines += ["AndMethod='prod'", "OrMethod='probor'", "ImpMethod='prod'", "AggMethod='sum'", "DefuzzMethod='wtaver'"]
+    terms = [_terms(rules, d) for d in range(len(layout.inputs))]
+    for d, each in enumerate(layout.inputs):
+        sets = [
+            f"'{names[r]}':'gaussmf',[{_numbers(*rules[r].sets[d][::-1])}]"
+            if rules[r].sets
+            else f"'{names[r]}':'trapmf',[{EVERYWHERE}]"
+            for r in terms[d]
+        ]
+        lines += _section(f"Input{d + 1}", *each[:3], sets or [f"'unused':'trapmf',[{EVERYWHERE}]"])
+    for p, each in enumerate(layout.outputs):
+        sets = [f"'{name}':'linear',[{_linear(rule, p, layout)}]" for name, rule in zip(names, rules, strict=True)]
+        lines += _section(f"Output{p + 1}", *each[:3], sets)
+    lines += ["", "[Rules]"]
+    heaviest = max(rule.log_weight for rule in rules)  # MATLAB's weights end at 1
+    for r, rule in enumerate(rules):
+        condition = " ".join(str(used.index(r) + 1 if r in used else 0) for used in terms)
+        conclusion = " ".join([str(r + 1)] * len(layout.outputs))
+        lines.append(f"{condition}, {conclusion} ({_numbers(math.exp(rule.log_weight - heaviest))}) : 1")
+    return "\n".join([*lines, ""]).encode()
+
+
+def _section(title: str, name: str, low: float, high: float, sets: list[str]) -> list[str]:
+    head = ["", f"[{title}]", f"Name='{name}'", f"Range=[{low} {high}]", f"NumMFs={len(sets)}"]
+    return head + [f"MF{n}={text}" for n, text in enumerate(sets, 1)]

@@ -1,0 +1,84 @@
+"""plumepilot flash and export."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from plumepilot_core.errors import InputError
+from plumepilot_host.cli.console import Json, finish, print_table, say
+
+app = typer.Typer()
+
+
+@app.command(epilog="Example: plumepilot flash pi@raspberrypi.local --model runs/mine")
+def flash(
+    target: Annotated[
+        str, Argument(help="user@host or an ssh alias, with :FOLDER if not ~/plumepilot; or a folder here.")
+    ],
+    model: Annotated[
+        list[str] | None, Option(help="A model to add; repeat it. The first is the robot's default.")
+    ] = None,
+    rollback: Annotated[bool, Option("--rollback", help="Go back to the release that was live before.")] = False,
+    show: Annotated[bool, Option("--list", help="Show the releases there.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Check the target, and change nothing.")] = False,
+    ssh: Annotated[str, Option(help='The ssh command, such as "ssh -p 2222 -i KEY".')] = "ssh",
+    python: Annotated[str, Option(help="The Python that the robot will run.")] = "python3",
+    as_json: Json = False,
+) -> None:
+    """Put the robot's code and models on a Pi, test them there, and only then make them live."""
+    from plumepilot_export import flash as flashing
+
+    if rollback + show + bool(model) > 1:
+        raise InputError("give only one of --model, --rollback and --list")
+    try:
+        command = shlex.split(ssh) or ["ssh"]
+    except ValueError as error:
+        raise InputError(f"--ssh: {error}") from error
+    place, action = flashing.parse_target(target, command), "rollback" if rollback else "list" if show else "flash"
+    say(f"On {place.host}, in {place.folder}" if place.host else f"In the folder {place.folder}")
+    result = flashing.flash(place, action, model or (), dry_run, command, python)
+    if show and result["releases"] and not as_json:
+        rows = [[r["name"], r["flashed"], ", ".join(r["models"]), "live" * r["live"]] for r in result["releases"]]
+        print_table("", ["Release", "Flashed", "Models", ""], rows)
+    finish(as_json, result, _words(result, action, dry_run, bool(place.host)))
+
+
+def _words(result: dict[str, Any], action: str, dry_run: bool, tested: bool) -> str:
+    live = result["live"]
+    if action == "list":
+        return "" if result["releases"] else "There is no release."
+    if action == "rollback":
+        return f"Would go back from {live} to {result['would_be']}." if dry_run else f"Went back: {live} is live."
+    if not result["changed"]:
+        return f"{live} is live already, and is the same."
+    default, before = result["models"][0], result["before"][:1]
+    model = f"The default model is {default}" + (f", and was {before[0]}." if before and before != [default] else ".")
+    machine = f"Python {result['python']} and numpy {result['numpy']}" if tested else ""
+    if dry_run:
+        return (
+            f"Would send {result['files']} files, {result['bytes'] / 1e3:.0f} kB{', for ' * tested}{machine}. {model}"
+        )
+    check = f"passed its self-test on {machine}" if tested else "will test itself when it first starts"
+    step = "run_plume.py" if result["configured"] else "setup_robot.py init"
+    folder = f"cd {shlex.quote(result['root'])} && " if tested else "in that folder, "
+    return f"{live} is live, and {check}. {model}\nNext, on the robot: {folder}python3 current/device/{step}"
+
+
+@app.command(epilog="Example: plumepilot export plume --format onnx --out plume.onnx")
+def export(
+    model: Annotated[str, Argument(metavar="MODEL", help="A model folder or shipped name.")],
+    out: Annotated[Path, Option(help="The file to write.")],
+    form: Annotated[str | None, Option("--format", help="onnx, fis or fll. Default: by the name of --out.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Write a model's rule table for onnxruntime, MATLAB or FuzzyLite."""
+    from plumepilot_core.model import load_model
+    from plumepilot_export.interchange import export_model
+
+    layout = export_model(load_model(model), (form or out.suffix).lower().lstrip("."), out)
+    inputs, outputs = ([each.name for each in part] for part in (layout.inputs, layout.outputs))
+    words = f"Wrote {out}, from {', '.join(inputs)} to {', '.join(outputs)}."
+    finish(as_json, {"file": str(out), "inputs": inputs, "outputs": outputs}, words)
