@@ -176,16 +176,12 @@ def _motors(config: Config, moves: Sequence[Move], ways: np.ndarray, scale: floa
     return result
 
 
-def _panels(moves: Sequence[Move], ways: np.ndarray, track: float) -> list[Panel]:
-    asked: dict[str, list[tuple[float, float]]] = {move.name: [] for move in moves}
-    for move in moves:
-        left, right = move.told * ways
-        turn = math.degrees((right - left) / track), math.degrees(move.turn or 0)
-        asked[move.name].append(turn if move.name == "spin" else ((left + right) / 2, move.distance or 0))
-    return [
-        Panel(f"{what} asked for ({unit})", f"{what} made ({unit})", {"moves": tuple(np.transpose(asked[name]))}, {})
-        for name, what, unit in (("straight", "distance", "m"), ("spin", "turn", "degrees"))
-    ]
+def _panel(moves: Sequence[Move], ways: np.ndarray, track: float) -> Panel:
+    """How the straights and the spins fell short or overshot, before this calibration."""
+    straights = [100 * (move.distance or 0) / np.mean(move.told * ways) for move in _named(moves, "straight")]
+    spins = [100 * (move.turn or 0) * track / np.diff(move.told * ways)[0] for move in _named(moves, "spin")]
+    dots = {name: (np.arange(len(y)) + 1, y) for name, y in (("straights", straights), ("spins", spins))}
+    return Panel("move", "made, in % of what was asked", dots, {})
 
 
 def fit(config: Config, samples: Sequence[dict[str, Any]]) -> Result:
@@ -219,4 +215,4 @@ def fit(config: Config, samples: Sequence[dict[str, Any]]) -> Result:
         settings["lidar.angle"] = round(math.remainder(config.lidar.angle + math.degrees(angle), 360), 1)
         words += f"The lidar's angle is {settings['lidar.angle']:.1f} degrees. The moves agree to {scatter:.1%}."
     quality = {"scatter": round(scatter, 4), "moves": len(moves)}
-    return Result(settings, quality, words.strip(), panels + _panels(moves, ways, drive.track))
+    return Result(settings, quality, words.strip(), [*panels, _panel(moves, ways, drive.track)])

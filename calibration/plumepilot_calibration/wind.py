@@ -1,9 +1,10 @@
 """The anemometer's mounting angle and handedness. Vectors are complex numbers, x + iy."""
 
+import cmath
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,12 +18,12 @@ from plumepilot_device.log_writer import RunLog
 from plumepilot_device.motion import Steps
 from plumepilot_device.readings import CYCLE, STOP, Command
 
-INSTRUCTIONS = """Calibrate the wheels first. Then do one of these:
-  - Point the robot straight at a fan, 1-2 m away. It will turn on the spot. This also finds a mirrored sensor.
-  - Or make the air still. It will drive 0.6 m forwards and back, several times."""
+INSTRUCTIONS = """Calibrate the wheels first. The robot will drive 0.6 m forwards and back, several times. Either:
+  - Point it straight at a fan, 2 m away. It then turns on the spot as well, which finds a mirrored sensor.
+  - Or make the air still, and set 'wind.mirrored' yourself if the sensor hangs upside down."""
 FLOW = 0.15  # m/s; air that is faster than this while the robot stands is a fan's
 LISTEN, LEG, TRIPS, TURN_RATE = 4.0, 0.6, 4, 0.5
-WORST = 5.0  # degrees of standard error
+WORST, AIM = 5.0, 20.0  # degrees: of standard error, and by which driving may disagree with the flow
 
 
 def prepare(config: Config) -> Config:
@@ -55,24 +56,45 @@ def record(config: Config, log: RunLog, person: Person) -> Steps[Outcome]:
         return airs
 
     standing = yield from hold(STOP, LISTEN + 2 * period, 0.1)
-    if abs(np.mean(standing)) > FLOW:
-        person.tell("There is a flow, which the robot is taken to be facing. It will turn.")
-        # Both ways, so that the sensor's delay cancels.
-        for way in (1, -1, -1, 1):
-            yield from hold(Command(0, way * TURN_RATE), math.tau / TURN_RATE, 0.225)
-    else:
-        person.tell("The air is still. The robot will drive.")
-        speed = min(config.safety.max_speed, 0.9 * config.drive.top_speed)
-        for way in (1, -1) * TRIPS:
-            yield from hold(Command(way * speed, 0), LEG / speed, 0.45 / TRIPS)
-            yield from hold(STOP, 0.3, 0)
+    flow, speed = abs(np.mean(standing)) > FLOW, min(config.safety.max_speed, 0.9 * config.drive.top_speed)
+    person.tell("There is a flow, which the robot is taken to be facing." if flow else "The air is still.")
+    for way in (1, -1) * TRIPS:
+        yield from hold(Command(way * speed, 0), LEG / speed, (0.15 if flow else 0.45) / TRIPS)
+        yield from hold(STOP, 0.3, 0)
+    for way in (1, -1, -1, 1) if flow else ():  # both ways, so that the sensor's delay cancels
+        yield from hold(Command(0, way * TURN_RATE), math.tau / TURN_RATE, 0.15)
     return Outcome(Status.FOUND, "Recorded the wind")
 
 
-def _misfit(air: np.ndarray, expected: np.ndarray) -> tuple[float, complex]:
-    """What is left when the readings are turned and scaled onto what was expected, and that factor."""
+class Fit(NamedTuple):
+    misfit: float  # mean square
+    factor: complex  # turns and scales what was expected onto the readings
+    expected: np.ndarray
+
+
+def _fit(air: np.ndarray, expected: np.ndarray) -> Fit:
     factor = np.vdot(expected, air) / np.vdot(expected, expected)
-    return float(np.mean(np.abs(air - factor * expected) ** 2)), complex(factor)
+    return Fit(float(np.mean(np.abs(air - factor * expected) ** 2)), complex(factor), expected)
+
+
+def _expected(turned: np.ndarray, velocity: np.ndarray, air: np.ndarray) -> tuple[bool, list[np.ndarray]]:
+    """Whether there was a flow, and what a true sensor may have felt."""
+    speed = np.median(np.abs(air))
+    if np.ptp(turned) > math.pi and speed > FLOW:
+        # The flow comes from straight ahead at the start. Odometry may count the turns too large or too small.
+        return True, [-speed * np.exp(-1j * scale * turned) - velocity for scale in np.arange(0.7, 1.4, 0.005)]
+    if np.abs(velocity).max() >= 0.05:
+        return False, [-velocity]  # a faint draught cancels between the way out and the way back
+    raise InputError("the robot must turn at least half round in a flow, or drive at 0.05 m/s or more in still air")
+
+
+def _check_facing(turned: np.ndarray, velocity: np.ndarray, seen: np.ndarray) -> None:
+    """The head wind of driving is too faint to measure in a flow, but shows whether that really came from ahead."""
+    out, back = ((way * velocity.real > 0.05) & (np.abs(turned) < 0.5) for way in (1, -1))
+    if out.any() and back.any():
+        off = math.degrees(cmath.phase(seen[back].mean() - seen[out].mean()))
+        if abs(off) > AIM:
+            raise InputError("the robot was not facing the flow, or that is too gusty; aim it, or make the air still")
 
 
 def fit(samples: Sequence[dict[str, Any]], mirrored_before: bool = False) -> Result:
@@ -80,51 +102,31 @@ def fit(samples: Sequence[dict[str, Any]], mirrored_before: bool = False) -> Res
         raise InputError(f"the recording has {len(samples)} wind readings, and needs 10; set the sensor to 4 a second")
     turned = np.array([sample["turned"] for sample in samples], float)
     velocity, air = (np.array([complex(*sample[name]) for sample in samples]) for name in ("velocity", "air"))
-    if np.ptp(turned) > math.pi and np.median(np.abs(air)) > max(FLOW, 1.5 * np.abs(velocity).max()):
-        in_flow = True
-    elif np.abs(velocity).max() >= 0.05:
-        in_flow = False
-    else:
-        raise InputError("the robot must turn at least half round in a flow, or drive at 0.05 m/s or more in still air")
-
-    if in_flow:
-        # The flow comes from straight ahead at the start. Odometry may count the turns too large or too small.
-        speed = np.median(np.abs(air))
-        guesses = [-speed * np.exp(-1j * scale * turned) - velocity for scale in np.arange(0.7, 1.4, 0.005)]
-    else:
-        guesses = [-velocity]  # a faint draught cancels between the way out and the way back
-    fits = {
-        way: min(((*_misfit(seen, e), e) for e in guesses), key=lambda f: f[0])
-        for way, seen in ((False, air), (True, air.conj()))
-    }
+    in_flow, guesses = _expected(turned, velocity, air)
+    plain, mirror = (
+        min((_fit(seen, guess) for guess in guesses), key=lambda f: f.misfit) for seen in (air, air.conj())
+    )
     # Driving along one line cannot tell a sensor from its mirror image.
-    decided = max(fits[True][0], fits[False][0]) > 2 * min(fits[True][0], fits[False][0]) + 1e-9
-    mirrored = bool(fits[True][0] < fits[False][0]) if decided else mirrored_before
-    misfit, factor, expected = fits[mirrored]
+    decided = max(plain.misfit, mirror.misfit) > 2 * min(plain.misfit, mirror.misfit) + 1e-9
+    mirrored = mirror.misfit < plain.misfit if decided else mirrored_before
+    misfit, factor, expected = mirror if mirrored else plain
     error = math.degrees(math.sqrt(misfit / 2 / np.sum(np.abs(expected) ** 2)) / max(abs(factor), 1e-9))
     if error > WORST or not 0.4 < abs(factor) < 2.5 or (in_flow and not decided):
         cure = "make the flow steadier and stronger" if in_flow else "stop all draughts, or use a fan"
         raise InputError(f"the readings do not follow the robot's motion; {cure}, and check the sensor and the wheels")
+    seen, expected = (air.conj() if mirrored else air) / factor * abs(factor), abs(factor) * expected
+    if in_flow:
+        _check_facing(turned, velocity, seen)
 
-    angle = round(-math.degrees(math.atan2(factor.imag, factor.real)), 1) + 0.0
+    angle, state = round(-math.degrees(cmath.phase(factor)), 1) + 0.0, "mirrored" if mirrored else "not mirrored"
     words = (
-        f"The north mark points {abs(angle):.1f} ± {error:.1f} degrees {'left' if angle >= 0 else 'right'} of forward. "
+        f"The north mark points {abs(angle):.1f} ± {error:.1f} degrees {'left' if angle >= 0 else 'right'} of forward"
     )
-    words += (
-        f"The sensor is {'' if mirrored else 'not '}mirrored."
-        if decided
-        else "Driving cannot tell whether it is mirrored; a fan can."
-    )
-    seen, numbers = (air.conj() if mirrored else air) / factor * abs(factor), np.arange(len(air))
+    words += ", as far as the robot faced the flow. " if in_flow else ". "
+    words += f"The sensor is {state}." if decided else f"That is if it is {state}, which only a fan can check."
+    numbers = np.arange(len(air))
     dots = {"forwards": (numbers, seen.real), "to the left": (numbers, seen.imag)}
-    lines = {
-        "expected forwards": (numbers, abs(factor) * expected.real),
-        "expected to the left": (numbers, abs(factor) * expected.imag),
-    }
+    lines = {"expected forwards": (numbers, expected.real), "expected to the left": (numbers, expected.imag)}
     panel = Panel("reading", "air past the robot, once corrected (m/s)", dots, lines)
-    return Result(
-        {"wind.angle": angle, "wind.mirrored": mirrored},
-        {"angle_error": round(error, 2), "readings": len(air)},
-        words,
-        [panel],
-    )
+    quality = {"angle_error": round(error, 2), "readings": len(air)}
+    return Result({"wind.angle": angle, "wind.mirrored": mirrored}, quality, words, [panel])

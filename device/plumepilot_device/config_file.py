@@ -15,7 +15,7 @@ from plumepilot_device.calibration_file import calibrated, calibration_path, rea
 from plumepilot_device.config import FORMAT, Config, LinkSettings, LogSettings
 from plumepilot_device.drivers.i2c import FULL_SCALES
 from plumepilot_device.gpio.wiring import PWM_CHANNELS, SOFTWARE_LIMIT
-from plumepilot_device.release import beside_package, default_model
+from plumepilot_device.release import default_model, lasting_path
 
 NO_CONFIG = """{path} does not exist. To get one:
   for a real robot, run `python3 device/setup_robot.py init` on it, or copy a file of device/robots/;
@@ -66,9 +66,7 @@ def load_plume_config(path: Path, model: str | None = None) -> Config:
     if not config.wind or not config.gas:
         raise InputError(f"{path}: a search needs the sections [wind] and [gas]")
     if config.gas.baseline is None:
-        cure = shlex.join(
-            ["python3", str(beside_package("calibration/calibrate.py")), "baseline", "--config", str(path)]
-        )
+        cure = shlex.join(["python3", str(lasting_path("calibration/calibrate.py")), "baseline", "--config", str(path)])
         raise NoBaseline(f"{path}: 'gas.baseline' is missing, and none has been measured. In clean air, run:\n  {cure}")
     named = default_model() if config.mission.model is None else config.mission.model
     folder = find_model(model) if model else find_model(named, path.parent)

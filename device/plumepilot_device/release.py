@@ -26,6 +26,11 @@ def beside_package(name: str) -> Path:
     return installed if installed.exists() else ROOT / name
 
 
+def lasting_path(name: str) -> Path:
+    """Of a launcher. In a release it leads through `current`, so that it stays right after the next flash."""
+    return ROOT.parent.parent / "current" / name if _manifest() else beside_package(name)
+
+
 def _manifest() -> dict[str, Any] | None:
     return (
         json.loads((ROOT / MANIFEST).read_bytes())

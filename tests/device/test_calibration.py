@@ -2,6 +2,7 @@
 
 import json
 import math
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -13,7 +14,7 @@ from plumepilot_device.config_file import NoBaseline, load_config, load_plume_co
 from plumepilot_device.faults import RobotFault, Status
 from plumepilot_host.emulator.builds import EMIR, TURTLEBOT3, choose_build
 from robots import make_room, run_virtual, write_config
-from workshop import Helper, calibrate_virtually, clean_air, errors_left, faulty
+from workshop import Fan, Helper, calibrate_virtually, clean_air, errors_left, faulty
 
 
 @pytest.mark.parametrize("mean", [300, 1888, 10_000])
@@ -221,3 +222,10 @@ def test_a_run_notices_that_clean_air_has_drifted(tmp_path, background, words):
         tmp_path, make_room(0, gas_background=background), gas={"baseline": 2115}, mission={"time_limit": 60}
     )
     assert [words in note["text"] for note in run.notes] == [True] * bool(words)
+
+
+@pytest.mark.parametrize("heading", [0.8, 3.0, -1.6])
+def test_a_flow_that_the_robot_does_not_face_is_refused(tmp_path, heading):
+    room = replace(make_room(0, start_x=1.5, start_heading=heading), air=Fan(0.5))
+    with pytest.raises(InputError, match="not facing the flow"):
+        calibrate_virtually(tmp_path, "wind", room, TURTLEBOT3)

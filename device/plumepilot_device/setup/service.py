@@ -8,7 +8,7 @@ from pathlib import Path
 from plumepilot_core.errors import InputError
 from plumepilot_core.files import write_atomically
 from plumepilot_device.config_file import load_config
-from plumepilot_device.release import MANIFEST, ROOT
+from plumepilot_device.release import lasting_path
 
 NAME = "plumepilot-bridge.service"
 UNIT = """[Unit]
@@ -39,10 +39,8 @@ def write_unit(config: Path) -> str:
     link = load_config(config).link
     if not link or link.remote:
         raise InputError(f"{config}: the bridge needs a [link] section without 'remote = true'; see docs/link.md")
-    # Through `current`, so that each start takes the live release.
-    code = ROOT.parent.parent / "current" if (ROOT / MANIFEST).exists() else ROOT
-    command = " ".join(map(_quoted, [sys.executable, code / "device/run_bridge.py", "--config", config.absolute()]))
+    words = sys.executable, lasting_path("device/run_bridge.py"), "--config", config.absolute()
     path = config.absolute().with_name(NAME)
-    write_atomically(path, UNIT.format(user=getpass.getuser(), command=command))
+    write_atomically(path, UNIT.format(user=getpass.getuser(), command=" ".join(map(_quoted, words))))
     enable = shlex.join(["sudo", "systemctl", "enable", "--now", str(path)])
     return f"Wrote {path}. To start the bridge now and at every boot:\n  {enable}"

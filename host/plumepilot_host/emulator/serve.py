@@ -68,8 +68,9 @@ class Emulator:
             {"pwm_chip": str(self._chip.path)} if self._chip else {}
         )
         settings["emulator"] = {"libraries": str(self._libraries)}
-        if self.rig.body.build.truth != Truth():
+        if (errors := self.rig.body.build.truth) != Truth():
             del settings["gas"]["baseline"]
+            settings["wind"]["mirrored"] = errors.wind_mirrored  # an operator can see that it hangs upside down
         self.pc_config.unlink(missing_ok=True)
         if self.real_time:
             read_key(self.out / "link.key", make=True)
