@@ -34,8 +34,10 @@ def test_a_stored_log():
     assert (len(run.states), len(run.decisions), len(run.gate), run.end["status"]) == (13, 1, 2, "not_found")
 
 
-def test_a_stored_configuration_with_gpio():
+def test_a_stored_configuration_with_gpio_and_its_calibration():
     config = load_plume_config(STORED / "emir.toml")
+    assert (config.left.encoder, config.right.reversed, config.motor(config.left)) == ((6, 5), False, (0.42, 0.0666, 0.1584))
+    assert (config.wind.angle, config.drive.track, config.gas.baseline, config.gas.clean) == (-38.4, 0.2495, 2100, 2153)
     assert (config.right.encoder, config.lidar.model, config.battery.address, config.gyro) == (
         (16, 20),
         "a2",
