@@ -36,7 +36,11 @@ def test_a_stored_log():
 
 def test_a_stored_configuration_with_gpio_and_its_calibration():
     config = load_plume_config(STORED / "emir.toml")
-    assert (config.left.encoder, config.right.reversed, config.motor(config.left)) == ((6, 5), False, (0.42, 0.0666, 0.1584))
+    assert (config.left.encoder, config.right.reversed, config.motor(config.left)) == (
+        (6, 5),
+        False,
+        (0.42, 0.0666, 0.1584),
+    )
     assert (config.wind.angle, config.drive.track, config.gas.baseline, config.gas.clean) == (-38.4, 0.2495, 2100, 2153)
     assert (config.right.encoder, config.lidar.model, config.battery.address, config.gyro) == (
         (16, 20),
