@@ -22,7 +22,8 @@ from runtime import scratch
 
 from plumepilot_calibration.baseline import fit
 from plumepilot_core import InputError
-from plumepilot_core.model import SHIPPED, load_model
+from plumepilot_core.model import load_model
+from plumepilot_core.model_folder import SHIPPED
 from plumepilot_host.emulator.builds import choose_build
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))

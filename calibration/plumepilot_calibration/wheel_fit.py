@@ -9,9 +9,9 @@ import numpy as np
 
 from plumepilot_calibration.result import Panel, Result
 from plumepilot_core.errors import InputError
+from plumepilot_core.lidar import points_of
 from plumepilot_core.scan_match import match
 from plumepilot_device.config import Config
-from plumepilot_device.records import DEGREES
 
 SIDES = ("left", "right")
 MOVED = 0.004  # metres that a wheel must roll to have turned
@@ -37,8 +37,8 @@ def _place(config: Config) -> complex:
 def measured(config: Config, sample: dict[str, Any]) -> Move:
     turn, shift = sample.get("turn"), None
     if "scans" in sample:
-        scans = [(np.array(ranges) / 1000 * np.exp(1j * DEGREES))[np.array(ranges) > 0] for ranges in sample["scans"]]
-        shift, turn, share = match(scans[0] - _place(config), scans[1] - _place(config), FIRST_TURNS)
+        scans = [points_of(np.array(ranges) / 1000) for ranges in sample["scans"]]
+        (shift, turn), share, _ = match(scans[0] - _place(config), scans[1] - _place(config), FIRST_TURNS)
         if share < 0.6:
             raise InputError("the lidar's scans do not match; it needs walls or boxes nearby, and nobody walking about")
     rolled = np.array(sample["rolled"]) if "rolled" in sample else None

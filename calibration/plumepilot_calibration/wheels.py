@@ -33,7 +33,9 @@ REST, ROOM = 0.7, 0.45  # seconds after a move; metres that must be clear of the
 def prepare(config: Config) -> Config:
     """With no floor, a wheel's duty is its speed over the top speed."""
     plain: dict[str, Any] = {"floor": 0, "floor_speed": 0, "top_speed": None}
-    return replace(by_hand(config), left=replace(config.left, **plain), right=replace(config.right, **plain))
+    return replace(
+        by_hand(config).on_odometry, left=replace(config.left, **plain), right=replace(config.right, **plain)
+    )
 
 
 class Bench:
@@ -113,9 +115,8 @@ def _motors(bench: Bench, duties: Sequence[float]) -> Steps[np.ndarray]:
 
 
 def _check_room(config: Config, state: State) -> None:
-    footprint, (x, y, _) = config.footprint, state.pose
-    need = math.hypot(footprint.length / 2 + abs(footprint.x), footprint.width / 2) + footprint.radius + ROOM
-    if (nearest := np.hypot(state.scan.x - x, state.scan.y - y).min(initial=math.inf)) < need:
+    need = config.chassis.reach + ROOM
+    if (nearest := np.abs(state.seen).min(initial=math.inf)) < need:
         raise RobotFault(f"something is {nearest:.2f} m from the robot's middle, and {need:.2f} m must be clear")
 
 

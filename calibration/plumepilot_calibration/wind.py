@@ -29,7 +29,7 @@ WORST, AIM = 5.0, 20.0  # degrees: of standard error, and by which driving may d
 def prepare(config: Config) -> Config:
     if not config.wind:
         raise InputError("the robot has no [wind] section")
-    return replace(by_hand(config), wind=replace(config.wind, angle=0, mirrored=False))
+    return replace(by_hand(config).on_odometry, wind=replace(config.wind, angle=0, mirrored=False))
 
 
 def record(config: Config, log: RunLog, person: Person) -> Steps[Outcome]:

@@ -1,8 +1,9 @@
 """The settings of robot.toml. The commented examples in device/robots/ describe each of them."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, replace
 from typing import Literal
 
+from plumepilot_core.chassis import Chassis
 from plumepilot_core.settings import Span, number, span
 
 FORMAT = 1
@@ -26,6 +27,14 @@ class MissionSettings:
     stand_off: float = number(0.3, 0, 10)
     time_limit: float = number(900.0, 1, 86_400)
     distance_limit: float = number(75.0, 0.1, 100_000)
+
+
+@dataclass(frozen=True)
+class ExploreSettings:
+    model: str | None = None  # by default the explorer that was flashed first, or explorer
+    speed: float = number(0.185, 0.02, 2)
+    turn_rate: float = number(1.5, 0.1, 6)
+    time_limit: float = number(900.0, 1, 36_000)
 
 
 @dataclass(frozen=True)
@@ -82,6 +91,7 @@ class LidarSettings:
     model: Literal["a1", "a2", "a2m7", "a2m12", "a3"] = "a2"
     express: bool = False
     rate: float | None = number(None, 2, 20)
+    locate: bool = True  # whether its scans correct the odometry
     angle: float = number(0.0, -360, 360)  # degrees
     x: float = number(0.0, -2, 2)
     y: float = number(0.0, -2, 2)
@@ -144,10 +154,6 @@ class FootprintSettings:
     radius: float = number(0.0, 0, 2)
     x: float = number(0.0, -2, 2)
 
-    @property
-    def box(self) -> tuple[float, ...]:
-        return self.x - self.length / 2, self.x + self.length / 2, -self.width / 2, self.width / 2
-
 
 @dataclass(frozen=True)
 class SafetySettings:
@@ -183,6 +189,7 @@ class EmulatorSettings:
 @dataclass(frozen=True)
 class Config:
     mission: MissionSettings
+    explore: ExploreSettings
     area: AreaSettings
     start: StartSettings
     drive: DriveSettings
@@ -209,6 +216,24 @@ class Config:
         """Its floor of duty, its speed there, and its speed at full duty."""
         floor, top = self.drive.floor if wheel.floor is None else wheel.floor, wheel.top_speed or self.drive.top_speed
         return floor, next(s for s in (wheel.floor_speed, self.drive.floor_speed, floor * top) if s is not None), top
+
+    @property
+    def chassis(self) -> Chassis:
+        """As the gate limits it."""
+        drive, safety = self.drive, self.safety
+        slowest = max(self.motor(wheel)[1] for wheel in (self.left, self.right)) if drive.kind == "gpio" else 0
+        motors = drive.track, drive.top_speed, min(slowest / drive.top_speed, 0.9)
+        return Chassis(*astuple(self.footprint), *motors, safety.max_speed, safety.max_turn_rate, safety.clearance)
+
+    @property
+    def explorer_chassis(self) -> Chassis:
+        chassis, wanted = self.chassis, self.explore
+        speed = min(chassis.max_speed, chassis.top_speed, wanted.speed)
+        return chassis._replace(max_speed=speed, max_turn_rate=min(chassis.max_turn_rate, wanted.turn_rate))
+
+    @property
+    def on_odometry(self) -> "Config":
+        return replace(self, lidar=self.lidar and replace(self.lidar, locate=False))
 
     @property
     def ports(self) -> dict[str, str]:

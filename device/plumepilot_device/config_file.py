@@ -8,8 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from plumepilot_core.chassis import Chassis
 from plumepilot_core.errors import InputError
-from plumepilot_core.model import find_model
+from plumepilot_core.model_folder import find_model
 from plumepilot_core.settings import build, read_toml
 from plumepilot_device.calibration_file import calibrated, calibration_path, read_calibration
 from plumepilot_device.config import FORMAT, Config, LinkSettings, LogSettings
@@ -20,6 +21,7 @@ from plumepilot_device.release import default_model, lasting_path
 NO_CONFIG = """{path} does not exist. To get one:
   for a real robot, run `python3 device/setup_robot.py init` on it, or copy a file of device/robots/;
   with no hardware, run `plumepilot emulate --out DIR`, and pass --config DIR/robot.toml here."""
+OUTLINE = "'footprint.radius', or 'footprint.length' and 'footprint.width'"
 
 
 class NoBaseline(InputError):
@@ -68,9 +70,29 @@ def load_plume_config(path: Path, model: str | None = None) -> Config:
     if config.gas.baseline is None:
         cure = shlex.join(["python3", str(lasting_path("calibration/calibrate.py")), "baseline", "--config", str(path)])
         raise NoBaseline(f"{path}: 'gas.baseline' is missing, and none has been measured. In clean air, run:\n  {cure}")
-    named = default_model() if config.mission.model is None else config.mission.model
-    folder = find_model(model) if model else find_model(named, path.parent)
-    return replace(config, mission=replace(config.mission, model=str(folder.resolve())))
+    folder = _model_folder(path, model, config.mission.model, default_model("plume"))
+    return replace(config, mission=replace(config.mission, model=folder))
+
+
+def load_explore_config(path: Path, model: str | None = None) -> Config:
+    """With all that exploring needs. The gas and wind sensors are left out, so they need not be there."""
+    config = load_config(path)
+    if not config.lidar:
+        raise InputError(f"{path}: exploring needs the section [lidar]; an emulated robot gets one by --with lidar")
+    folder = _model_folder(path, model, config.explore.model, default_model("explorer"))
+    return replace(config, explore=replace(config.explore, model=folder), wind=None, gas=None)
+
+
+def _model_folder(path: Path, given: str | None, configured: str | None, default: str) -> str:
+    folder = find_model(given) if given else find_model(default if configured is None else configured, path.parent)
+    return str(folder.resolve())
+
+
+def load_chassis(path: Path) -> Chassis:
+    chassis = load_config(path).explorer_chassis
+    if not (chassis.radius or (chassis.length and chassis.width)):
+        raise InputError(f"{path}: the robot's outline is missing: {OUTLINE}")
+    return chassis
 
 
 def _problems(config: Config, table: dict[str, Any]) -> Iterator[str]:
@@ -116,7 +138,7 @@ def _sensors(config: Config) -> Iterator[str]:
         yield f"'gas.full_scale' must be one of {', '.join(map(str, FULL_SCALES))}"
     footprint = config.footprint
     if config.lidar and not (footprint.radius or (footprint.length and footprint.width)):
-        yield "a lidar needs the robot's outline: 'footprint.radius', or 'footprint.length' and 'footprint.width'"
+        yield f"a lidar needs the robot's outline: {OUTLINE}"
     if bool(config.left.encoder) != bool(config.right.encoder) or len(config.left.encoder + config.right.encoder) > 4:
         yield "'left.encoder' and 'right.encoder' go together, each with one pin or two"
     for side, wheel in (("left", config.left), ("right", config.right)):

@@ -29,6 +29,9 @@ def narrate(record: Record) -> None:
             else "armed"
         )
         say(f"{record['time']:6.1f} s  {words}")
+    elif record["kind"] == "progress":
+        x, y, _ = record["pose"]
+        say(f"{record['time']:6.1f} s  at ({x:5.2f}, {y:5.2f})  {record['area']:.1f} m2 of floor mapped")
     elif record["kind"] == "decision":
         (x, y, _), (wind_x, wind_y) = record["pose"], record["wind"]
         gas = f"count {record['level']:5.0f}  C {record['concentration']:4.1f}"

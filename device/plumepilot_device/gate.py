@@ -9,8 +9,7 @@ from plumepilot_core.geometry import distance_to_box, wheel_speeds
 from plumepilot_device.config import Config
 from plumepilot_device.drivers import Device, Drive
 from plumepilot_device.faults import Outcome, Status
-from plumepilot_device.obstacles import Obstacles
-from plumepilot_device.readings import CYCLE, STOP, Battery, Button, Command, Reading, Wheels
+from plumepilot_device.readings import CYCLE, STOP, Battery, Button, Command, Reading, Scan, Wheels
 from plumepilot_device.stall import WheelWatch
 from plumepilot_device.state import State
 
@@ -28,7 +27,7 @@ class Gate:
         self._watches, self._wheels = (WheelWatch("left"), WheelWatch("right")), Wheels(0.0, 0.0, 0.0)
         self._judges_wheels = watch_wheels  # calibration drives motors that may stall or run backwards
         self.sent, self._sent_at = STOP, 0.0
-        self.obstacles = Obstacles(config.footprint, config.safety.clearance)
+        self._chassis = config.chassis
         self.hold = "starting"  # why the motors are held for now, if they are
         self.blocked = False  # whether the last command met an obstacle
         self.stop: Outcome | None = None  # why they were stopped for good, if they were
@@ -82,25 +81,26 @@ class Gate:
             self.latch(f"the controller asked for {wanted}")
         if (beyond := distance_to_box(np, state.pose[0], state.pose[1], self._config.area.box)) > self._safety.fence:
             self.latch(f"the robot is {beyond:.2f} m outside the work rectangle, past 'safety.fence'; carry it back")
-        command = STOP if self.hold or self.stop else self._limit(wanted)
+        command = STOP if self.hold or self.stop else Command(*map(float, self._chassis.limit(np, *wanted)))
         # Judged at the speed that is wanted, or the robot would creep up to an obstacle on the ramp's first steps.
-        self.blocked = self.obstacles.block(state.scan, state.pose, command)
+        self.blocked = self._blocks(state, command)
         self.sent = STOP if self.blocked else self._ramp(command, min(now - self._sent_at, 2 * CYCLE))
         self._sent_at = now
         self._drive.command(now, self.sent)
         return self.sent
 
-    # In both of these the two parts shrink together, which keeps the path's curvature.
-    def _limit(self, wanted: Command) -> Command:
-        safety, drive = self._safety, self._config.drive
-        wheel = abs(wanted.speed) + abs(wanted.turn) * drive.track / 2
-        over = max(
-            abs(wanted.speed) / safety.max_speed, abs(wanted.turn) / safety.max_turn_rate, wheel / drive.top_speed, 1
-        )
-        return Command(wanted.speed / over, wanted.turn / over)
+    def outside(self, scan: Scan) -> Scan:
+        """Without the robot's own parts, such as a mast. `scan` is in the robot's frame."""
+        keep = self._chassis.gap(scan.points) > 0
+        return Scan(scan.time, scan.points[keep], scan.ages[keep])
+
+    def _blocks(self, state: State, command: Command) -> bool:
+        if command == STOP or not len(state.scan.points):
+            return False
+        return bool(self._chassis.blocked(state.seen, np.array([command.speed]), np.array([command.turn]))[0])
 
     def _ramp(self, wanted: Command, seconds: float) -> Command:
-        """Only speeding up is limited: a stop is never delayed."""
+        """Only speeding up is limited: a stop is never delayed. Both parts shrink together, which keeps the curvature."""
         share, limits = 1.0, (self._safety.max_acceleration, self._safety.max_turn_acceleration)
         for new, old, limit in zip(wanted, self.sent, limits, strict=True):
             if new:

@@ -4,12 +4,14 @@ import contextlib
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from plumepilot_core.errors import InputError
 from plumepilot_device import keyboard
 from plumepilot_device.config import Config
-from plumepilot_device.config_file import NoBaseline, load_config, load_plume_config
+from plumepilot_device.config_file import NoBaseline, load_config, load_explore_config, load_plume_config
 from plumepilot_device.console import catching_signals, launch, launcher_parser, narrate, say, tell_end
+from plumepilot_device.explore_mission import run_explore
 from plumepilot_device.faults import Status
 from plumepilot_device.hardware import RealHardware
 from plumepilot_device.link.bridge import Bridge, by_hand
@@ -20,8 +22,8 @@ from plumepilot_device.plume_mission import run_plume
 from plumepilot_device.robot import LocalRobot, Robot
 from plumepilot_device.session import Setup
 
-STATUSES = """Ctrl-C stops the robot. The exit status is 0 if it found the source, 3 if it searched and found none,
-1 on a fault, 2 on a wrong setting or model, and 4 if it was stopped."""
+STATUSES = """Ctrl-C stops the robot. The exit status is 0 if it {},
+3 if it {}, 1 on a fault, 2 on a wrong setting or model, and 4 if it was stopped."""
 
 
 @contextlib.contextmanager
@@ -50,10 +52,19 @@ def search(offer_baseline: Callable[[Path], bool], config: Path, model: str | No
         if not offer_baseline(config):
             raise
         settings = load_plume_config(config, model)
+    return _carry_out(run_plume, config, settings, settings.mission.model, quiet)
+
+
+def explore(config: Path, model: str | None = None, quiet: bool = False) -> int:
+    settings = load_explore_config(config, model)
+    return _carry_out(run_explore, config, settings, settings.explore.model, quiet)
+
+
+def _carry_out(run: Callable[..., Any], path: Path, config: Config, model: str | None, quiet: bool) -> int:
     if not quiet:
-        say(f"The model is {Path(str(settings.mission.model)).name}. Ctrl-C stops the robot.")
-    with operating(config, settings) as setup:
-        ended = run_plume(settings, setup._replace(watch=lambda record: None) if quiet else setup)
+        say(f"The model is {Path(str(model)).name}. Ctrl-C stops the robot.")
+    with operating(path, config) as setup:
+        ended = run(config, setup._replace(watch=lambda record: None) if quiet else setup)
     return tell_end(*ended)
 
 
@@ -85,13 +96,24 @@ def relay(config: Path) -> int:
     return 0
 
 
-def plume_main(offer_baseline: Callable[[Path], bool]) -> int:
-    parser = launcher_parser(
-        "device/run_plume.py", "Search for a gas or smoke source, and say where it is. The robot will move.", STATUSES
-    )
+def _mission_main(work: Callable[..., int], launcher: str, does: str, *statuses: str) -> int:
+    parser = launcher_parser(launcher, f"{does} The robot will move.", STATUSES.format(*statuses))
     parser.add_argument("--model", help="a model folder or shipped name, in place of the configuration's")
     parser.add_argument("--quiet", action="store_true", help="print only the result")
-    return launch(partial(search, offer_baseline), parser)
+    return launch(work, parser)
+
+
+def plume_main(offer_baseline: Callable[[Path], bool]) -> int:
+    does, ends = (
+        "Search for a gas or smoke source, and say where it is.",
+        ("found the source", "searched and found none"),
+    )
+    return _mission_main(partial(search, offer_baseline), "device/run_plume.py", does, *ends)
+
+
+def explore_main() -> int:
+    ends = "has seen all that it can reach", "ran out of time or room"
+    return _mission_main(explore, "device/run_explore.py", "Explore a room with the lidar, and map it.", *ends)
 
 
 def bridge_main() -> int:

@@ -19,7 +19,9 @@ STATE_SECONDS, SCAN_SECONDS = 0.25, 0.5  # between the log's records
 Overseer = Callable[[State, str, float], Outcome | None]
 
 
-def run_mission(robot: Robot, mission: Steps[Outcome], clock: Clock, log: RunLog, oversee: Overseer) -> Outcome:
+def run_mission(
+    robot: Robot, mission: Steps[Outcome], clock: Clock, log: RunLog, oversee: Overseer, log_scans: bool = True
+) -> Outcome:
     """Run until the mission, the gate or the overseer ends it. The caller closes the robot."""
     next(mission)
     zero, armed_at, hold, blocked = clock.now(), None, "", False
@@ -43,7 +45,7 @@ def run_mission(robot: Robot, mission: Steps[Outcome], clock: Clock, log: RunLog
             if now - state_at >= STATE_SECONDS - 1e-6:
                 state_at = now
                 log.write("state", **state_record(state), command=[round(v, 3) for v in sent])
-            elif state.scan.time == now and now - scan_at >= SCAN_SECONDS - 1e-6:
+            elif log_scans and state.scan.time == now and now - scan_at >= SCAN_SECONDS - 1e-6:
                 scan_at = now
                 log.write("scan", **scan_record(state))
             work[int((time.perf_counter() - began) * 1e5) + 1] += 1

@@ -42,8 +42,8 @@ class Scan(NamedTuple):
     """One turn of the lidar. A beam with no return gives no point, and says nothing about free space."""
 
     time: float
-    x: np.ndarray
-    y: np.ndarray
+    points: np.ndarray = np.empty(0, complex)  # x + iy
+    ages: np.ndarray = np.empty(0)  # seconds from each beam to `time`
 
 
 class Spin(NamedTuple):

@@ -39,9 +39,12 @@ def _manifest() -> dict[str, Any] | None:
     )
 
 
-def default_model() -> str:
-    """The first that was flashed."""
-    return manifest["models"][0] if (manifest := _manifest()) else "plume"
+def default_model(shipped: str) -> str:
+    """The first that was flashed of the same sort as this shipped one, or else that."""
+    from plumepilot_core.model_folder import explores
+
+    flashed = (_manifest() or {}).get("models", [])
+    return next((name for name in flashed if explores(name) == explores(shipped)), shipped)
 
 
 def check_release() -> None:
@@ -75,15 +78,16 @@ def _self_test() -> str:
     if (ROOT / TESTED).exists() and (ROOT / TESTED).read_bytes() == stamp:
         return ""
 
-    from plumepilot_core import InputError, load_tracker
+    from plumepilot_core import InputError, load_explorer, load_tracker
+    from plumepilot_core.model_folder import explores
 
     for name, steps in json.loads((ROOT / SELF_TEST).read_bytes()).items():
         try:
-            tracker = load_tracker(name)
+            model = load_explorer(name) if explores(name) else load_tracker(name)
         except InputError as error:
             return f"the model {name!r} does not load here: {error}"
         for number, (inputs, expected) in enumerate(steps, 1):
-            if not np.allclose(move_numbers(tracker.step(*inputs)), expected, rtol=0, atol=TOLERANCE):
+            if not np.allclose(move_numbers(model.step(*inputs)), expected, rtol=0, atol=TOLERANCE):
                 return f"the model {name!r} failed its self-test: step {number} is not what the host computed"
     with contextlib.suppress(OSError):  # a release that another user wrote is tested at every start
         (ROOT / TESTED).write_bytes(stamp)
@@ -91,6 +95,8 @@ def _self_test() -> str:
 
 
 def move_numbers(move: Any) -> list[float]:
-    """A move as a step in x and y, which has no seam at pi, and what it declares."""
+    """A move as a step in x and y, which has no seam at pi, and what it declares; or an explorer's command."""
+    if isinstance(move, tuple):
+        return list(move)
     step = [move.length * math.cos(move.heading), move.length * math.sin(move.heading)]
     return [*step, float(bool(move.source)), *(move.source or (0, 0))]

@@ -5,9 +5,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from plumepilot_core import Move
+from plumepilot_core.any_model import AnyModel
 from plumepilot_core.errors import InputError
+from plumepilot_core.explorer_model import ExplorerModel
 from plumepilot_core.model import Model
+from plumepilot_device.explore_mission import decide, new_explorer
 from plumepilot_device.plume_mission import Pilot, Sample
+from plumepilot_device.readings import Command
 from plumepilot_device.run_log import Run
 
 TOLERANCE = 1e-5  # metres and radians; numpy's versions round differently
@@ -36,14 +40,37 @@ class Step(NamedTuple):
         return max(abs(self.turn), abs(new.length - old.length), place)
 
 
-def replay(run: Run, model: Model | None = None) -> Iterator[Step]:
+def replay(run: Run, model: AnyModel | None = None) -> Iterator[Step]:
     """With another model: what it would have said at each of the places where the robot really stood."""
     config = run.config
     if not run.decisions or not config.gas or config.gas.baseline is None:
         raise InputError(f"{run.path}: holds no decisions; of a run over the link, take the log on the PC")
-    pilot = Pilot(config, model or run.model)
+    if not isinstance(model := model or run.model, Model):
+        raise InputError(f"{run.path} is a search for a source, which only a plume tracker can replay")
+    pilot = Pilot(config, model)
     for record in run.decisions:
         source = record.get("source")
         logged = Move(record["heading"], record["length"], source and tuple(source), record.get("uncertainty"))
         sample = Sample(record["time"], record["level"], tuple(record["wind"]), tuple(record["pose"]))
         yield Step(record["time"], logged, pilot.decide(sample).move)
+
+
+class Steering(NamedTuple):
+    time: float
+    logged: Command
+    replayed: Command
+
+    @property
+    def difference(self) -> float:
+        return max(abs(new - old) for new, old in zip(self.replayed, self.logged, strict=True))
+
+
+def replay_exploring(run: Run, model: AnyModel | None = None) -> Iterator[Steering]:
+    scans = [scan for scan in run.scans if "command" in scan]
+    if not scans:
+        raise InputError(f"{run.path}: holds no decisions, as the robot never set off")
+    if not isinstance(model := model or run.model, ExplorerModel):
+        raise InputError(f"{run.path} is an exploration, which only an explorer can replay")
+    explorer = new_explorer(run.config, model)
+    for scan in scans:
+        yield Steering(scan["time"], Command(*scan["command"]), decide(explorer, scan))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from typing import Protocol, cast
 
+from plumepilot_core.locator import Locator
 from plumepilot_device.config import LIDARS, Config, LidarSettings
 from plumepilot_device.drivers import Device, Drive, i2c, opencr
 from plumepilot_device.drivers.gpio import Gpio, wiring_of
@@ -75,6 +76,7 @@ class LocalRobot:
                 opened.callback(self._devices[0].close)
             self.close = opened.pop_all().close
         self.gate = Gate(config, cast(Drive, self._devices[0]), self._devices, watch_wheels)
+        self._locator = Locator() if config.lidar and config.lidar.locate else None
         # A sensor that was added is trusted over the OpenCR's own.
         self._replaced = (Wheels,) * bool(config.left.encoder) + (Battery,) * bool(config.battery)
 
@@ -100,8 +102,8 @@ class LocalRobot:
 
     def _take(self, device: Device, reading: Reading) -> None:
         self.gate.hear(device, reading)
-        reading = self.gate.obstacles.outside(reading) if isinstance(reading, Scan) else reading
-        self.state = take_in(self.config, self.state, reading)
+        reading = self.gate.outside(reading) if isinstance(reading, Scan) else reading
+        self.state = take_in(self.config, self.state, reading, self._locator)
 
     def drive(self, now: float, command: Command) -> Command:
         return self.gate.send(now, self.state, command)

@@ -2,20 +2,26 @@
 
 import base64
 import binascii
+import gzip
 import json
 import math
 import tempfile
+import zlib
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from plumepilot_core.any_model import AnyModel, load_any
 from plumepilot_core.errors import InputError
+from plumepilot_core.explorers.net import LAYERS
 from plumepilot_core.files import check_format
-from plumepilot_core.model import NETWORK, Model, load_model
+from plumepilot_core.model import NETWORK
 from plumepilot_core.settings import build
 from plumepilot_device.config import Config
 from plumepilot_device.log_writer import FORMAT, Record
 
-MAX_BYTES = 1_000_000_000  # about three days of driving with a lidar, and three weeks without
+MAX_BYTES = 1_000_000_000  # about 15 hours of exploring, three days of searching with a lidar, and three weeks without
+LONGEST_LINE = 50_000_000  # a header may hold a network
+MODEL_FILES = {"model.json", "settings.csv", "rules.csv", *(f"{layer}.csv" for layer in LAYERS)}
 
 # What readers rely on in each kind of record: a type, or the length of a list of numbers, with 0 for one number.
 FIELDS: dict[str, dict[str, type | int]] = {
@@ -57,17 +63,17 @@ class Run(NamedTuple):
         return build(Config, self.header["config"], self.path)
 
     @property
-    def model(self) -> Model:
+    def model(self) -> AnyModel:
         files = self.header.get("model")
         if not isinstance(files, dict):
             raise InputError(f"{self.path}: holds no model; of a run over the link, take the log on the PC")
         with tempfile.TemporaryDirectory() as folder:
-            for name in files.keys() & {"model.json", "settings.csv", "rules.csv"}:
+            for name in files.keys() & MODEL_FILES:
                 Path(folder, name).write_bytes(str(files[name]).encode())
             try:
                 if network := self.header.get("network"):
                     Path(folder, NETWORK).write_bytes(base64.b64decode(network))
-                return load_model(Path(folder))
+                return load_any(Path(folder))
             except (InputError, binascii.Error) as error:
                 raise InputError(str(error).replace(folder, f"{self.path}: its model")) from error
 
@@ -85,6 +91,8 @@ def _record(path: Path, line: bytes) -> Record:
     shapes = FIELDS[record["kind"]]
     if record.get("source") is not None:
         shapes = shapes | {"source": 2, "uncertainty": 0}
+    if record["kind"] == "scan" and "command" in record:
+        shapes = shapes | {"command": 2, "clock": 0}
     if not all(_fits(record[name], shape) for name, shape in shapes.items()):
         raise ValueError
     return record
@@ -92,11 +100,14 @@ def _record(path: Path, line: bytes) -> Record:
 
 def read_log(path: Path) -> Run:
     kinds: dict[str, list[Record]] = {kind: [] for kind in FIELDS}
+    size, too_large = 0, f"{path}: larger than the limit of {MAX_BYTES // 10**9} GB"
     try:
         if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path}: larger than the limit of {MAX_BYTES // 10**9} GB")
-        with path.open("rb") as file:
-            for number, line in enumerate(file, 1):
+            raise InputError(too_large)
+        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
+            for number, line in enumerate(iter(lambda: file.readline(LONGEST_LINE), b""), 1):
+                if (size := size + len(line)) > MAX_BYTES:
+                    raise InputError(too_large)
                 try:
                     # A power cut can leave half a line, or a block of zeros, at the end.
                     if text := line.strip(b"\x00\r\n\t "):
@@ -107,6 +118,8 @@ def read_log(path: Path) -> Run:
                 except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
                     if line.endswith(b"\n"):
                         raise InputError(f"{path}, line {number}: not a record of a run log") from error
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{path}: not a whole gzip file: {error}") from error
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
     if len(kinds["header"]) != 1:

@@ -36,6 +36,7 @@ def run_session(
     header: Record,
     mission: Callable[[RunLog], Steps[Outcome]],
     oversee: Overseer = lambda state, hold, seconds: None,
+    log_scans: bool = True,  # not if the mission logs its own
 ) -> tuple[Outcome, RunLog]:
     """However the mission ends, the motors are stopped first and the log says why."""
     machine = {"python": platform.python_version(), "numpy": np.__version__, "processor": platform.machine()}
@@ -48,7 +49,7 @@ def run_session(
 
     try:
         with contextlib.closing(setup.open_robot()) as robot:
-            outcome = run_mission(robot, mission(log), setup.clock, log, overseer)
+            outcome = run_mission(robot, mission(log), setup.clock, log, overseer, log_scans)
     except RobotFault as fault:
         outcome = Outcome(Status.FAULT, str(fault))
     except KeyboardInterrupt:

@@ -7,17 +7,21 @@ import re
 from collections.abc import Sequence
 from importlib import metadata, util
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from plumepilot_core import InputError, Tracker
-from plumepilot_core.model import Model, find_model, load_model, model_bytes, shipped_names
+from plumepilot_core import Explorer, InputError, Tracker
+from plumepilot_core.any_model import AnyModel, load_any, model_bytes
+from plumepilot_core.lidar import ranges_of
+from plumepilot_core.model import Model
+from plumepilot_core.model_folder import find_model, shipped_names
 from plumepilot_device.release import MANIFEST, SELF_TEST, beside_package, move_numbers
 
 FORMAT = 1
 PACKAGES = {"shared": "plumepilot_core", "device": "plumepilot_device", "calibration": "plumepilot_calibration"}
 BESIDE = (
-    *(f"device/{name}.py" for name in ("run_plume", "run_bridge", "run_keyboard", "setup_robot")),
+    *(f"device/{name}.py" for name in ("run_plume", "run_explore", "run_bridge", "run_keyboard", "setup_robot")),
     *("calibration/calibrate.py", "device/robots/turtlebot3.toml", "device/robots/emir.toml"),
 )
 LIBRARIES = {"pyserial": "serial", "pigpio": "pigpio", "rplidar-roboticia": "rplidar", "smbus2": "smbus2"}
@@ -41,8 +45,24 @@ def _licence(distribution: str) -> bytes:
     return (Path(own[0].locate()) if own else Path(__file__).parent / f"licences/{distribution}.txt").read_bytes()
 
 
-def _recording(model: Model) -> list[object]:
+def _exploring(explorer: Explorer) -> list[object]:
+    """Scans from a robot that crosses an oval room, with the commands that this machine computes."""
+    wall, steps = np.exp(1j * np.arange(0, math.tau, 0.005)), list[object]()
+    for step in range(STEPS // 4):
+        place = 0.313 + 0.127j + 0.021 * step
+        inputs: Any = [
+            step / 10,
+            ranges_of(2 * wall.real + 1j * wall.imag - place).round(3).tolist(),
+            [place.real, place.imag, 0],
+        ]
+        steps.append([inputs, move_numbers(explorer.step(*inputs))])
+    return steps
+
+
+def _recording(model: AnyModel) -> list[object]:
     """A search up a steady plume, with the moves that this machine computes."""
+    if not isinstance(model, Model):
+        return _exploring(Explorer(model))
     tracker, random, pose, steps = Tracker(model), np.random.default_rng(0), [12.0, 2.0, 0.0], []
     for _ in range(STEPS):
         x, y, _ = pose
@@ -54,19 +74,19 @@ def _recording(model: Model) -> list[object]:
     return list(steps)
 
 
-def _named(models: Sequence[str]) -> dict[str, Model]:
-    chosen: dict[str, Model] = {}
+def _named(models: Sequence[str]) -> dict[str, AnyModel]:
+    chosen: dict[str, AnyModel] = {}
     for model in models:
         if (name := find_model(model).resolve().name) in chosen:
             raise InputError(f"two models are named {name!r}; rename one of the folders")
-        chosen[name] = load_model(model)
+        chosen[name] = load_any(model)
     return chosen
 
 
 def make_bundle(models: Sequence[str]) -> dict[str, bytes]:
-    """Each file, by its path in a release. The models join the shipped ones, and the first is the robot's default."""
+    """Each file, by its path in a release. The models join the shipped ones, and the first of each sort is the robot's default."""
     chosen = _named(models or ["plume"])
-    everyone = {name: load_model(name) for name in shipped_names() if name not in chosen} | chosen
+    everyone = {name: load_any(name) for name in shipped_names() if name not in chosen} | chosen
     files = {name: beside_package(name).read_bytes() for name in BESIDE}
     for folder, module in [*PACKAGES.items(), *(("lib", module) for module in LIBRARIES.values())]:
         files |= {f"{folder}/{name}": data for name, data in _code(module).items()}

@@ -85,6 +85,23 @@ def tracker_steps() -> float:
     return steps * options.trials * options.population / _fastest(lambda: rollout.run(model.kind, params, trials))
 
 
+def lidar_steps() -> float:
+    """Steps in `arena` as training makes them, with the sectors, the network, the motors, contact and coverage."""
+    import numpy as np
+
+    from plumepilot_core.chassis import EMIR
+    from plumepilot_core.explorer_model import load_explorer_model
+    from plumepilot_host.arena.scenario import load_site
+    from plumepilot_host.arena.world import STEP
+    from plumepilot_host.train import explore
+
+    model, site, random = load_explorer_model("explorer-net"), load_site("arena"), np.random.default_rng(0)
+    members, arenas = explore.Options().population, range(12)
+    params = {n: np.float32(v[..., None] + random.normal(0, 0.1, (*v.shape, members))) for n, v in model.params.items()}
+    seconds = _fastest(lambda: [explore.play(site, model.design, EMIR, params, 0, number) for number in arenas])
+    return len(arenas) * members * site.seconds / STEP / seconds
+
+
 def robot_decisions() -> float:
     """Calls of `load_tracker("plume").step`, on numpy."""
     from plumepilot_core import load_tracker
@@ -101,5 +118,6 @@ BENCHMARKS = {
     "puff_steps_per_s": puff_steps,
     "ddpg_updates_per_s": ddpg_updates,
     "tracker_steps_per_s": tracker_steps,
+    "lidar_steps_per_s": lidar_steps,
     "robot_decisions_per_s": robot_decisions,
 }

@@ -8,13 +8,11 @@ from typing import TypeVar
 
 import jax
 
+from plumepilot_host.processes import cores
+
 T = TypeVar("T")
 R = TypeVar("R")
 MOST_THREADS = 8  # each holds a batch of plumes in memory
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def keep_compiled_programs() -> None:

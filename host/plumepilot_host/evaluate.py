@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from plumepilot_core import Tracker
 from plumepilot_core.model import Model, load_model
 from plumepilot_host import own_tracker
 from plumepilot_host.compute import in_parallel
+from plumepilot_host.intervals import mean_with_interval, wilson
 from plumepilot_host.sim import rollout
 from plumepilot_host.sim.draw import Purpose
 from plumepilot_host.sim.scenario import Scenario
@@ -19,7 +19,6 @@ from plumepilot_host.sim.trials import Trials, batch_size, make_trials
 from plumepilot_host.sim.world import Score
 
 BLIND = "upwind"
-Z = NormalDist().inv_cdf(0.975)
 
 
 @dataclass(frozen=True)
@@ -45,14 +44,17 @@ class Evaluation:
     references: list[Outcomes]
 
 
+def succeeded(scenario: Scenario, score: Score, present: np.ndarray) -> np.ndarray:
+    finds = np.isfinite(score.arrival_steps) if scenario.goal.by == "path" else score.error <= scenario.goal.tolerance
+    return np.where(present, finds, ~np.isfinite(score.declared_steps))
+
+
 def outcomes(model: str, scenario: Scenario, score: Score, present: np.ndarray) -> Outcomes:
-    declared = np.isfinite(score.declared_steps)
-    if scenario.goal.by == "path":
-        finds, event = np.isfinite(score.arrival_steps), score[:3]
-    else:
-        finds, event = score.error <= scenario.goal.tolerance, score[3:6]
-    success = np.where(present, finds, ~declared)
-    return Outcomes(model, success, finds, event[0], event[1], event[2], declared, score.error, score.uncertainty)
+    success, declared = succeeded(scenario, score, present), np.isfinite(score.declared_steps)
+    steps, seconds, overhead = score[:3] if scenario.goal.by == "path" else score[3:6]
+    return Outcomes(
+        model, success, success & present, steps, seconds, overhead, declared, score.error, score.uncertainty
+    )
 
 
 def _load(name: str) -> Model | own_tracker.Factory:
@@ -101,18 +103,6 @@ def evaluate(
     return Evaluation(scenario, seed, [rows[n] for n in models], [rows[n] for n in names[len(models) :]])
 
 
-def wilson(count: int, total: int) -> list[float]:
-    """The 95 % interval of a rate."""
-    middle, half = count + Z**2 / 2, Z * (count * (total - count) / total + Z**2 / 4) ** 0.5
-    return [max((middle - half) / (total + Z**2), 0), min((middle + half) / (total + Z**2), 1)]
-
-
-def _mean(name: str, values: np.ndarray) -> dict[str, Any]:
-    mean = float(values.mean(dtype=float)) if len(values) else None
-    half = Z * float(values.std(ddof=1)) / len(values) ** 0.5 if len(values) > 1 else None
-    return {name: mean, f"{name}_ci": None if mean is None or half is None else [mean - half, mean + half]}
-
-
 def _median(values: np.ndarray) -> float | None:
     return float(np.median(values)) if len(values) else None
 
@@ -125,14 +115,14 @@ def summarise(row: Outcomes, first: Outcomes, tolerance: float) -> dict[str, Any
         "model": row.model,
         "success_rate": float(row.success.mean()),
         "success_rate_ci": wilson(int(row.success.sum()), total),
-        **_mean("mean_steps", row.steps[row.finds]),
-        **_mean("distance_overhead", row.overhead[row.finds]),
+        **mean_with_interval("mean_steps", row.steps[row.finds]),
+        **mean_with_interval("distance_overhead", row.overhead[row.finds]),
         "median_seconds": _median(row.seconds[row.finds]),
         "declared_rate": float(row.declared.mean()),
         "false_declaration_rate": float((row.declared & (row.error > tolerance)).mean()),
         "median_error": _median(row.error[located]),
         "within_uncertainty": float((row.error <= row.uncertainty)[bounded].mean()) if bounded.any() else None,
-        **_mean("success_minus_first", row.success.astype(float) - first.success),
+        **mean_with_interval("success_minus_first", row.success.astype(float) - first.success),
     }
 
 

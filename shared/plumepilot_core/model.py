@@ -1,6 +1,5 @@
-"""Model folders: model.json, settings.csv and, for fuzzy trackers, rules.csv or model.onnx. See docs/formats.md."""
+"""A tracker's folder: model.json, settings.csv and, for fuzzy trackers, rules.csv or model.onnx. See docs/formats.md."""
 
-import json
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -8,18 +7,16 @@ from typing import Any
 import numpy as np
 
 from plumepilot_core.arrays import Params
-from plumepilot_core.errors import InputError, suggest
-from plumepilot_core.files import check_format, read_bytes, read_text, write_atomically
+from plumepilot_core.errors import InputError
+from plumepilot_core.files import read_bytes
+from plumepilot_core.model_folder import find_model, format_about, format_settings, read_about, read_settings
 from plumepilot_core.network import Network
 from plumepilot_core.parts import Kind, Variable
-from plumepilot_core.rule_table import format_rules, read_rules, shortest
+from plumepilot_core.rule_table import format_rules, read_rules
 from plumepilot_core.search import settings_of
-from plumepilot_core.tables import format_table, key, read_table
 from plumepilot_core.trackers import KINDS
 
-FORMAT = 1
 NETWORK, MAX_NETWORK_BYTES = "model.onnx", 20_000_000
-SHIPPED = Path(__file__).parent / "models"
 
 
 @dataclass(frozen=True)
@@ -39,29 +36,11 @@ def starting_settings(kind: Kind) -> Params:
     return {setting.name: np.float32(setting.start) for setting in settings_of(kind)}
 
 
-def shipped_names() -> list[str]:
-    return sorted(path.parent.name for path in SHIPPED.glob("*/model.json"))
-
-
-def find_model(name: str | Path, base: Path = Path()) -> Path:
-    """A shipped name always means the shipped model; write ./plume for a folder of that name."""
-    if isinstance(name, str) and name in shipped_names():
-        return SHIPPED / name
-    folder = base / Path(name).expanduser()
-    if not name or not folder.is_dir():
-        if str(name).lower() in shipped_names():
-            return SHIPPED / str(name).lower()
-        raise InputError(
-            f"{str(name)!r} is no model folder and no shipped model; {suggest(str(name), shipped_names())}"
-        )
-    return folder
-
-
 def load_model(name: str | Path) -> Model:
     folder = find_model(name)
-    about = _read_about(folder / "model.json")
+    about = _read_about(folder)
     kind = KINDS[about["kind"]]
-    params = _read_settings(folder / "settings.csv", kind)
+    params = read_settings(folder, settings_of(kind))
     if (folder / NETWORK).exists():
         if kind.rules is None:
             raise InputError(f"{folder}: a {kind.name} tracker has no rule table for {NETWORK} to replace")
@@ -83,43 +62,24 @@ def load_model(name: str | Path) -> Model:
 
 def model_files(model: Model) -> dict[str, str]:
     """Each text file of the model's folder."""
-    about: dict[str, Any] = {"format": FORMAT, "kind": model.kind.name, "summary": model.kind.summary}
-    rows = [(s.name, shortest(model.params[s.name]), s.unit, s.meaning) for s in settings_of(model.kind)]
-    files = {"settings.csv": format_table([("setting", "value", "unit", "meaning"), *rows])}
+    about: dict[str, Any] = {}
+    files = {"settings.csv": format_settings(settings_of(model.kind), model.params)}
     if layout := model.kind.rules:
         if not model.network:
             files["rules.csv"] = format_rules(layout, model.rule_names, model.params)
             about["rules"] = len(model.rule_names)
         about["inputs"], about["outputs"] = _describe(layout.inputs), _describe(layout.outputs)
-    return files | {"model.json": json.dumps(about | {"training": model.training}, indent=2) + "\n"}
-
-
-def model_bytes(model: Model) -> dict[str, bytes]:
-    """Every file of the model's folder."""
-    files = {name: text.encode() for name, text in model_files(model).items()}
-    return files | ({NETWORK: model.network} if model.network else {})
-
-
-def save_model(model: Model, folder: Path) -> None:
-    for name, data in model_bytes(model).items():
-        write_atomically(folder / name, data)
+    return files | {"model.json": format_about(model.kind.name, model.kind.summary, about, model.training)}
 
 
 def _describe(variables: tuple[Variable, ...]) -> list[dict[str, Any]]:
-    return [{"name": v.name, "unit": v.unit, "low": v.low, "high": v.high, "meaning": v.meaning} for v in variables]
+    return [each.listed for each in variables]
 
 
-def _read_about(path: Path) -> dict[str, Any]:
-    try:
-        about = json.loads(read_text(path))
-    except json.JSONDecodeError as error:
-        raise InputError(f"{path}, line {error.lineno}: not valid JSON: {error.msg}") from error
-    if not isinstance(about, dict) or not isinstance(about.setdefault("training", {}), dict):
-        raise InputError(f"{path}: must be a JSON object, and so must its 'training'")
-    check_format(path, about.get("format"), FORMAT)
-    kind = str(about.get("kind"))
-    if kind not in KINDS:
-        raise InputError(f"{path}: unknown kind {kind!r}; {suggest(kind, KINDS)}")
+def _read_about(folder: Path) -> dict[str, Any]:
+    about, path = read_about(folder), folder / "model.json"
+    if (kind := about["kind"]) not in KINDS:
+        raise InputError(f"{folder.name} explores rooms, and a plume tracker is needed here, such as `plume`")
     if layout := KINDS[kind].rules:
         # The ranges are part of the tracker's code, so an edit here would silently do nothing.
         for part, variables in (("inputs", layout.inputs), ("outputs", layout.outputs)):
@@ -131,18 +91,3 @@ def _read_about(path: Path) -> dict[str, Any]:
 def _ranges(listed: object) -> list[tuple[object, ...]]:
     entries = listed if isinstance(listed, list) else []
     return [(v.get("name"), v.get("low"), v.get("high")) for v in entries if isinstance(v, dict)]
-
-
-def _read_settings(path: Path, kind: Kind) -> Params:
-    known = {key(setting.name): setting for setting in settings_of(kind)}
-    params: Params = {}
-    for row in read_table(path, ["setting", "value"])[1]:
-        name = key(row.text("setting"))
-        if name not in known:
-            raise InputError(f"{row.place}: unknown setting {name!r}; {suggest(name, known)}")
-        if name in params:
-            raise InputError(f"{row.place}: {name!r} is set twice")
-        params[name] = np.float32(row.number("value", known[name].low, known[name].high))
-    if missing := [name for name in known if name not in params]:
-        raise InputError(f"{path}: no row for {', '.join(missing)}")
-    return params

@@ -51,6 +51,11 @@ class Variable(NamedTuple):
     meaning: str
     words: str
 
+    @property
+    def listed(self) -> dict[str, Any]:
+        """As model.json has it."""
+        return {"name": self.name, "unit": self.unit, "low": self.low, "high": self.high, "meaning": self.meaning}
+
 
 @dataclass(frozen=True)
 class RuleLayout:

@@ -1,54 +1,120 @@
-"""The motion between two lidar scans, by point-to-line ICP. Points and shifts are complex numbers, x + iy."""
+"""Laying a lidar scan on walls that were seen before, by point-to-line ICP. Points are complex numbers, x + iy."""
 
 import cmath
-from collections.abc import Iterable
+import math
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-NEIGHBOURS = 2  # on each side of a point, for the direction of its wall
+SPACING = 0.04  # metres between the points that are kept; nearer ones would give noisy directions
 FITS = 0.04  # metres from a wall within which a point lies on it
+FEWEST = 12  # points that a match needs
+GRAZING = 0.1  # the sine of a beam's angle to a wall, below which the "wall" is more likely the edge of a shadow
+
+
+class Pose(NamedTuple):
+    place: complex = 0j
+    heading: float = 0.0
+
+    def carry(self, points: np.ndarray) -> np.ndarray:
+        """From this pose's frame to the one that it is given in."""
+        return self.place + points * cmath.exp(1j * self.heading)
+
+    def then(self, step: "Pose") -> "Pose":
+        return Pose(self.place + step.place * cmath.exp(1j * self.heading), self.heading + step.heading)
+
+    def to(self, other: "Pose") -> "Pose":
+        """The step that leads from this pose to the other."""
+        turn = math.remainder(other.heading - self.heading, math.tau)
+        return Pose((other.place - self.place) * cmath.exp(-1j * self.heading), turn)
+
+
+class Walls(NamedTuple):
+    """Points on surfaces, with unit normals towards the side that they were seen from."""
+
+    points: np.ndarray
+    normals: np.ndarray
+
+    def moved(self, pose: Pose) -> "Walls":
+        return Walls(pose.carry(self.points), self.normals * cmath.exp(1j * pose.heading))
+
+    def pick(self, which: np.ndarray | slice) -> "Walls":
+        return Walls(self.points[which], self.normals[which])
 
 
 class Match(NamedTuple):
-    """A point of the later scan lies at shift + point * exp(i turn) in the earlier."""
-
-    shift: complex
-    turn: float
+    pose: Pose
     share: float  # of the points that fit
+    firmness: np.ndarray  # [3, 3]: how well the walls fix x, y and heading, in points
 
 
-def _walls(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Smoothed points and their normals, leaving out corners and edges. `points` are in the order of their angles."""
-    around = np.array([np.roll(points, n) for n in range(-NEIGHBOURS, NEIGHBOURS + 1)])
-    middle = around.mean(axis=0)
-    along = np.exp(0.5j * np.angle(((around - middle) ** 2).sum(axis=0)))
-    straight = np.abs(((around - middle) / along).imag).max(axis=0) < FITS
-    return middle[straight], 1j * along[straight]
+Nearest = Callable[[Walls], Walls]  # the known wall that is nearest to each point
 
 
-def _refine(walls: np.ndarray, normals: np.ndarray, points: np.ndarray, start: Match, scales: Iterable[float]) -> Match:
-    shift, turn, share = start
+def walls_of(points: np.ndarray) -> Walls:
+    """Of one scan, seen from the origin: evenly spaced, smoothed, and without corners and stray points."""
+    points = points[np.argsort(np.angle(points))]
+    if len(points) < FEWEST:
+        return Walls(points[:0], points[:0])
+    along = (np.abs(points[1:] - points[:-1]).cumsum() // SPACING).astype(int)
+    begins = np.append(0, 1 + np.flatnonzero(along != np.append(0, along[:-1])))
+    points = np.add.reduceat(points, begins) / (np.append(begins[1:], len(points)) - begins)
+    around = points.take(np.arange(len(points)) + np.arange(-2, 3)[:, None], mode="wrap")
+    middle, way, straight = _lines(around, points)
+    # Where five points make no line, as on small things or far away, three may.
+    less = _lines(around[1:4], points)
+    middle, way = np.where(straight, middle, less[0]), np.where(straight, way, less[1])
+    normals = 1j * way
+    facing = (normals * points.conj()).real / np.maximum(np.abs(points), 1e-9)
+    points = points + normals * ((middle - points) / normals).real
+    return Walls(points, -normals * np.sign(facing)).pick((straight | less[2]) & (np.abs(facing) > GRAZING))
+
+
+def _lines(around: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The middle and direction of each column of points, and whether it is straight and unbroken."""
+    middle = around.sum(axis=0) / len(around)
+    offsets, distance = around - middle, np.abs(points)
+    way = np.exp(0.5j * np.angle((offsets * offsets).sum(axis=0)))
+    straight = np.abs((offsets * way.conj()).imag).max(axis=0) < (0.003 + 0.001 * distance) * len(around)
+    return middle, way, straight & (np.abs(offsets).max(axis=0) < (0.03 + 0.04 * distance) * len(around))
+
+
+def pull(seen: Walls, known: Walls, centre: np.ndarray | complex, scale: float) -> tuple[np.ndarray, ...]:
+    """Each point's distance from its wall; its weight; and [3, points], how x, y and a turn about `centre` change it."""
+    gap, back = seen.points - known.points, known.normals.conj()
+    error = (gap * back).real
+    weight = ((np.abs(gap) < 0.15 + 3 * scale) & ((seen.normals * back).real > 0.6)) / (1 + (error / scale) ** 2)
+    return error, weight, np.array([back.real, -back.imag, -((seen.points - centre) * back).imag])
+
+
+def refine(nearest: Nearest, scan: Walls, guess: Pose, scales: Iterable[float], trust: float = 1e-3) -> Match:
+    """One round for each of `scales`, the error that it tolerates. The guess counts as `trust` points.
+
+    That keeps a direction that no wall fixes, as along a corridor, where it was.
+    """
+    pose, prior = guess, trust * np.eye(3)
     for scale in scales:
-        turned = points * cmath.exp(1j * turn)
-        moved = turned + shift
-        nearest = np.argmin((moved.real[:, None] - walls.real) ** 2 + (moved.imag[:, None] - walls.imag) ** 2, axis=1)
-        gap, normal = moved - walls[nearest], normals[nearest]
-        error = (gap / normal).real
-        weight = (np.abs(gap) < 0.15 + 3 * scale) / (1 + (error / scale) ** 2)
-        slopes = np.array([normal.real, normal.imag, (1j * turned / normal).real])
-        # The small term keeps a direction that no wall fixes, as along a corridor, where it was.
-        dx, dy, more = np.linalg.solve((slopes * weight) @ slopes.T + 1e-3 * np.eye(3), -slopes @ (weight * error))
-        shift, turn, share = shift + complex(dx, dy), turn + more, np.mean((np.abs(error) < FITS) & (weight > 0))
-    return Match(complex(shift), float(turn), float(share))
+        seen, off = scan.moved(pose), pose.place - guess.place
+        error, weight, slopes = pull(seen, nearest(seen), pose.place, scale)
+        weighted, strayed = slopes * weight, trust * np.array([off.real, off.imag, pose.heading - guess.heading])
+        firmness = weighted @ slopes.T
+        dx, dy, turn = np.linalg.solve(firmness + prior, -weighted @ error - strayed).tolist()
+        pose = Pose(pose.place + complex(dx, dy), pose.heading + turn)
+    return Match(pose, np.count_nonzero((np.abs(error) < FITS) & (weight > 0)) / max(len(error), 1), firmness)
 
 
 def match(earlier: np.ndarray, later: np.ndarray, turns: Iterable[float] = (0.0,)) -> Match:
-    """The best match from each of these first guesses of the turn. The shift should be under half a metre."""
-    walls, normals = _walls(earlier)
-    if min(len(walls), len(later)) < 20:
-        return Match(0, 0.0, 0.0)
-    rough = [_refine(walls, normals, later[::3], Match(0, turn, 0), (0.3, 0.3, 0.2, 0.1, 0.05, 0.03)) for turn in turns]
+    """The step between two scans, from each of these first guesses of its turn. It should be under half a metre."""
+    known, scan = walls_of(earlier), walls_of(later)
+    if min(len(known.points), len(scan.points)) < FEWEST:
+        return Match(Pose(), 0.0, np.zeros((3, 3)))
+
+    def nearest(seen: Walls) -> Walls:
+        return known.pick(np.abs(seen.points[:, None] - known.points).argmin(axis=1))
+
+    few = scan.pick(slice(None, None, 3))
+    rough = [refine(nearest, few, Pose(0, turn), (0.3, 0.3, 0.2, 0.1, 0.05, 0.03)) for turn in turns]
     # A square room fits as well after a quarter turn, so a small turn is preferred.
-    best = max(rough, key=lambda found: found.share - 0.15 * abs(found.turn))
-    return _refine(walls, normals, later, best, [0.02] * 4)
+    best = max(rough, key=lambda found: found.share - 0.15 * abs(found.pose.heading))
+    return refine(nearest, scan, best.pose, [0.02] * 4)

@@ -8,7 +8,9 @@ import numpy as np
 import pytest
 
 from plumepilot_core import InputError
-from plumepilot_core.model import SHIPPED, load_model, save_model, shipped_names
+from plumepilot_core.any_model import save_model
+from plumepilot_core.model import load_model
+from plumepilot_core.model_folder import SHIPPED, shipped_names
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import pytest
 
 from plumepilot_core import InputError, load_tracker
 from plumepilot_core.geometry import rotate
-from plumepilot_core.model import shipped_names
+from plumepilot_core.model_folder import shipped_names
 from robots import ROOT
 
 

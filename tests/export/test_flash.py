@@ -17,7 +17,7 @@ import numpy as np
 import pytest
 
 from plumepilot_core import InputError
-from plumepilot_core.model import SHIPPED
+from plumepilot_core.model_folder import SHIPPED
 from plumepilot_device.faults import RobotFault
 from plumepilot_device.run_log import read_log
 from plumepilot_export import bundle, installer

@@ -11,7 +11,8 @@ from onnx import TensorProto, helper, numpy_helper
 
 from exports import compare
 from plumepilot_core import InputError, load_tracker
-from plumepilot_core.model import SHIPPED, load_model
+from plumepilot_core.model import load_model
+from plumepilot_core.model_folder import SHIPPED
 from plumepilot_device.replay import replay
 from plumepilot_export.bundle import make_bundle
 from plumepilot_export.interchange import export_model

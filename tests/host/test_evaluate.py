@@ -11,11 +11,13 @@ from gymnasium.utils.env_checker import check_env
 from plumepilot_core import InputError, search
 from plumepilot_core.declare import Verdict
 from plumepilot_core.geometry import wrap
-from plumepilot_core.model import load_model, shipped_names
+from plumepilot_core.model import load_model
+from plumepilot_core.model_folder import shipped_names
 from plumepilot_core.parts import Action, Observation
 from plumepilot_core.rule_table import runnable
 from plumepilot_host import own_tracker
-from plumepilot_host.evaluate import as_json, evaluate, wilson
+from plumepilot_host.evaluate import as_json, evaluate
+from plumepilot_host.intervals import wilson
 from plumepilot_host.sim import world
 from plumepilot_host.sim.draw import Purpose
 from plumepilot_host.sim.scenario import load_scenario, scenario_names

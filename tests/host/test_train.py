@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from plumepilot_core import InputError
-from plumepilot_core.model import load_model, save_model
+from plumepilot_core.any_model import save_model
+from plumepilot_core.model import load_model
 from plumepilot_core.parts import Observation
 from plumepilot_core.tables import read_table
 from plumepilot_host.train import ddpg, genome

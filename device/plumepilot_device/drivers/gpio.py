@@ -40,7 +40,7 @@ class Gpio:
         self._floors, self._floor_speeds, self._top_speeds = np.transpose(
             [config.motor(wheel) for wheel in self._wheels]
         )
-        self._speeds, self._owed, self._rolled = [0.0, 0.0], [0.0, 0.0], [0.0, 0.0]
+        self._speeds, self._owed, self._rolled = [0.0, 0.0], np.zeros(2), [0.0, 0.0]
         self._commanded_at = self._reckoned_at = 0.0
         self._heard_at, self._moved_at = math.inf, -math.inf
 
@@ -73,22 +73,13 @@ class Gpio:
     def command(self, now: float, command: Command) -> None:
         self._reckon(now)
         self._commanded_at, drive = now, self._drive
-        self._speeds = [self._pulsed(*each) for each in enumerate(wheel_speeds(*command, drive.track))]
+        wanted = np.array(wheel_speeds(*command, drive.track))
+        speeds, self._owed = pwm.pulse(np, wanted, self._floor_speeds, self._owed)
+        self._speeds = speeds.tolist()
         self._moved_at = now if any(command) else self._moved_at
         speeds = np.array([-s if wheel.reversed else s for s, wheel in zip(self._speeds, self._wheels, strict=True)])
         commands = pwm.command_for(np, speeds, self._floor_speeds, self._top_speeds)
         self._guard.send(pwm.duty(np, commands, self._floors).tolist())
-
-    def _pulsed(self, side: int, speed: float) -> float:
-        """A wheel cannot turn slower than at the floor, so it runs at that speed for a share of the cycles."""
-        slowest = math.copysign(self._floor_speeds[side], speed)
-        if not 0 < abs(speed) < abs(slowest):
-            self._owed[side] = 0.0
-            return speed
-        owed = self._owed[side] + speed
-        pulse = slowest if owed / slowest >= 0.5 else 0.0
-        self._owed[side] = owed - pulse
-        return pulse
 
     def close(self) -> None:
         self._guard.close()

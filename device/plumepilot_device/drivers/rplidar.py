@@ -38,8 +38,9 @@ class Rplidar:
 
     def __init__(self, port: Port, settings: LidarSettings) -> None:
         self.port, self.settings, self._requests = port, settings, _Requests(port)
+        self._rate = settings.rate or LIDARS[settings.model][1]
         # Two periods, not more: at ten turns a second the loop's own cycles make up the third.
-        self.quiet_after = 1.95 / (settings.rate or LIDARS[settings.model][1])
+        self.quiet_after = 1.95 / self._rate
         self._silence = f"check its power, its cable on {port.path}, and 'lidar.model', which sets the baud rate"
         self.trouble = self._silence
         self._now, self._data = 0.0, b""
@@ -96,19 +97,21 @@ class Rplidar:
             angles, ranges = np.concatenate([angles, beams.angle]), np.concatenate([ranges, beams.range])
             scan, (begin, end) = None, [0, 0, *firsts][-2:]
             if end:
-                scan = self._scan(angles[begin:end], ranges[begin:end])
+                scan = self._scan(angles[begin:end], ranges[begin:end], len(angles) - end)
             angles, ranges = angles[end:][-MOST_BEAMS:], ranges[end:][-MOST_BEAMS:]
             yield scan
 
-    def _scan(self, angles: np.ndarray, ranges: np.ndarray) -> Scan | None:
+    def _scan(self, angles: np.ndarray, ranges: np.ndarray, since: int) -> Scan | None:
+        """`since` beams have come after these."""
         order, seen = np.sort(angles), ranges > 0
         if (order[1:] - order[:-1]).max(initial=order[0] + math.tau - order[-1]) > WIDEST_GAP:
             return None
         if not seen.any():
             self.trouble = "it spins but sees nothing at all; uncover it"
             return None
-        angle, metres = angles[seen] + math.radians(self.settings.angle), ranges[seen]
-        return Scan(self._now, self.settings.x + metres * np.cos(angle), self.settings.y + metres * np.sin(angle))
+        points = ranges[seen] * np.exp(1j * (angles[seen] + math.radians(self.settings.angle)))
+        ages = (since + len(angles) - 1 - seen.nonzero()[0]) / len(angles) / self._rate
+        return Scan(self._now, complex(self.settings.x, self.settings.y) + points, ages)
 
     def close(self) -> None:
         self._requests.stop_motor()

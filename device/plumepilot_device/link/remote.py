@@ -33,6 +33,7 @@ class RemoteRobot:
             "start": astuple(config.start),
             "area": config.area.box,
             "speeds": (config.mission.speed, config.mission.turn_rate),
+            "explores": not by_hand and not config.gas,
             "by_hand": by_hand,
         }
         self._status: Message = {"boot": "", "stamp": -math.inf}

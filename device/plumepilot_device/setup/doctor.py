@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from plumepilot_core.errors import InputError
-from plumepilot_core.model import find_model, load_model
+from plumepilot_core.model import load_model
+from plumepilot_core.model_folder import find_model
 from plumepilot_core.settings import read_toml
 from plumepilot_device.calibration_file import calibrated, read_calibration
 from plumepilot_device.config import FORMAT, Config
@@ -45,10 +46,9 @@ def _value(reading: Reading) -> str:
             )
         case Gas():
             return f"count {reading.level:.0f}" + ", saturated" * reading.saturated
-        case Scan(_, x, y):
-            at = np.argmin(np.hypot(x, y))
-            bearing = math.degrees(math.atan2(y[at], x[at]))
-            return f"{len(x)} points, nearest {math.hypot(x[at], y[at]):.2f} m at {bearing:.0f} degrees"
+        case Scan(_, points):
+            nearest = min(points, key=abs, default=0j)
+            return f"{len(points)} points, nearest {abs(nearest):.2f} m at {np.angle(nearest, deg=True):.0f} degrees"
         case Wheels(_, left, right):
             return f"wheels {left:.3f} and {right:.3f} m"
         case Battery():

@@ -6,11 +6,11 @@ import typer
 
 from plumepilot_core.errors import InputError
 from plumepilot_device.faults import RobotFault
-from plumepilot_host.cli import deploying, evaluating, logs, robot, setting_up, training
+from plumepilot_host.cli import deploying, evaluating, logs, mapping, robot, setting_up, training
 from plumepilot_host.cli.console import say
 
 app = typer.Typer(
-    help="Train small, readable controllers that lead a robot to a gas or smoke source.",
+    help="Train small, readable controllers that lead a robot to a gas or smoke source, and round a room to map it.",
     epilog="Example: plumepilot demo",
     no_args_is_help=True,
     add_completion=False,
@@ -23,6 +23,7 @@ app.add_typer(evaluating.app)
 app.add_typer(deploying.app)
 app.add_typer(setting_up.app)
 app.add_typer(logs.app)
+app.add_typer(mapping.app)
 
 
 def main() -> None:

@@ -12,6 +12,7 @@ from plumepilot_host.cli.console import Json, Seed, finish, print_table, say, st
 
 app = typer.Typer()
 RIVALS = ("sweep", "surge-cast", "surge-spiral", "levy-adaptive", "levy-mamdani", "infotaxis")
+Robot = Annotated[Path | None, Option(help="For explorers: a robot.toml, for its body and motors. Default: the eMIR.")]
 
 
 def _picture_path(path: Path | None) -> Path | None:
@@ -23,16 +24,64 @@ def _picture_path(path: Path | None) -> Path | None:
 @app.command("eval", epilog="Example: plumepilot eval plume surge-cast --scenario gusty --plot gusty.png")
 def evaluate_models(
     models: Annotated[list[str], Argument(metavar="MODEL...", help="Model folders, shipped names, or FILE.py:CLASS.")],
-    scenario: Annotated[str, Option(help="A name from `plumepilot scenario`, or a TOML file.")] = "wide",
-    trials: Annotated[int, Option(min=1, max=1_000_000)] = 1000,
+    scenario: Annotated[
+        str | None,
+        Option(help="A name from `plumepilot scenario`, a TOML file, or a ROS map. Default: wide, or arena."),
+    ] = None,
+    trials: Annotated[int | None, Option(min=1, max=1_000_000, help="Default: 1000, or 20 for explorers.")] = None,
+    robot: Robot = None,
     seed: Seed = 0,
     rivals: Annotated[bool, Option("--rivals", help="Add every shipped rival as a reference.")] = False,
-    plot: Annotated[
-        Path | None, Option(help="Draw the three metrics into this picture.", callback=_picture_path)
-    ] = None,
+    plot: Annotated[Path | None, Option(help="Draw the results into this picture.", callback=_picture_path)] = None,
     as_json: Json = False,
 ) -> None:
-    """Compare trackers on the same unseen trials."""
+    """Compare trackers, or explorers, on the same unseen trials."""
+    from plumepilot_core.model_folder import explores
+    from plumepilot_host.arena.scenario import names_arena
+
+    if names_arena(scenario) if scenario else ".py" not in models[0] and explores(models[0]):
+        _compare_explorers(models, scenario or "arena", trials or 20, seed, rivals, robot, plot, as_json)
+    elif robot:
+        raise InputError("--robot is for explorers; a plume scenario describes its own robot")
+    else:
+        _compare_trackers(models, scenario or "wide", trials or 1000, seed, rivals, plot, as_json)
+
+
+def _chassis(robot: Path | None) -> Any:
+    from plumepilot_core.chassis import EMIR
+    from plumepilot_device.config_file import load_chassis
+
+    return load_chassis(robot) if robot else EMIR
+
+
+def _compare_explorers(
+    models: list[str],
+    scenario: str,
+    trials: int,
+    seed: int,
+    rivals: bool,
+    robot: Path | None,
+    plot: Path | None,
+    as_json: bool,
+) -> None:
+    from plumepilot_host.arena import evaluate
+    from plumepilot_host.arena.scenario import load_site
+    from plumepilot_host.report import arenas, style
+
+    site, references = load_site(scenario), evaluate.RIVALS if rivals else ()
+    with stage(f"Running {trials:,} trials of {site.name}", trials) as advance:
+        summary, played = evaluate.evaluate(models, site, _chassis(robot), trials, seed, references, advance)
+    finish(as_json, summary)
+    if not as_json:
+        print_table(*arenas.result_table(summary))
+    if plot:
+        style.save(arenas.results(played), plot)
+        say(f"Wrote {plot}")
+
+
+def _compare_trackers(
+    models: list[str], scenario: str, trials: int, seed: int, rivals: bool, plot: Path | None, as_json: bool
+) -> None:
     start_jax()
     from plumepilot_host import evaluate
     from plumepilot_host.report.results import result_table
@@ -96,26 +145,39 @@ def show_rules(
 
 @app.command("scenario", epilog="Example: plumepilot scenario closed --model plume --out closed.png")
 def show_scenario(
-    name: Annotated[str | None, Argument(help="A name or TOML file. Without it, the shipped ones are listed.")] = None,
+    name: Annotated[
+        str | None, Argument(help="A name, TOML file or ROS map. Without it, the shipped ones are listed.")
+    ] = None,
     out: Annotated[Path | None, Option(help="The picture. Default: NAME.png.", callback=_picture_path)] = None,
-    model: Annotated[str | None, Option(help="Draw this model's search too.")] = None,
+    model: Annotated[str | None, Option(help="Draw this model's path too.")] = None,
+    robot: Robot = None,
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
     """List the scenarios, or draw one."""
+    from plumepilot_host.arena.scenario import arena_names, load_site, names_arena
     from plumepilot_host.sim.scenario import load_scenario, scenario_names
 
     if name is None:
         abouts = {each: load_scenario(each).about for each in scenario_names()}
+        abouts |= {each: load_site(each).settings.about for each in arena_names()}
         finish(as_json, {"scenarios": abouts}, "\n".join(f"{each:13} {about}" for each, about in abouts.items()))
         return
-    scenario = load_scenario(name)
-    start_jax()
-    from plumepilot_core.model import load_model
-    from plumepilot_host.report import figures, style
+    from plumepilot_host.report import style
 
-    out = out or Path(f"{scenario.name}.png")
-    style.save(figures.scenario_picture(scenario, seed, load_model(model) if model else None), out)
+    if names_arena(name):
+        from plumepilot_core.explorer_model import load_explorer_model
+        from plumepilot_host.report.arenas import arena_picture
+
+        figure = arena_picture(load_site(name), _chassis(robot), seed, load_explorer_model(model) if model else None)
+    else:
+        start_jax()
+        from plumepilot_core.model import load_model
+        from plumepilot_host.report.figures import scenario_picture
+
+        figure = scenario_picture(load_scenario(name), seed, load_model(model) if model else None)
+    out = out or Path(f"{Path(name).stem}.png")
+    style.save(figure, out)
     finish(as_json, {"picture": str(out)}, f"Wrote {out}")
 
 

@@ -60,7 +60,7 @@ def emulate(
     remove: Annotated[list[str] | None, Option("--without", help="A part to leave out.")] = None,
     gpio: Annotated[str, Option(help=f"How pins are driven: {', '.join(LIBRARIES)}.")] = "pigpio",
     fault: Annotated[list[str] | None, Option(help="NAME, NAME@START or NAME@START+SECONDS, in every run.")] = None,
-    scenario: Annotated[str, Option(help="An indoor scenario: a name or a TOML file.")] = "room",
+    scenario: Annotated[str, Option(help="An indoor scenario or an arena: a name, a TOML file or a ROS map.")] = "room",
     seed: Annotated[int, Option(min=0, max=2**32 - 1, help="Draws the room.")] = 0,
     uncalibrated: Annotated[bool, Option("--uncalibrated", help="Give it random errors, and no baseline.")] = False,
     real_time: Annotated[bool, Option("--real-time", help="Run on the real clock, not as fast as possible.")] = False,
@@ -73,11 +73,10 @@ def emulate(
     build = replace(build, truth=random_truth(seed)) if uncalibrated else build
     start_jax()
     from plumepilot_device.console import catching_signals
-    from plumepilot_host.emulator.room import draw_room
+    from plumepilot_host.emulator.room import open_room
     from plumepilot_host.emulator.serve import Emulator
-    from plumepilot_host.sim.scenario import load_scenario
 
-    room = draw_room(load_scenario(scenario), seed)
+    room = open_room(scenario, build, seed)
     with (
         catching_signals() as stop_reason,
         contextlib.closing(Emulator(room, out, seed, real_time, build, faults)) as emulator,
@@ -87,6 +86,8 @@ def emulate(
         )
         config, pc_config = shlex.quote(str(emulator.config)), shlex.quote(str(emulator.pc_config))
         words = f"Ready. {source}, which the robot is not told.\nRun: python device/run_plume.py --config {config}"
+        if "lidar" in build.parts:
+            words += f"\nOr:  python device/run_explore.py --config {config}"
         if real_time:
             words += f"\nOr over UDP: python device/run_bridge.py --config {config}"
             words += f"\n        and: python device/run_plume.py --config {pc_config}"

@@ -1,7 +1,8 @@
 """plumepilot train."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 from typer import Option
@@ -9,11 +10,17 @@ from typer import Option
 from plumepilot_host.cli.console import Json, finish, stage, start_jax
 
 app = typer.Typer(help="Train a model.", epilog="Example: plumepilot train plume --out runs/mine", no_args_is_help=True)
+Out = Annotated[Path, Option(help="A new folder for the model, its learning curve and its checkpoint.")]
+Seed = Annotated[int | None, Option(min=0, max=2**32 - 1, help="Default: 0.")]
+Resume = Annotated[bool, Option("--resume", help="Go on with the run in --out; it may be made longer.")]
+Cluster = Annotated[
+    str | None, Option(metavar="HOST:PORT", help="Spread the population over this running Ray cluster.")
+]
 
 
 @app.command(epilog="Example: plumepilot train plume --from plume --scenario my-lab.toml --out runs/my-lab")
 def plume(
-    out: Annotated[Path, Option(help="A new folder for the model, its learning curve and its checkpoint.")],
+    out: Out,
     method: Annotated[
         Literal["es", "ddpg"] | None,
         Option(help="es (default) evolves any tracker; ddpg is the paper's training of MCOTSK."),
@@ -40,41 +47,70 @@ def plume(
         Literal["bor", "ror"] | None, Option(help="ddpg: behaviour-oriented (default) or result-oriented.")
     ] = None,
     episodes: Annotated[int | None, Option(min=1, max=1_000_000, help="ddpg. Default: 1000.")] = None,
-    seed: Annotated[int | None, Option(min=0, max=2**32 - 1, help="Default: 0.")] = None,
-    resume: Annotated[
-        bool, Option("--resume", help="Go on with the run in --out; it may be given more generations or episodes.")
-    ] = False,
+    seed: Seed = None,
+    resume: Resume = False,
+    cluster: Cluster = None,
     as_json: Json = False,
 ) -> None:
     """Train a plume tracker."""
-    start_jax()
-    from plumepilot_core.model import load_model
     from plumepilot_host.train.plan import plan_training
 
-    training = plan_training(
-        out,
-        resume,
-        method=method,
-        scenarios=tuple(scenario or ()),
-        start=start,
-        kind=kind,
-        generations=generations,
-        population=population,
-        trials=trials,
-        sigma=sigma,
-        reward=reward,
-        episodes=episodes,
-        seed=seed,
+    sizes = {"generations": generations, "population": population, "trials": trials, "episodes": episodes}
+    more = {"start": start, "kind": kind, "sigma": sigma, "reward": reward, "seed": seed}
+    _train(
+        plan_training, out, resume, cluster, as_json, method=method, scenarios=tuple(scenario or ()), **sizes, **more
     )
-    with stage(
-        f"Training for {training.total} {training.unit}s; after Ctrl-C, --resume goes on", training.total
-    ) as advance:
-        for done, word in training.progress:
-            advance(done, word)
+
+
+@app.command(epilog="Example: plumepilot train explore --robot robot.toml --out runs/my-net")
+def explore(
+    out: Out,
+    method: Annotated[
+        Literal["es", "ga"] | None, Option(help="es (default) is an evolution strategy; ga is the paper's algorithm.")
+    ] = None,
+    scenario: Annotated[
+        list[str] | None, Option(help="arena (default), a TOML file or a ROS map's YAML file; repeat it for a mix.")
+    ] = None,
+    robot: Annotated[str | None, Option(help="A robot.toml, for its body and motors. Default: the eMIR.")] = None,
+    hidden: Annotated[int | None, Option(min=1, max=32, help="Units in each of the two layers. Default: 10.")] = None,
+    inputs: Annotated[
+        Literal["inverse", "sigmoid", "gentle", "linear"] | None,
+        Option(help="The function on the distances. Default: inverse for es, gentle for ga."),
+    ] = None,
+    generations: Annotated[int | None, Option(min=1, max=100_000, help="Default: 250 for es, 320 for ga.")] = None,
+    population: Annotated[int | None, Option(min=8, max=8192, help="Default: 128 for es, 100 for ga.")] = None,
+    trials: Annotated[int | None, Option(min=1, max=1000, help="Of each scenario in a generation. Default: 4.")] = None,
+    sigma: Annotated[float | None, Option(min=1e-4, max=2, help="es: spread of the weights. Default: 0.1.")] = None,
+    mutation: Annotated[float | None, Option(min=0, max=1, help="ga: share of weights redrawn. Default: 0.03.")] = None,
+    seed: Seed = None,
+    resume: Resume = False,
+    cluster: Cluster = None,
+    as_json: Json = False,
+) -> None:
+    """Evolve a network that drives a lidar robot round a room."""
+    from plumepilot_host.train.plan import plan_exploring
+
+    sizes = {"generations": generations, "population": population, "trials": trials, "hidden": hidden}
+    more = {"robot": robot, "inputs": inputs, "sigma": sigma, "mutation": mutation, "seed": seed}
+    _train(
+        plan_exploring, out, resume, cluster, as_json, method=method, scenarios=tuple(scenario or ()), **sizes, **more
+    )
+
+
+def _train(plan: Callable[..., Any], out: Path, resume: bool, cluster: str | None, as_json: bool, **given: Any) -> None:
+    start_jax()
+    from plumepilot_core.any_model import load_any
+    from plumepilot_host.train.pool import open_pool
+
+    with open_pool(cluster) as pool:
+        unit, total, progress = plan(out, resume, pool, **given)
+        with stage(f"Training for {total} {unit}s; after Ctrl-C, --resume goes on", total) as advance:
+            for done, word in progress:
+                advance(done, word)
 
     from plumepilot_host.report import figures, style
 
     style.save(figures.learning_curve(out), out / "curve.png")
     finish(
-        as_json, {"model": str(out), "training": load_model(out).training}, f"Wrote {out}. Next: plumepilot eval {out}"
+        as_json, {"model": str(out), "training": load_any(out).training}, f"Wrote {out}. Next: plumepilot eval {out}"
     )

@@ -11,7 +11,7 @@ from plumepilot_core.arrays import ease
 from plumepilot_core.geometry import distance_to_box, roll, rotate
 from plumepilot_host.emulator.builds import TURTLEBOT3, Build
 from plumepilot_host.emulator.faults import Fault
-from plumepilot_host.sim.rays import Polygon, rectangle, sides
+from plumepilot_host.sim.rays import Polygon, corners, dotted, rectangle, sides
 
 BOX, BOX_GAP = 0.2, 0.2  # the side of an injected obstacle, and its distance from the robot's outline
 
@@ -30,6 +30,7 @@ class Room:
     walls: tuple[float, ...]  # x0, x1, y0, y1
     sensor: str = "pms7003"
     obstacles: tuple[Polygon, ...] = ()  # they stop the robot and the lidar, but not the air
+    sides: np.ndarray = field(default_factory=lambda: np.empty((2, 0), complex))  # more such, as an arena has them
 
     @property
     def source(self) -> tuple[float, float] | None:
@@ -84,12 +85,8 @@ class Body:
         return np.transpose([x + self.pose[0], y + self.pose[1]]).tolist()
 
     def _furnish(self, obstacles: tuple[Polygon, ...]) -> None:
-        self.walls = sides([rectangle(*self.room.walls), *obstacles])
-        # Contact is judged at points a centimetre apart along the obstacles.
-        lines = [
-            np.linspace(side[:2], side[:2] + side[2:], 2 + int(100 * np.hypot(*side[2:]))) for side in self.walls.T[4:]
-        ]
-        self._outline = np.concatenate(lines).T if lines else None
+        self.walls = np.hstack([sides(map(corners, [rectangle(*self.room.walls), *obstacles])), self.room.sides])
+        self._outline = dotted(self.walls[:, 4:], 0.01)  # where contact is judged
 
     def advance(self, dt: float) -> None:
         self.time += dt
@@ -124,8 +121,9 @@ class Body:
             self.closest = min(self.closest, math.dist(pose[:2], source))
 
     def _meets_obstacle(self, pose: tuple[float, ...]) -> bool:
-        if self._outline is None:
-            return False
-        x, y = rotate(np, self._outline[0] - pose[0], self._outline[1] - pose[1], -pose[2])
+        near = self._outline - complex(*pose[:2])
+        near = near[np.abs(near) < self.build.length + self.build.width + 2 * self.build.radius] * np.exp(-1j * pose[2])
         length, width = self.build.length / 2, self.build.width / 2
-        return bool(distance_to_box(np, x, y, (-length, length, -width, width)).min() <= self.build.radius)
+        return bool(
+            (distance_to_box(np, near.real, near.imag, (-length, length, -width, width)) <= self.build.radius).any()
+        )

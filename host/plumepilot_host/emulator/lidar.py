@@ -105,8 +105,11 @@ class Rplidar:
 
     def _ranges(self, degrees: np.ndarray) -> np.ndarray:
         body, (x, y, heading) = self.body, self.body.pose
-        angle = heading + np.radians(body.build.truth.lidar_angle - degrees)
-        metres = cast(np, body.walls, x + LIDAR_X * math.cos(heading), y + LIDAR_X * math.sin(heading), angle)
+        # The body has turned since each beam left. It has moved too, but so little that one place serves.
+        ages = np.arange(len(degrees))[::-1] / (4000 if self.mode == "express" else 2000)
+        angle = heading - body.turn_rate * ages + np.radians(body.build.truth.lidar_angle - degrees)
+        place = complex(x, y) + LIDAR_X * np.exp(1j * heading) - complex(*body.velocity) * ages[0] / 2
+        metres = cast(body.walls, place, angle)
         metres *= body.random.normal(1, NOISE, len(angle))
         seen = (metres > NEAREST) & (metres < FARTHEST) & (body.random.random(len(angle)) > DROPPED)
         return np.where(seen & ("lidar-covered" not in body.troubles), metres, 0)

@@ -1,14 +1,18 @@
-"""A scenario's simulated air, behind the emulator."""
+"""A scenario's air and walls, behind the emulator."""
 
 from dataclasses import replace
 
 import numpy as np
 
+from plumepilot_core.chassis import Chassis
 from plumepilot_core.errors import InputError
+from plumepilot_host.arena.draw import Arena, draw_arena
+from plumepilot_host.arena.scenario import load_site, names_arena
 from plumepilot_host.emulator.body import Room
+from plumepilot_host.emulator.builds import Build
 from plumepilot_host.sim import puffs
-from plumepilot_host.sim.draw import Purpose
-from plumepilot_host.sim.scenario import MAX_RECORD, Scenario
+from plumepilot_host.sim.draw import Purpose, generators
+from plumepilot_host.sim.scenario import MAX_RECORD, Scenario, load_scenario
 from plumepilot_host.sim.trials import make_trials
 from plumepilot_host.sim.wind import NODES, corners
 
@@ -50,3 +54,22 @@ def draw_room(scenario: Scenario, seed: int) -> Room:
     values = {name: value.item() for name, value in trial.values.items()}
     walls = (*scenario.area.x, *scenario.area.y)
     return Room(RecordedAir(trial.air, trial.area, scenario.frame), values, walls, scenario.gas.sensor)
+
+
+def arena_room(arena: Arena, build: Build, seed: int) -> Room:
+    """With the clean, still air and the sensors of `still`."""
+    room, (place, heading) = draw_room(load_scenario("still"), seed), arena.start
+    values = {"start.x": place.real, "start.y": place.imag, "start.heading": heading}
+    values["robot.clearance"] = build.width / 2 + build.radius  # the lidar keeps it off the walls
+    return replace(room, values=room.values | values, walls=tuple(map(float, arena.site.box)), sides=arena.walls())
+
+
+def emulated_arena(name: str, build: Build, seed: int) -> Arena:
+    chassis = Chassis(build.length, build.width, build.radius)
+    return draw_arena(load_site(name), chassis, generators(Purpose.EMULATE, seed, [0])[0])
+
+
+def open_room(name: str, build: Build, seed: int) -> Room:
+    if names_arena(name):
+        return arena_room(emulated_arena(name, build, seed), build, seed)
+    return draw_room(load_scenario(name), seed)

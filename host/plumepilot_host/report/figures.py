@@ -8,8 +8,9 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle, Rectangle
 
 from plumepilot_core.model import Model
-from plumepilot_core.tables import read_table
-from plumepilot_host.evaluate import Evaluation, wilson
+from plumepilot_core.tables import Column, read_table
+from plumepilot_host.evaluate import Evaluation
+from plumepilot_host.intervals import wilson
 from plumepilot_host.report.results import label
 from plumepilot_host.report.style import COLOURS, line_style
 from plumepilot_host.rules import layout_of
@@ -21,19 +22,24 @@ from plumepilot_host.sim.trials import Trials, make_trials
 
 
 def learning_curve(folder: Path) -> Figure:
-    header, rows = read_table(folder / "curve.csv", ["success_rate"], limit=10**9)
+    header, rows = read_table(folder / "curve.csv", [Column("generation", "generation|episode")], limit=10**9)
     columns = {name: np.array([row.number(name) for row in rows]) for name in header}
     figure = Figure((9, 2.8), layout="constrained")
     left, right = figure.subplots(1, 2)
     steps, window = columns.pop(header[0]), max(len(rows) // 12, 1)
     for n, (name, values) in enumerate(columns.items()):
-        axes, values = (right, 100 * values) if name == "success_rate" else (left, values)
+        axes, values = (right, 100 * values) if name in ("success_rate", "coverage") else (left, values)
         smooth = np.convolve(values, np.ones(window))[: len(values)] / np.minimum(steps, window)
         axes.plot(steps, values, color=COLOURS[n], alpha=0.25, linewidth=0.8)
         axes.plot(steps, smooth, color=COLOURS[n], label=name.replace("_", " "))
-    left.set(xlabel=header[0], ylabel="reward" if "reward" in columns else "cost (lower is better)")
+    left.set(
+        xlabel=header[0],
+        ylabel="cost (lower is better)" if "best_cost" in columns else next(iter(columns)).split("_")[-1],
+    )
     left.legend(frameon=False)
-    right.set(xlabel=header[0], ylabel="success in training, %", ylim=(0, 101))
+    right.set(
+        xlabel=header[0], ylabel=f"{'coverage' if 'coverage' in columns else 'success'} in training, %", ylim=(0, 101)
+    )
     return figure
 
 

@@ -64,8 +64,8 @@ def _some(items: Sequence[Any], most: int) -> Sequence[Any]:
 def _draw_readings(figure: Figure, axes: Axes, run: Run) -> None:
     if run.scans:
         scans = [scan_from(record, 0) for record in _some(run.scans, MOST_SCANS)]
-        x, y = np.concatenate([scan.x for scan in scans]), np.concatenate([scan.y for scan in scans])
-        axes.scatter(x, y, 1, "#444444", linewidths=0, rasterized=True)
+        points = np.concatenate([scan.points for scan in scans])
+        axes.scatter(points.real, points.imag, 1, "#444444", linewidths=0, rasterized=True)
         axes.plot([], [], ".", color="#444444", label="lidar")
     if run.decisions:
         x, y, odor = np.array([(*d["pose"][:2], d["concentration"]) for d in run.decisions]).T

@@ -1,10 +1,9 @@
-"""Casting lidar beams at polygons."""
+"""Casting lidar beams at polygons. Points are complex numbers, x + iy."""
 
+import math
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-
-from plumepilot_core.arrays import TINY, Array, Namespace
 
 Polygon = Sequence[Sequence[float]]  # its corners
 
@@ -13,17 +12,49 @@ def rectangle(x0: float, x1: float, y0: float, y1: float) -> Polygon:
     return (x0, y0), (x1, y0), (x1, y1), (x0, y1)
 
 
-def sides(polygons: Iterable[Polygon]) -> np.ndarray:
-    """[4, sides]: where each begins, and the way to its end."""
-    return np.concatenate([np.hstack([p, np.roll(p, -1, axis=0) - np.array(p)]) for p in polygons]).T
+def corners(polygon: Polygon) -> np.ndarray:
+    return np.array(polygon, float) @ [1, 1j]
 
 
-def cast(xp: Namespace, walls: Array, x: Array, y: Array, angle: Array) -> Array:
-    """The distance along each beam to the nearest of `walls`, or infinity. Beams may have any shape."""
-    start_x, start_y, along_x, along_y = walls.reshape(4, -1, *[1] * angle.ndim)
-    dx, dy, cos, sin = start_x - x, start_y - y, xp.cos(angle), xp.sin(angle)
-    cross = cos * along_y - sin * along_x
-    cross = xp.where(xp.abs(cross) < TINY, TINY, cross)
-    distance, share = (dx * along_y - dy * along_x) / cross, (dx * sin - dy * cos) / cross
+def sides(outlines: Iterable[np.ndarray]) -> np.ndarray:
+    """[2, sides]: where each begins, and the way to its end."""
+    return np.hstack([[points, np.append(points[1:], points[0]) - points] for points in outlines])
+
+
+def dotted(walls: np.ndarray, spacing: float) -> np.ndarray:
+    """Points along the sides, with both ends of each."""
+    counts = np.ceil(np.abs(walls[1]) / spacing).astype(int) + 1
+    side = np.repeat(np.arange(len(counts)), counts)
+    share = (np.arange(len(side)) - (counts.cumsum() - counts)[side]) / np.maximum(counts[side] - 1, 1)
+    return walls[0, side] + share * walls[1, side]
+
+
+def to_sides(walls: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """[points..., sides]: the way from each point to the nearest point of each side."""
+    start, along = walls[0] - points[..., None], walls[1]
+    return start + along * np.clip(-(start * along.conj()).real / (np.abs(along) ** 2 + 1e-18), 0, 1)
+
+
+def encloses(walls: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Whether each point has an odd number of walls to its right."""
+    start, along = walls[0] - points[..., None], walls[1]
+    across = (start.imag > 0) != (start.imag + along.imag > 0)
+    return np.count_nonzero(across & ((start.conj() * along).imag * along.imag > 0), axis=-1) % 2 == 1
+
+
+def cast(walls: np.ndarray, place: complex, angles: np.ndarray) -> np.ndarray:
+    """The distance along each beam to the nearest of `walls`, or infinity. A side meets only the beams that span it."""
+    order = np.argsort(angles % math.tau)
+    ordered, start, along = angles[order] % math.tau, walls[0] - place, walls[1]
+    span = np.angle((start + along) * start.conj())
     # A little overlap, or a beam could slip through a corner.
-    return xp.where((distance > 0) & (xp.abs(share - 0.5) < 0.500001), distance, xp.inf).min(axis=0)
+    low, twice = (np.angle(start) + np.minimum(span, 0) - 1e-9) % math.tau, np.append(ordered, ordered + math.tau)
+    first = twice.searchsorted(low)
+    counts = twice.searchsorted(low + np.abs(span) + 2e-9) - first
+    side = np.repeat(np.arange(len(counts)), counts)
+    beam = order[(np.arange(len(side)) + (first + counts - counts.cumsum())[side]) % len(angles)]
+    slant = np.abs((np.exp(-1j * angles)[beam] * along[side]).imag)
+    distance = np.where(slant > 1e-9, np.abs((start.conj() * along).imag)[side] / (slant + 1e-18), math.inf)
+    ranges, far_first = np.full(len(angles), math.inf), np.argsort(-distance)
+    ranges[beam[far_first]] = distance[far_first]  # of several for one beam, the last is kept
+    return ranges

@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from plumepilot_core.any_model import AnyModel, load_any, model_bytes, save_model
 from plumepilot_core.errors import InputError
 from plumepilot_core.files import check_format, write_atomically
-from plumepilot_core.model import Model, load_model, model_files, save_model
 from plumepilot_core.tables import format_table
 
 FORMAT = 1
 NAME = "checkpoint.npz"
+SAVE_SECONDS = 5.0
 
 
 class Curve(NamedTuple):
@@ -29,9 +30,9 @@ def refuse_to_overwrite(out: Path) -> None:
         raise InputError(f"{out} already exists; choose another --out, or go on with its training by --resume")
 
 
-def save(out: Path, model: Model, curve: Curve, plan: dict[str, Any], arrays: dict[str, Any]) -> None:
+def save(out: Path, model: AnyModel, curve: Curve, plan: dict[str, Any], arrays: dict[str, Any]) -> None:
     # The checkpoint goes first and holds the model's text, so that a run killed between the files can still resume.
-    texts = [_tables(model)] + ([_tables(load_model(out))] if (out / "model.json").exists() else [])
+    texts = [_tables(model)] + ([_tables(load_any(out))] if (out / "model.json").exists() else [])
     data = io.BytesIO()
     np.savez(data, about=json.dumps({"format": FORMAT, "plan": plan, "texts": texts}), **arrays)
     write_atomically(out / NAME, data.getvalue())
@@ -52,17 +53,17 @@ def load(out: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
             arrays = dict(file)
         about = json.loads(str(arrays.pop("about")))
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
-        raise InputError(f"{path} is damaged ({error}); go on from the model itself with --from {out}") from error
+        raise InputError(f"{path} is damaged ({error}); the model beside it can still be used") from error
     check_format(path, about.get("format"), FORMAT)
     if (out / "model.json").exists():
-        for name, text in _tables(load_model(out)).items():
+        for name, text in _tables(load_any(out)).items():
             if all(text != saved.get(name) for saved in about["texts"]):
                 raise InputError(
                     f"{out / name} was edited after training, and --resume would undo that; "
-                    f"use --from {out} and a new --out"
+                    "undo the edit, or train into a new --out, which for a tracker may start --from this one"
                 )
     return about["plan"], arrays
 
 
-def _tables(model: Model) -> dict[str, str]:
-    return {name: text for name, text in model_files(model).items() if name.endswith(".csv")}
+def _tables(model: AnyModel) -> dict[str, str]:
+    return {name: data.decode() for name, data in model_bytes(model).items() if name.endswith(".csv")}

@@ -12,13 +12,15 @@ from threadpoolctl import threadpool_limits
 
 from plumepilot_core.arrays import Params
 from plumepilot_core.model import Model
-from plumepilot_host.compute import in_parallel
+from plumepilot_core.trackers import KINDS
+from plumepilot_host.evaluate import succeeded
 from plumepilot_host.sim import rollout
 from plumepilot_host.sim.draw import Purpose
 from plumepilot_host.sim.scenario import Scenario, load_scenario
 from plumepilot_host.sim.trials import Air, batch_size, make_air, make_trials, until_declared
 from plumepilot_host.sim.world import Score
 from plumepilot_host.train import checkpoint, genome
+from plumepilot_host.train.pool import Pool, parts_of
 
 DEFAULT_SCENARIOS = (
     "train-closed",
@@ -30,7 +32,6 @@ DEFAULT_SCENARIOS = (
     "train-open",
 )
 REUSE = 5  # generations that share a batch of plumes, each with new starts and sensors
-SAVE_SECONDS = 5.0
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,15 @@ class Options:
 class Batch(NamedTuple):
     scenario: Scenario
     size: int
+
+
+class Plumes(NamedTuple):
+    scenario: Scenario
+    seed: int
+    numbers: range
+
+
+_kept: dict[int, tuple[Plumes, Air]] = {}  # each batch's last air, in whichever process ran it
 
 
 def cost(scenario: Scenario, score: Score, present: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -67,10 +77,10 @@ def cost(scenario: Scenario, score: Score, present: np.ndarray) -> tuple[np.ndar
     telling = np.where(declared, told, 1.2 if goal.by == "path" else 3.0)
     if goal.by == "path":
         reaching = np.where(arrived, 2.5 * lateness(score.arrival_steps, score.arrival_time), 4 + short)
-        total, success = 1.4 * reaching + 0.9 * telling, arrived
+        total = 1.4 * reaching + 0.9 * telling
     else:
-        total, success = telling + short * ~arrived, off <= 1
-    return np.where(present, total, 5.0 * declared), np.where(present, success, ~declared)
+        total = telling + short * ~arrived
+    return np.where(present, total, 5.0 * declared), succeeded(scenario, score, present)
 
 
 class Arena:
@@ -83,27 +93,32 @@ class Arena:
             scenario = load_scenario(name)
             parts = -(-options.trials // batch_size(scenario))
             self.batches += [Batch(scenario, -(-options.trials // parts))] * parts
-        self.air: dict[int, tuple[int, Air]] = {}
 
     def _numbers(self, turn: int, index: int) -> range:
         first = (turn * len(self.batches) + index) * max(batch.size for batch in self.batches)
         return range(first, first + self.batches[index].size)
 
-    def _run(self, index: int, generation: int, params: Params) -> tuple[np.ndarray, np.ndarray]:
-        scenario = self.batches[index].scenario
-        turn = (generation + index * REUSE // len(self.batches)) // REUSE  # batches are renewed in turn
-        if index not in self.air or self.air[index][0] != turn:
-            self.air[index] = turn, make_air(scenario, Purpose.TRAIN, self.seed, self._numbers(turn, index), sort=True)
-        trials = make_trials(scenario, Purpose.TRAIN, self.seed, self._numbers(generation, index), self.air[index][1])
-        score = Score(*map(np.asarray, rollout.run(self.kind, params, until_declared(trials))[0]))
-        return cost(scenario, score, trials.values["source.present"] > 0)
-
-    def play(self, generation: int, members: Params) -> tuple[np.ndarray, np.ndarray]:
+    def play(self, generation: int, members: Params, pool: Pool) -> tuple[np.ndarray, np.ndarray]:
         """Each member's mean cost and success rate."""
-        params = rollout.many_members(members)
-        results = list(in_parallel(lambda index: self._run(index, generation, params), range(len(self.batches))))
-        costs, successes = (np.concatenate(parts).mean(axis=0, dtype=float) for parts in zip(*results, strict=True))
+        parts, jobs = parts_of(members), []
+        for index, (scenario, _) in enumerate(self.batches):
+            turn = (generation + index * REUSE // len(self.batches)) // REUSE  # batches are renewed in turn
+            plumes = Plumes(scenario, self.seed, self._numbers(turn, index))
+            jobs += [(self.kind.name, part, index, plumes, self._numbers(generation, index)) for part in parts]
+        results = pool(_play, jobs)
+        rows = [results[at : at + len(parts)] for at in range(0, len(jobs), len(parts))]
+        costs, successes = np.block(rows).mean(axis=1, dtype=float)
         return costs, successes
+
+
+def _play(kind: str, members: Params, slot: int, plumes: Plumes, numbers: range) -> np.ndarray:
+    """[2, trials, members]: costs and successes."""
+    scenario, seed, _ = plumes
+    if slot not in _kept or _kept[slot][0] != plumes:
+        _kept[slot] = plumes, make_air(scenario, Purpose.TRAIN, seed, plumes.numbers, sort=True)
+    trials = make_trials(scenario, Purpose.TRAIN, seed, numbers, _kept[slot][1])
+    score = Score(*map(np.asarray, rollout.run(KINDS[kind], rollout.many_members(members), until_declared(trials))[0]))
+    return np.array(cost(scenario, score, trials.values["source.present"] > 0))
 
 
 def _strategy(mean: np.ndarray, sigma: float, options: Options) -> Any:
@@ -116,7 +131,12 @@ def _strategy(mean: np.ndarray, sigma: float, options: Options) -> Any:
 
 
 def train(
-    start: Model, options: Options, out: Path, about: dict[str, Any], saved: dict[str, np.ndarray] | None = None
+    start: Model,
+    options: Options,
+    out: Path,
+    about: dict[str, Any],
+    pool: Pool,
+    saved: dict[str, np.ndarray] | None = None,
 ) -> Iterator[tuple[int, str]]:
     """Yields the generations done and a word on them. `saved` is a checkpoint's arrays; `about` goes in the model."""
     arena, strategy = Arena(start, options), _strategy(np.zeros(genome.size(start)), options.sigma, options)
@@ -157,13 +177,14 @@ def train(
         for generation in range(len(history), options.generations):
             vectors = strategy.ask()
             members, excess = genome.express(start, np.array(vectors))
-            costs, successes = arena.play(generation, members)
+            costs, successes = arena.play(generation, members, pool)
             history.append(costs + 0.1 * excess)
             rates.append(np.median(successes))
             strategy.tell(vectors, history[-1])
             # The mean jitters with each generation's luck, so the model is its average over about the last tenth.
             steady = steady + (strategy.mean - steady) / max(1, generation / 15)
-            if time.monotonic() - saved_at > SAVE_SECONDS or generation + 1 == options.generations:
+            if time.monotonic() - saved_at > checkpoint.SAVE_SECONDS or generation + 1 == options.generations:
                 save()
                 saved_at = time.monotonic()
             yield generation + 1, f"success {np.mean(rates[-10:]):.0%}"
+    _kept.clear()

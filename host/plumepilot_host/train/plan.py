@@ -6,11 +6,14 @@ from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from plumepilot_core.chassis import EMIR
 from plumepilot_core.errors import InputError, suggest
 from plumepilot_core.model import Model, load_model
 from plumepilot_core.trackers import KINDS
-from plumepilot_host.train import checkpoint, evolve
+from plumepilot_device.config_file import load_chassis
+from plumepilot_host.train import checkpoint
 from plumepilot_host.train.blank import blank_model
+from plumepilot_host.train.pool import Pool, locally
 
 LENGTHS = ("generations", "episodes")  # the options that a resumed run may change
 
@@ -21,22 +24,26 @@ class Training(NamedTuple):
     progress: Iterator[tuple[int, str]]  # training runs as this is read
 
 
-def plan_training(out: Path, resume: bool = False, **given: Any) -> Training:
-    """`given` holds the command's options; None or empty means not given."""
+def _begin(task: str, out: Path, resume: bool, given: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any], Any]:
+    """All the options; and the plan and arrays of a run that is resumed. None or empty means not given."""
     given = {name: value for name, value in given.items() if value not in (None, ())}
-    plan: dict[str, Any] = {}
-    saved = None
-    if resume:
-        plan, saved = checkpoint.load(out)
-        before = {name: tuple(v) if isinstance(v, list) else v for name, v in plan["options"].items()}
-        before |= {"method": plan["method"]} | plan["about"]["origin"]
-        for name, value in given.items():
-            if name not in LENGTHS and before.get(name) != value:
-                raise InputError(f"{out} was begun with another {_flag(name)}, which cannot change on --resume")
-        given = before | given
-    else:
+    if not resume:
         checkpoint.refuse_to_overwrite(out)
+        return given, {}, None
+    plan, saved = checkpoint.load(out)
+    if (begun := plan.get("task", "plume")) != task:
+        raise InputError(f"{out} was begun by `train {begun}`, so only that can resume it")
+    before = {name: tuple(v) if isinstance(v, list) else v for name, v in plan["options"].items()}
+    before |= {"method": plan["method"]} | plan["about"]["origin"]
+    for name, value in given.items():
+        if name not in LENGTHS and before.get(name) != value:
+            raise InputError(f"{out} was begun with another {_flag(name)}, which cannot change on --resume")
+    return before | given, plan, saved
 
+
+def plan_training(out: Path, resume: bool = False, pool: Pool = locally, **given: Any) -> Training:
+    """Of a plume tracker. `given` holds the command's options."""
+    given, plan, saved = _begin("plume", out, resume, given)
     method = given.pop("method", "es")
     if method == "ddpg":
         from plumepilot_host.train import ddpg
@@ -44,7 +51,11 @@ def plan_training(out: Path, resume: bool = False, **given: Any) -> Training:
         paper = _options(ddpg.Options, method, given)
         if len(paper.scenarios) != 1:
             raise InputError("--method ddpg takes one --scenario")
-        return Training("episode", paper.episodes, ddpg.train(paper, out, _about(method, {}, paper), saved))
+        if pool is not locally:
+            raise InputError("--cluster spreads a population, and --method ddpg has none")
+        return Training("episode", paper.episodes, ddpg.train(paper, out, _about("plume", method, {}, paper), saved))
+
+    from plumepilot_host.train import evolve
 
     if "start" in given and "kind" in given:
         raise InputError("give --from or --kind, not both")
@@ -57,9 +68,21 @@ def plan_training(out: Path, resume: bool = False, **given: Any) -> Training:
     else:
         start = load_model(origin["start"]) if "start" in origin else _blank(origin["kind"])
         start.need_table("trained here")
-    return Training(
-        "generation", options.generations, evolve.train(start, options, out, _about(method, origin, options), saved)
-    )
+    about = _about("plume", method, origin, options)
+    return Training("generation", options.generations, evolve.train(start, options, out, about, pool, saved))
+
+
+def plan_exploring(out: Path, resume: bool = False, pool: Pool = locally, **given: Any) -> Training:
+    """Of an explorer's network."""
+    from plumepilot_host.train import explore
+
+    given, plan, saved = _begin("explore", out, resume, given)
+    method, origin = given.pop("method", "es"), {"robot": given.pop("robot")} if "robot" in given else {}
+    options = _options(explore.GaOptions if method == "ga" else explore.EsOptions, method, given)
+    # A resumed run keeps its robot, though the file may have been calibrated since.
+    robot = plan["about"]["robot"] if plan else (load_chassis(Path(origin["robot"])) if origin else EMIR)._asdict()
+    about = _about("explore", method, origin, options) | {"robot": robot}
+    return Training("generation", options.generations, explore.train(options, out, about, pool, saved))
 
 
 def _blank(kind: str) -> Model:
@@ -80,8 +103,8 @@ def _options(cls: Any, method: str, given: dict[str, Any]) -> Any:
     return cls(**given)
 
 
-def _about(method: str, origin: dict[str, str], options: Any) -> dict[str, Any]:
-    words = ["plumepilot", "train", "plume", "--method", method]
+def _about(task: str, method: str, origin: dict[str, str], options: Any) -> dict[str, Any]:
+    words = ["plumepilot", "train", task, "--method", method]
     for name, value in (origin | asdict(options)).items():
         for each in value if isinstance(value, tuple) else [value]:
             words += [_flag(name), str(each)]

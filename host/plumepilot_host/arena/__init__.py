@@ -1,0 +1,1 @@
+"""A flat world of walls, for robots that explore with a lidar."""

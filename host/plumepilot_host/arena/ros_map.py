@@ -1,0 +1,78 @@
+"""Reading a map of ROS's map server: a YAML file and its picture."""
+
+import io
+import math
+import warnings
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import yaml
+from PIL import Image
+
+from plumepilot_core.errors import InputError
+from plumepilot_core.files import read_bytes, read_text
+from plumepilot_core.scan_match import Pose
+from plumepilot_core.tables import key
+
+MOST_CELLS = 50_000_000
+
+
+class RosMap(NamedTuple):
+    """Arrays are [y, x], from the lower left. A cell that is neither free nor filled is unknown."""
+
+    free: np.ndarray
+    filled: np.ndarray
+    cell: float
+    origin: Pose  # of the lower left corner
+
+
+def _number(path: Path, name: str, value: Any, low: float, high: float) -> float:
+    try:
+        number = float(value)  # YAML takes 5e-2 for text
+    except (TypeError, ValueError, OverflowError):
+        number = math.nan
+    if not low <= number <= high:
+        found = "is missing" if value is None else f"is {value!r:.40}" if np.isscalar(value) else "is a list"
+        raise InputError(f"{path}: {name!r} {found}, and must be a number from {low:g} to {high:g}")
+    return number
+
+
+def _picture(path: Path) -> np.ndarray:
+    try:
+        with (
+            warnings.catch_warnings(action="ignore"),
+            Image.open(io.BytesIO(read_bytes(path, 4 * MOST_CELLS))) as image,
+        ):
+            if image.width * image.height > MOST_CELLS:
+                raise InputError(f"{path}: has more than the limit of {MOST_CELLS:,} cells")
+            if image.mode.startswith("I"):
+                return np.asarray(image, np.float32) / 65535
+            return np.asarray(image.convert("RGB")).mean(axis=2, dtype=np.float32) / 255
+    except InputError:
+        raise
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        raise InputError(f"{path}: not a whole PGM or PNG picture") from error
+
+
+def read_ros_map(path: Path) -> RosMap:
+    try:
+        table = yaml.safe_load(read_text(path, 100_000))
+    except (yaml.YAMLError, RecursionError) as error:
+        raise InputError(f"{path}: not valid YAML: {error}") from error
+    about = {key(str(name)): value for name, value in table.items()} if isinstance(table, dict) else {}
+    if not isinstance(about.get("image"), str):
+        raise InputError(f"{path}: not a ROS map, which names its picture in 'image'")
+    if str(about.get("mode")).lower() == "raw":
+        raise InputError(f"{path}: 'mode' is raw; save the map as trinary or scale")
+    if not isinstance(about.get("origin"), list) or len(about["origin"]) != 3:
+        raise InputError(f"{path}: 'origin' must be [x, y, yaw]")
+    x, y, yaw = (_number(path, "origin", value, -1e5, 1e5) for value in about["origin"])
+    cell = _number(path, "resolution", about.get("resolution"), 0.001, 1)
+    free = _number(path, "free_thresh", about.get("free_thresh"), 0, 1)
+    filled = _number(path, "occupied_thresh", about.get("occupied_thresh"), free, 1)
+    levels = _picture(path.parent / about["image"])[::-1]
+    chance = levels if _number(path, "negate", about.get("negate", 0), 0, 1) else 1 - levels
+    # ROS 2 saves unknown cells as grey 205 and a threshold of 0.25, by which they would be free.
+    unknown = (np.rint(255 * chance) == 50) & (str(about.get("mode", "trinary")).lower() == "trinary")
+    return RosMap((chance < free) & ~unknown, chance > filled, cell, Pose(complex(x, y), yaw))

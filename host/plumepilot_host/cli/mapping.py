@@ -1,0 +1,54 @@
+"""plumepilot map."""
+
+import math
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+from plumepilot_core.errors import InputError
+from plumepilot_host.cli.console import Json, finish, stage
+
+app = typer.Typer()
+SHOWN = 25  # sentences
+FILES = {"map": "map.yaml", "poses": "poses.csv", "picture": "map.png", "sentences": "objects.txt"}
+
+
+@app.command("map", epilog="Example: plumepilot map logs/run-20270104-120000.jsonl --out lab")
+def make_map(
+    log: Annotated[Path, Argument(help="A run log with scans, or a CARMEN log; it may be gzipped.")],
+    out: Annotated[Path | None, Option(help="Folder for the map. Default: beside the log.")] = None,
+    resolution: Annotated[
+        float | None, Option(min=0.005, max=1, help="Metres. Default: 0.02, or 0.05 for more than 15 m across.")
+    ] = None,
+    north: Annotated[float, Option(min=-360, max=360, help="Degrees counter-clockwise from +x.")] = 90,
+    shapes: Annotated[Literal["fit", "table"], Option(help="table is the paper's way, by areas.")] = "fit",
+    as_json: Json = False,
+) -> None:
+    """Make a map from a lidar log, and say what stands in it."""
+    from threadpoolctl import threadpool_limits
+
+    from plumepilot_host.mapping.logs import read_scans
+    from plumepilot_host.mapping.room import describe, map_room, save_room
+    from plumepilot_host.report import maps, style
+
+    out = out or log.with_name(f"{log.name.partition('.')[0]}-map")
+    if math.isnan(north + (resolution or 0)):
+        raise InputError("--north and --resolution must be numbers")
+    taken = [name for name in (*FILES.values(), "map.pgm") if (out / name).exists()]
+    if out.is_file() or (taken and not (out / FILES["sentences"]).exists()):
+        raise InputError(f"{out} holds files that `map` did not write, and would overwrite; choose another --out")
+    scans = read_scans(log)
+    with stage(f"Mapping {len(scans):,} scans", round(1.3 * len(scans))) as advance, threadpool_limits(1):
+        room = map_room(scans, resolution, shapes, advance)
+        described = describe(room, north)
+        save_room(room, described, out)
+        style.save(maps.map_picture(room, north), out / FILES["picture"])
+    lines = [each["sentence"] for each in described[:SHOWN]] or ["No object stands apart from the walls."]
+    lines += [f"{len(described) - SHOWN} more are in {FILES['sentences']}."] * (len(described) > SHOWN)
+    lines.append(
+        f"Mapped {room.grid.free_area:.1f} m2 of floor. Wrote {', '.join(FILES.values())} and map.pgm in {out}"
+    )
+    result = {"objects": described, "scans": len(scans), "loops": room.loops, "resolution": room.grid.cell}
+    finish(as_json, result | {name: str(out / file) for name, file in FILES.items()}, "\n".join(lines))

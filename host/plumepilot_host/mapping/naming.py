@@ -1,0 +1,112 @@
+"""Naming a thing's shape: by fitting each outline to its points, or by the paper's table of areas."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from plumepilot_core.grid import Grid
+from plumepilot_core.scan_match import Pose, Walls
+from plumepilot_host.arena.shapes import SHAPES, centre_of, outline
+from plumepilot_host.mapping.objects import main_axis
+from plumepilot_host.sim.rays import dotted, sides
+
+STARTS = {"triangle": 6, "circle": 1, "square": 3, "l": 12, "round": 12}
+SYMMETRY = {"triangle": 3, "circle": 1, "square": 4, "l": 1, "round": 1}
+MOST_POINTS, FAR = 70, 0.04  # metres from the outline, beyond which a point counts no worse
+FITS, MARGIN = 0.008, 1.35  # the misfit up to which a shape is named, if every other has this many times as much
+SEEN = 0.4  # of its outline
+RATIOS = {"triangle": (1.9, 2.1), "circle": (1.15, 1.4), "square": (0.9, 1.1), "l": (1.7, 1.85), "round": (1.5, 1.67)}
+
+
+class Named(NamedTuple):
+    shape: str
+    place: complex
+    size: float  # its side or diameter
+    corners: np.ndarray  # of the outline that was fitted; or its points
+
+
+def _nearest(seen: Walls, corners: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each outline and point: the nearest side that faces the point's view, the share along it, and the gap."""
+    along = (np.roll(corners, -1, axis=1) - corners)[:, None]
+    start, length = corners[:, None] - seen.points[:, None], np.abs(along) + 1e-9
+    share = np.clip(-(start * along.conj()).real / length**2, 0, 1)
+    gaps, away = start + share * along, (seen.normals[:, None] * along.conj()).imag > 0.25 * length
+    side = (np.abs(gaps) + 0.1 * away).argmin(axis=2)[..., None]
+    share, gaps, away = (np.take_along_axis(each, side, 2)[..., 0] for each in (share, gaps, away))
+    return side[..., 0], share, gaps * (1 + 2 * away)
+
+
+def _fit(shape: str, seen: Walls, across: float) -> tuple[np.ndarray, np.ndarray]:
+    """Outlines from several starts, and their points' distances. A triangle may be of any form; the rest are fixed."""
+    unit = outline(shape, 16)
+    turns = np.exp(1j * math.tau * np.arange(STARTS[shape]) / STARTS[shape] / SYMMETRY[shape])
+    # An outline is place + a z + b conj(z), for each corner z of the unit one.
+    terms = np.array([np.ones(len(unit)), unit, unit.conj()])[: 2 + (shape == "triangle")]
+    factors = np.zeros((len(turns), len(terms)), complex)
+    factors[:, 0] = seen.points.mean() - 0.2 * across * seen.normals.mean()
+    factors[:, 1] = turns * across / np.abs(unit[:, None] - unit).max()
+    for scale in (0.2, 0.1, 0.1, 0.05, 0.05, 0.03, 0.02, 0.02, 0.01, 0.01, 0.01):
+        side, share, gaps = _nearest(seen, factors @ terms)
+        at = (terms[:, side] * (1 - share) + terms[:, (side + 1) % len(unit)] * share).transpose(1, 2, 0)
+        slopes = at * (gaps.conj() / (np.abs(gaps) + 1e-12))[..., None]
+        slopes = np.concatenate([slopes.real, -slopes.imag], axis=2)
+        weighted = (slopes / (1 + np.abs(gaps / scale) ** 2)[..., None]).transpose(0, 2, 1)
+        step = np.linalg.solve(
+            weighted @ slopes + 5 * scale * np.eye(slopes.shape[2]), weighted @ np.abs(gaps)[..., None]
+        )
+        factors -= step[:, : len(terms), 0] + 1j * step[:, len(terms) :, 0]
+    return factors @ terms, np.abs(_nearest(seen, factors @ terms)[2])
+
+
+def _misfit(corners: np.ndarray, gaps: np.ndarray, grid: Grid) -> float:
+    """Beams that passed through the outline count as points that lie far from it."""
+    walls = sides([corners])
+    if (walls[0].conj() * walls[1]).imag.sum() < 0.002:  # it has collapsed, or turned inside out
+        return FAR
+    inner = dotted(np.array([walls[0] + 0.2 * walls[1] + 0.02j * walls[1] / np.abs(walls[1]), 0.6 * walls[1]]), 0.02)
+    through = np.count_nonzero(
+        grid.evidence_at(np.append(inner, corners + 0.04 * np.sign(corners.mean() - corners))) < -3
+    )
+    return math.sqrt(((np.minimum(gaps, FAR) ** 2).sum() + through * (FAR / 2) ** 2) / len(gaps))
+
+
+def _unknown(points: np.ndarray) -> Named:
+    axis = main_axis(points)
+    along = axis.to(Pose()).carry(points)
+    middle = complex(along.real.min() + along.real.max(), along.imag.min() + along.imag.max()) / 2
+    return Named("unknown", axis.then(Pose(middle)).place, float(np.ptp(along.real)), points)
+
+
+def by_fitting(thing: Walls, grid: Grid) -> Named:
+    unknown, few, fits = _unknown(thing.points), thing.pick(slice(None, None, len(thing.points) // MOST_POINTS + 1)), []
+    for shape in SHAPES:
+        outlines, gaps = _fit(shape, few, unknown.size)
+        best = np.argsort(np.minimum(gaps, FAR).sum(axis=1))[:3]
+        misfit, start = min((_misfit(outlines[n], gaps[n], grid), n) for n in best)
+        fits.append((misfit, shape, outlines[start]))
+    (misfit, shape, corners), second, *_ = sorted(fits, key=lambda fit: fit[0])
+    walls = sides([corners])
+    seen = np.abs(dotted(walls, 0.01)[:, None] - thing.points).min(axis=1) < 0.025
+    if misfit > FITS + 0.004 * unknown.size or second[0] < MARGIN * max(misfit, 0.0025) or seen.mean() < SEEN:
+        return unknown
+    # Two sides of a box make a triangle too, so a wide one must have been seen all round.
+    if shape == "triangle" and seen.mean() < 0.85 and np.abs(np.angle(-walls[1] / np.roll(walls[1], 1))).max() > 1.3:
+        return unknown
+    size = np.abs(walls[1]).sum() / np.abs(sides([outline(shape, 16)])[1]).sum()
+    return Named(shape, centre_of(corners), float(size), corners)
+
+
+def by_table(thing: Walls, grid: Grid) -> Named:
+    """The paper's way: the area of the upright box round the thing's 2 cm cells, over their own."""
+    unknown, low = _unknown(thing.points), complex(thing.points.real.min(), thing.points.imag.min())
+    at = (thing.points - low) / 0.02 + (3.5 + 3.5j)
+    cells = np.zeros((int(at.real.max()) + 4, int(at.imag.max()) + 4), bool)
+    cells[at.real.astype(int), at.imag.astype(int)] = True
+    filled = ndimage.binary_erosion(ndimage.binary_fill_holes(ndimage.binary_dilation(cells))) | cells
+    ratio = (cells.shape[0] - 6) * (cells.shape[1] - 6) / np.count_nonzero(filled)
+    return unknown._replace(shape=next((shape for shape, (a, b) in RATIOS.items() if a <= ratio <= b), "unknown"))
+
+
+NAMERS = {"fit": by_fitting, "table": by_table}

@@ -1,0 +1,138 @@
+"""Finding the things that stand in a mapped room, apart from its walls."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
+
+from plumepilot_core.grid import WALL, Grid
+from plumepilot_core.scan_match import Pose, Walls
+from plumepilot_host.mapping.logs import Scan
+from plumepilot_host.mapping.submap import as_pairs, cell_keys
+
+REACH = 3.0  # metres: farther returns are too noisy and sparse to show a shape
+CELL, BLUR = 0.01, 0.012
+LINK = 0.12  # points nearer than this to each other belong together
+SMALLEST, LARGEST = 0.1, 1.3  # across a thing
+AROUND = np.array([1 + 1j, 1 - 1j, -1 + 1j, -1 - 1j])
+STRAIGHT, THICK = 0.65, 0.025  # an unbroken straight run of this length is a wall; and how near to it its points lie
+
+
+class Cloud(NamedTuple):
+    points: np.ndarray
+    views: np.ndarray  # the mean direction from which each was seen
+    weights: np.ndarray
+
+
+def _merged(cloud: Cloud, cell: float) -> Cloud:
+    group = np.unique(cell_keys(cloud.points, cell), return_inverse=True)[1]
+    total = np.bincount(group, cloud.weights)
+    sums = (
+        np.bincount(group, (cloud.weights * v).real) + 1j * np.bincount(group, (cloud.weights * v).imag)
+        for v in cloud[:2]
+    )
+    return Cloud(next(sums) / total, next(sums) / total, total)
+
+
+def surfaces(scans: Sequence[Scan], poses: Sequence[Pose], grid: Grid) -> Walls:
+    """Thin lines of points, out of the noisy bands that all the scans make. Their normals are the views."""
+    parts = [Cloud(np.empty(0, complex), np.empty(0, complex), np.empty(0))]
+    for scan, pose in zip(scans, poses, strict=True):
+        ways = scan.points[np.abs(scan.points - scan.lidar) < REACH] - scan.lidar
+        ranges = np.maximum(np.abs(ways), 1e-6)
+        views = Pose(0, pose.heading).carry(-ways / ranges)
+        parts.append(Cloud(pose.carry(ways + scan.lidar), views, 1 / (0.3 + ranges**2)))
+    cloud = _merged(Cloud(*map(np.concatenate, zip(*parts, strict=True))), CELL)
+    # What later beams passed through was a person walking by, or noise.
+    kept = grid.evidence_at(cloud.points) > -2
+    cloud = Cloud(*(part[kept] for part in cloud))
+    if not kept.any():
+        return Walls(cloud.points, cloud.views)
+    tree, points = KDTree(as_pairs(cloud.points)), _merged(cloud, 2 * CELL).points
+    for _ in range(3):  # each climbs to the ridge of the band
+        pairs = KDTree(as_pairs(points)).sparse_distance_matrix(tree, 3 * BLUR, output_type="ndarray")
+        shares = cloud.weights[pairs["j"]] * np.exp(-0.5 * (pairs["v"] / BLUR) ** 2)
+        blur = coo_array((shares, (pairs["i"], pairs["j"])), (len(points), len(cloud.points))).tocsr()
+        total = np.maximum(blur.sum(axis=1), 1e-12)
+        points = blur @ cloud.points / total
+    thin = _merged(Cloud(points, blur @ cloud.views / total, total), 2 * CELL)
+    # A faint line beside a strong one is its noise.
+    one, other = KDTree(as_pairs(thin.points)).query_pairs(0.05, output_type="ndarray").T
+    strongest = thin.weights.copy()
+    np.maximum.at(strongest, np.append(one, other), thin.weights[np.append(other, one)])
+    return Walls(thin.points, thin.views).pick(thin.weights > np.maximum(0.06 * strongest, 0.3))
+
+
+def _groups(points: np.ndarray) -> list[np.ndarray]:
+    if not len(points):
+        return []
+    pairs = KDTree(as_pairs(points)).query_pairs(LINK, output_type="ndarray")
+    labels = connected_components(coo_array((np.ones(len(pairs)), pairs.T), (len(points),) * 2), directed=False)[1]
+    return np.split(np.argsort(labels, kind="stable"), np.bincount(labels).cumsum()[:-1])
+
+
+def main_axis(points: np.ndarray) -> Pose:
+    """Their middle, and the direction in which they spread most."""
+    middle = points.mean()
+    return Pose(complex(middle), float(np.angle(((points - middle) ** 2).sum()) / 2))
+
+
+def _on_walls(points: np.ndarray) -> np.ndarray:
+    """A wall runs on behind whatever hides it, so its line is followed past gaps."""
+    tree, walls = KDTree(as_pairs(points)), np.zeros(len(points), bool)
+    for seed in np.unique(cell_keys(points, 0.15), return_index=True)[1]:
+        if walls[seed]:
+            continue
+        near = np.array(tree.query_ball_point(as_pairs(points[seed]).ravel(), 2.0))
+        distance = np.abs(points[near] - points[seed])
+        on = distance < 0.12
+        for radius in (0.3, 0.7, 2.0, 2.0):
+            along = main_axis(points[near[on]]).to(Pose()).carry(points[near])
+            on = (np.abs(along.imag) < THICK) & (distance < radius)
+            if np.count_nonzero(on) < 6:
+                break
+        else:
+            places = np.sort(along.real[on])
+            breaks = np.flatnonzero(np.diff(places) > 0.07)
+            if (places[np.append(breaks, -1)] - places[np.append(0, breaks + 1)]).max() >= STRAIGHT:
+                walls[near[np.abs(along.imag) < 1.4 * THICK]] = True
+    return walls
+
+
+def _across(points: np.ndarray) -> float:
+    return float(np.ptp(main_axis(points).to(Pose()).carry(points).real))
+
+
+def things(seen: Walls, grid: Grid) -> Iterator[Walls]:
+    """The points of each."""
+    large = np.zeros(len(seen.points), bool)
+    for group in _groups(seen.points):
+        large[group] = _across(seen.points[group]) > LARGEST
+    if large.any():
+        large[large] = _on_walls(seen.points[large])
+    rest = seen.pick(~large)
+    walls = KDTree(as_pairs(seen.points[large]))
+    for group in _groups(rest.points):
+        thing = rest.pick(group)
+        if len(group) >= 8 and SMALLEST <= _across(thing.points) <= LARGEST and _stands_out(thing, walls, grid):
+            yield thing
+
+
+def _stands_out(thing: Walls, walls: KDTree, grid: Grid) -> bool:
+    """A scrap of wall has no depth, a far corner has no floor round it, and the end of a wall lies along the rest of it."""
+    points, axis = thing.points, main_axis(thing.points)
+    ring = axis.place + (np.abs(points - axis.place).max() + 0.1) * np.exp(1j * np.arange(0, 6.28, 0.1))
+    return bool(
+        np.ptp(axis.to(Pose()).carry(points).imag) > 0.035
+        and np.mean(grid.evidence_at(ring) < 0) > 0.25
+        and np.mean(grid.evidence_at(points[:, None] + grid.cell / 2 * AROUND).max(axis=1) > WALL) > 0.7
+        and walls.query(as_pairs(points))[0].max() > 0.12
+    )
+
+
+def bulges(thing: Walls) -> bool:
+    """It was seen from outside, as a niche is not."""
+    return bool(np.mean((thing.normals * np.sign(thing.points - thing.points.mean()).conj()).real) > 0.1)

@@ -1,0 +1,108 @@
+"""A mapped room: its grid, the robot's poses, and the things in it, in words and in files."""
+
+import cmath
+import math
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from plumepilot_core.errors import InputError
+from plumepilot_core.files import write_atomically
+from plumepilot_core.grid import Grid, save_map
+from plumepilot_core.scan_match import Pose
+from plumepilot_core.tables import format_table
+from plumepilot_host.mapping.logs import Scan
+from plumepilot_host.mapping.naming import NAMERS, Named
+from plumepilot_host.mapping.objects import bulges, surfaces, things
+from plumepilot_host.mapping.slam import locate
+
+MOST_CELLS = 100_000_000
+SMALL_ROOM = 15.0  # metres across, up to which cells are the paper's 2 cm; beyond, they are 5 cm
+NOUNS = {"l": "L", "round": "rounded L", "unknown": "object of unknown shape"}
+REGIONS = (("south-west", "south", "south-east"), ("west", "centre", "east"), ("north-west", "north", "north-east"))
+
+
+class MappedRoom(NamedTuple):
+    scans: Sequence[Scan]
+    poses: list[Pose]
+    loops: int
+    grid: Grid
+    objects: list[Named]
+
+
+def grid_of(scans: Sequence[Scan], poses: Sequence[Pose], cell: float | None = None) -> Grid:
+    ranges = np.abs(np.concatenate([scan.points for scan in scans[:: len(scans) // 2000 + 1]]))
+    if not len(ranges):
+        raise InputError("the scans have no returns, so there is nothing to map")
+    # The farthest few are often reflections, and would only make the map large.
+    reach = 1.2 * float(np.quantile(ranges, 0.99))
+    near = (
+        pose.carry(np.append(scan.points[np.abs(scan.points) < reach], 0))
+        for scan, pose in zip(scans, poses, strict=True)
+    )
+    ends = np.array([(p.real.min(), p.imag.min(), p.real.max(), p.imag.max()) for p in near])
+    low, high = complex(*ends[:, :2].min(axis=0)), complex(*ends[:, 2:].max(axis=0))
+    width, height = (high - low).real, (high - low).imag
+    grid = Grid(cell or (0.02 if max(width, height) <= SMALL_ROOM else 0.05))
+    if width * height / grid.cell**2 > MOST_CELLS:
+        size = f"the map is {width:.0f} x {height:.0f} m, which is past the limit of {MOST_CELLS:,} cells"
+        raise InputError(f"{size}; give a coarser --resolution, and check that the log is in metres")
+    grid.cover(np.array([low, high]))
+    for scan, pose in zip(scans, poses, strict=True):
+        grid.add(
+            pose.then(Pose(scan.lidar)).place,
+            pose.carry(scan.points[np.abs(scan.points) < reach].astype(complex)),
+            2 * reach,
+        )
+    return grid
+
+
+def objects_in(scans: Sequence[Scan], poses: Sequence[Pose], grid: Grid, naming: str = "fit") -> list[Named]:
+    """Those with a name come first."""
+    found = [(NAMERS[naming](thing, grid), thing) for thing in things(surfaces(scans, poses, grid), grid)]
+    kept = [named for named, thing in found if named.shape != "unknown" or bulges(thing)]
+    return sorted(kept, key=lambda named: named.shape == "unknown")
+
+
+def map_room(
+    scans: Sequence[Scan],
+    cell: float | None = None,
+    naming: str = "fit",
+    progress: Callable[[int], None] = lambda n: None,
+) -> MappedRoom:
+    poses, loops = locate(scans, progress)
+    grid = grid_of(scans, poses, cell)
+    objects = objects_in(scans, poses, grid, naming)
+    return MappedRoom(scans, poses, loops, grid, objects)
+
+
+def describe(room: MappedRoom, north: float = 90.0) -> list[dict[str, Any]]:
+    """`north` is in degrees, counter-clockwise from +x. Regions split the box round the floor 3 x 3."""
+    rows, columns = np.nonzero(room.grid.evidence < 0)
+    turn = cmath.exp(1j * math.radians(90 - north))
+    floor = (room.grid.origin + room.grid.cell * (columns + 0.5 + 1j * (rows + 0.5))) * turn
+    described = []
+    for shape, place, size, _ in room.objects:
+        east, up = (
+            int(np.interp(part(place * turn), np.quantile(part(floor), [0.001, 0.999]), (0, 2.999)))
+            for part in (np.real, np.imag)
+        )
+        centimetres, region = round(100 * size), REGIONS[up][east]
+        article = "An" if str(centimetres).startswith("8") or centimetres in (11, 18) else "A"
+        described.append(
+            {"shape": shape, "x": round(place.real, 3), "y": round(place.imag, 3), "size": round(size, 3)}
+            | {"region": region, "sentence": f"{article} {centimetres} cm {NOUNS.get(shape, shape)} in the {region}."}
+        )
+    return described
+
+
+def save_room(room: MappedRoom, described: list[dict[str, Any]], out: Path) -> None:
+    save_map(room.grid, out / "map.yaml")
+    rows = (
+        [repr(scan.time), *(f"{value:.6f}" for value in (place.real, place.imag, math.remainder(heading, math.tau)))]
+        for scan, (place, heading) in zip(room.scans, room.poses, strict=True)
+    )
+    write_atomically(out / "poses.csv", format_table([["time", "x", "y", "heading"], *rows]))
+    write_atomically(out / "objects.txt", "".join(f"{each['sentence']}\n" for each in described))

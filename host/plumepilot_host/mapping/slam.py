@@ -1,0 +1,180 @@
+"""Each scan's pose: match it to the last few, close loops to places seen before, and optimise the graph of both."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from plumepilot_core.scan_match import FEWEST, Match, Pose, Walls, walls_of
+from plumepilot_host.mapping.graph import Graph
+from plumepilot_host.mapping.logs import Scan
+from plumepilot_host.mapping.polish import polish
+from plumepilot_host.mapping.submap import Submap, joined, thinned
+
+KEY_STEP = 0.3  # metres plus radians between the scans that become the graph's nodes
+RECENT, QUERY = 16, 6  # nodes that a new scan is matched to; and that look for a loop together
+TRUST = 1.0  # the odometry counts as this many points
+POINT_ERROR = 0.1  # metres; more than a lidar's noise, as neighbouring points err together
+LOOP_STEP = 0.9  # metres plus radians between two searches for a loop
+NEAR = 2.5  # metres within which two nodes are likely to see the same
+DRIFT, SWING = 0.03, 0.006  # how far a place and a heading may be off, for each metre along the graph
+FARTHEST = 400.0  # along the graph, beyond which the doubt grows no more
+SQUARE = 5.0  # metres: of the index of the nodes' places
+
+
+class Key(NamedTuple):
+    tracked: Pose  # by matching alone: right nearby, but it drifts
+    walls: Walls  # in that same frame
+
+
+class Loop(NamedTuple):
+    old: int
+    new: int
+    step: Pose
+    information: np.ndarray
+
+
+def _information(match: Match) -> np.ndarray:
+    """In the frame of the pose that was found."""
+    cos, sin = math.cos(match.pose.heading), math.sin(match.pose.heading)
+    turn = np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
+    return turn.T @ match.firmness @ turn / POINT_ERROR**2
+
+
+def _size(step: Pose) -> float:
+    return abs(step.place) + abs(step.heading)
+
+
+def _follow(recent: Submap, walls: Walls, last: Pose, guess: Pose, usual: float) -> Match:
+    """Odometry is mostly right, but wheels slip and counters glitch, so a poor fit is looked into."""
+    best = recent.match(walls, guess, TRUST)
+    if best.share > 0.8 * usual:
+        return best
+    for start in (guess, last)[: 1 + (_size(last.to(guess)) > 0.5)]:
+        other, _ = recent.search(walls, start, 0.6, 0.7)
+        if other.share > max(best.share + 0.1 + 0.1 * abs(other.pose.place - start.place), 0.35):
+            best = other
+    return best
+
+
+class Mapper:
+    def __init__(self, first: Pose, walls: Walls) -> None:
+        self.graph, self.keys = Graph(first), [Key(first, walls.moved(first))]
+        self.loops, self._since, self._pending = 0, 0.0, list[Loop]()
+        self._squares: dict[tuple[float, float], list[int]] = defaultdict(list)
+        self._indexed = 0
+
+    def walls(self, begin: int, end: int) -> Walls:
+        return joined(key.walls for key in self.keys[max(begin, 0) : end])
+
+    def add(self, match: Match, walls: Walls) -> None:
+        step = self.keys[-1].tracked.to(match.pose)
+        self.keys.append(Key(match.pose, walls.moved(match.pose)))
+        self.graph.extend(step, _information(match) + np.eye(3) / (0.03 + 0.1 * _size(step)) ** 2)
+        self._since += _size(step)
+        if self._since >= LOOP_STEP and len(self.keys) > 2 * QUERY:
+            self._since = 0.0
+            for old, distance in self._candidates():
+                if loop := self._find_loop(old, distance):
+                    self._close(loop)
+                    break
+
+    def _around(self, place: complex, radius: float) -> list[int]:
+        for node in range(self._indexed, len(self.keys) - 2 * QUERY):
+            at = self.graph.poses[node].place
+            self._squares[at.real // SQUARE, at.imag // SQUARE].append(node)
+        self._indexed, reach = (
+            len(self.keys) - 2 * QUERY,
+            range(-math.ceil(radius / SQUARE), math.ceil(radius / SQUARE) + 1),
+        )
+        # Of a place that was passed many times, the first visits are enough.
+        x, y = place.real // SQUARE, place.imag // SQUARE
+        return [node for i in reach for j in reach for node in self._squares.get((x + i, y + j), ())[:150]]
+
+    def _candidates(self) -> list[tuple[int, float]]:
+        """Nodes that may be near, though the graph leads there only by a long way; and that way's length."""
+        here, poses, new = self.graph.poses[-1], self.graph.poses, len(self.keys) - 1
+        gaps = {node: abs(poses[node].place - here.place) for node in self._around(here.place, NEAR + DRIFT * FARTHEST)}
+        ways = self.graph.distances(new, set(gaps), FARTHEST)
+        found = [
+            (gap + 0.5 * abs(here.to(poses[node]).heading), node, way)
+            for node, gap in gaps.items()
+            if (way := ways.get(node, FARTHEST)) > 2 * gap + 3 and gap < NEAR + DRIFT * way
+        ]
+        if not found:
+            return []
+        _, nearest, way = min(found)
+        # One that is much farther along the graph would mend more, so it is tried first.
+        longer = [each for each in found if each[2] > 2 * way + 10]
+        return [min(longer)[1:], (nearest, way)] if longer else [(nearest, way)]
+
+    def _find_loop(self, old: int, way: float) -> Loop | None:
+        new, shift, turn = len(self.keys) - 1, 0.5 + DRIFT * way, min(0.08 + SWING * way, 0.8)
+        scan = thinned(self.walls(new + 1 - QUERY, new + 1), 0.1).moved(self.keys[new].tracked.to(Pose()))
+        around = 10 + round(3 * shift)
+        known = thinned(self.walls(old - around, min(old + around, new - QUERY)), 0.04)
+        if min(len(scan.points), len(known.points)) < 4 * FEWEST:
+            return None
+        guess = self.keys[old].tracked.then(self.graph.poses[old].to(self.graph.poses[new]))
+        scan = scan.pick(slice(None, None, len(scan.points) // 400 + 1))
+        match, rival = Submap(known).search(scan, guess, shift, turn)
+        weakest = np.linalg.eigvalsh(match.firmness[:2, :2])[0]
+        if match.share < 0.45 or rival > 0.92 or weakest < max(0.035 * len(scan.points), 5):
+            return None  # it fits badly, or as well elsewhere, as in a corridor
+        return Loop(old, new, self.keys[old].tracked.to(match.pose), _information(match) / 2)
+
+    def _close(self, loop: Loop) -> None:
+        """A loop that would move the robot far waits for a second one that agrees with it."""
+        poses = self.graph.poses
+
+        def implied(each: Loop) -> Pose:
+            return poses[each.old].then(each.step).then(poses[each.new].to(poses[-1]))
+
+        off, loops = poses[-1].to(implied(loop)), [loop]
+        if abs(off.place) > 0.5 or abs(off.heading) > 0.15:
+            self._pending = [each for each in self._pending if loop.new - each.new < 10 * QUERY]
+            loops += [each for each in self._pending if _size(implied(each).to(implied(loop))) < 0.4]
+            if len(loops) == 1:
+                self._pending.append(loop)
+                return
+            self._pending = []
+        for each in loops:
+            self.graph.join(*each, 0.5 + abs(each.step.place))
+        self.loops += len(loops)
+        if abs(off.place) > 0.3 or abs(off.heading) > 0.06:
+            self.graph.optimise()
+            self._squares.clear()
+            self._indexed = 0
+        else:
+            poses[-1] = implied(loop)
+
+
+def locate(scans: Sequence[Scan], progress: Callable[[int], None] = lambda done: None) -> tuple[list[Pose], int]:
+    """The poses, of which the first is the first odometry pose; and the number of loops that were closed."""
+    walls = [
+        Walls(*np.complex64(walls_of(scan.points.astype(complex) - scan.lidar))).moved(Pose(scan.lidar))
+        for scan in scans
+    ]
+    # Worked out near the origin, as places that are kilometres from it would lose their precision.
+    mapper, pose, usual = Mapper(Pose(), walls[0]), Pose(), 0.8
+    anchors, recent = [(0, Pose())], None
+    for number in range(1, len(scans)):
+        guess = pose.then(scans[number - 1].odometry.to(scans[number].odometry))
+        if recent is None and len((known := mapper.walls(len(mapper.keys) - RECENT, len(mapper.keys))).points):
+            recent = Submap(known)
+        match, enough = Match(guess, 0.0, np.zeros((3, 3))), len(walls[number].points) >= FEWEST
+        if recent and enough:
+            match = _follow(recent, walls[number], pose, guess, usual)
+            usual += 0.1 * (match.share - usual)
+        pose = match.pose
+        if enough and (_size(mapper.keys[-1].tracked.to(pose)) > KEY_STEP or match.share < 0.5 * usual):
+            mapper.add(match, walls[number])
+            recent = None
+        anchors.append((len(mapper.keys) - 1, mapper.keys[-1].tracked.to(pose)))
+        progress(number)
+    mapper.graph.optimise(20)
+    poses = polish(walls, [mapper.graph.poses[node].then(step) for node, step in anchors])
+    first = scans[0].odometry
+    return [first.then(poses[0].to(each)) for each in poses], mapper.loops

@@ -1,0 +1,70 @@
+"""A few scans' walls together, and finding where another scan lies on them."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import ndimage
+from scipy.spatial import KDTree
+
+from plumepilot_core.scan_match import Match, Pose, Walls, refine
+
+SCALES = (0.2, 0.1, 0.06, 0.04, 0.03, 0.03)
+SEARCH_POINTS, SEARCH_REACH = 150, 15.0
+
+
+def as_pairs(points: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(points, complex).view(float).reshape(*points.shape, 2)
+
+
+def cell_keys(points: np.ndarray, cell: float) -> np.ndarray:
+    """One number for each square."""
+    return np.floor(points.real / cell).astype(np.int64) * 2**27 + np.floor(points.imag / cell).astype(np.int64)
+
+
+def joined(parts: Iterable[Walls]) -> Walls:
+    return Walls(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def thinned(walls: Walls, cell: float) -> Walls:
+    return walls.pick(np.unique(cell_keys(walls.points, cell), return_index=True)[1])
+
+
+class Submap:
+    def __init__(self, walls: Walls) -> None:
+        self.walls, self._tree = walls, KDTree(as_pairs(walls.points), balanced_tree=False, compact_nodes=False)
+
+    def _nearest(self, seen: Walls) -> Walls:
+        found = self._tree.query(as_pairs(seen.points), distance_upper_bound=0.8)[1]
+        return self.walls.pick(found % len(self.walls.points))  # none that near gives the first, which is then too far
+
+    def match(self, scan: Walls, guess: Pose, trust: float = 1e-2, rough: float = 0.0) -> Match:
+        """`rough` is how far off the guess may be, where that is more than a hand's breadth."""
+        return refine(self._nearest, scan, guess, (rough, rough, *SCALES) if rough > SCALES[0] else SCALES, trust)
+
+    def search(self, scan: Walls, guess: Pose, shift: float, turn: float) -> tuple[Match, float]:
+        """Tries every pose within `shift` and `turn` of the guess.
+
+        Gives the best, and how well the best other place fits, as a share of that.
+        """
+        cell = max(0.08, shift / 20)
+        points = thinned(scan, 2 * cell).points
+        points = points[np.abs(points) <= max(SEARCH_REACH, np.abs(points).min())]
+        points, half = points[:: len(points) // SEARCH_POINTS + 1], math.ceil(shift / cell)
+        rim = math.ceil(np.abs(points).max() / cell) + half + 1
+        at = np.rint(as_pairs(self.walls.points - guess.place) / cell).astype(int) + rim
+        field = np.zeros((2 * rim + 1,) * 2, np.uint8)
+        field[tuple(at[((at >= 0) & (at <= 2 * rim)).all(axis=1)].T)] = 1
+        field += ndimage.maximum_filter(field, 3)
+        windows = sliding_window_view(field, (2 * half + 1,) * 2)
+
+        count = min(math.ceil(turn * np.quantile(np.abs(points), 0.7) / cell), 60)
+        turns = guess.heading + np.linspace(-turn, turn, 2 * count + 1)
+        corners = np.rint(as_pairs(points * np.exp(1j * turns[:, None])) / cell).astype(int) + rim - half
+        scores = np.array([windows[tuple(each.T)].sum(axis=0, dtype=np.uint16) for each in corners])
+        best, away = scores.max(axis=0), np.indices(scores.shape[1:]) - half
+        x, y = np.unravel_index(np.argmax(best - 0.01 * np.hypot(*away)), best.shape)
+        others = best[np.hypot(away[0] + half - x, away[1] + half - y) > max(0.45 / cell, 2.5)]
+        found = Pose(guess.place + cell * complex(x - half, y - half), float(turns[scores[:, x, y].argmax()]))
+        return self.match(scan, found, rough=cell), others.max(initial=0) / max(best[x, y], 1)

@@ -1,0 +1,77 @@
+"""Pictures and tables about explorers."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.colors import ListedColormap
+from matplotlib.figure import Figure
+
+from plumepilot_core.chassis import Chassis
+from plumepilot_core.explorer_model import ExplorerModel
+from plumepilot_host.arena.evaluate import play
+from plumepilot_host.arena.scenario import Site
+from plumepilot_host.report.style import COLOURS, line_style
+
+
+def result_table(summary: dict[str, Any]) -> tuple[str, list[str], list[list[str]]]:
+    """The caption, header and rows."""
+
+    def percent(row: dict[str, Any], name: str) -> str:
+        interval = row[f"{name}_ci"]
+        return f"{100 * row[name]:.1f}" + (f" ± {100 * (interval[1] - row[name]):.1f}" if interval else "")
+
+    rows = [
+        [
+            *(row["model"], percent(row, "coverage_half_time"), percent(row, "coverage")),
+            *(f"{100 * row['least_coverage']:.1f}", str(row["collisions"]), str(row["finished"])),
+            "-" if row["median_seconds"] is None else f"{row['median_seconds']:.0f}",
+        ]
+        for row in summary["results"] + summary["references"]
+    ]
+    caption = (
+        f"{summary['scenario']}: {summary['trials']:,} paired trials of {summary['seconds']:g} s. Coverage is in %"
+    )
+    header = ["Model", "Half time", "End", "Least", "Collisions", "Finished", "Median s"]
+    return f"{caption}, with 95 % intervals. Finished means that it knew that nothing was left.", header, rows
+
+
+def results(played: dict[str, Any]) -> Figure:
+    figure = Figure((9, 3.4), layout="constrained")
+    panels = {"coverage_half_time": "at half time", "coverage": "at the end"}
+    for axes, (part, when) in zip(figure.subplots(1, 2, sharey=True), panels.items(), strict=True):
+        for n, (name, result) in enumerate(played.items()):
+            values = np.sort(100 * getattr(result, part))[::-1]
+            axes.stairs(values, np.linspace(0, 100, len(values) + 1), baseline=None, label=name, **line_style(n))
+        axes.set(xlabel="% of the trials that reached it", ylabel=f"coverage {when}, %", xlim=(0, 100))
+    axes.legend(frameon=False)
+    return figure
+
+
+def _draw_walls(axes: Axes, walls: np.ndarray) -> None:
+    ends = np.array([walls[0], walls.sum(axis=0)]).T
+    axes.add_collection(LineCollection(list(np.stack([ends.real, ends.imag], -1)), colors="black", linewidths=1))
+
+
+def arena_picture(site: Site, chassis: Chassis, seed: int, model: ExplorerModel | None) -> Figure:
+    """Of the first trial that `eval` runs with this seed."""
+    coverage, played = play([model] if model else [], site, chassis, seed, 0)
+    (x0, x1, y0, y1), arena, title = site.box, coverage.arena, site.name
+    figure = Figure((9, min(max(8.2 * (y1 - y0) / (x1 - x0), 2), 10) + 1.3), layout="constrained")
+    axes = figure.subplots()
+    shades = coverage.target.astype(int) + (coverage.unseen if model else 0)
+    low, high = coverage.places[0, 0], coverage.places[-1, -1]
+    colours = ListedColormap(["#dddddd", "white", COLOURS[4]])
+    axes.imshow(shades, colours, vmin=0, vmax=2, origin="lower", extent=(low.real, high.real, low.imag, high.imag))
+    _draw_walls(axes, arena.walls())
+    axes.plot(arena.start.place.real, arena.start.place.imag, "s", color=COLOURS[0], label="start")
+    axes.plot([], [], "s", color="#dddddd", label="cannot be seen")
+    for result, record in played:
+        path = np.array([pose.place for pose in record.truth])
+        axes.plot(path.real, path.imag, color=COLOURS[0], label="path")
+        axes.plot([], [], "s", color=COLOURS[4], label="missed")
+        title += f": {result.coverage:.1%} seen in {result.seconds:.0f} s" + ", then a collision" * result.collided
+    axes.set(xlabel="x (m)", ylabel="y (m)", xlim=(x0 - 0.1, x1 + 0.1), ylim=(y0 - 0.1, y1 + 0.1), title=title)
+    figure.legend(loc="outside lower center", ncols=4, frameon=False)
+    return figure

@@ -1,0 +1,41 @@
+"""The picture of a map."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from plumepilot_core.grid import Grid
+from plumepilot_host.mapping.room import NOUNS, MappedRoom
+from plumepilot_host.report.style import COLOURS
+
+MOST_LABELS = 25
+
+
+def draw_grid(axes: Axes, grid: Grid) -> None:
+    levels, corner = grid.picture()
+    far = corner + grid.cell * complex(*levels.shape[::-1])
+    axes.imshow(levels, "gray", vmin=0, vmax=254, origin="lower", extent=(corner.real, far.real, corner.imag, far.imag))
+
+
+def map_picture(room: MappedRoom, north: float) -> Figure:
+    height, width = room.grid.picture()[0].shape
+    side = 9 if max(height, width) < 500 else 13
+    figure = Figure(side * np.array([width, height]) / max(width, height) + (1.2, 1.1), layout="constrained")
+    axes, path = figure.subplots(), np.array([pose.place for pose in room.poses])
+    draw_grid(axes, room.grid)
+    axes.plot(path.real, path.imag, color=COLOURS[0], linewidth=0.7, label="path")
+    axes.plot(path[0].real, path[0].imag, "s", color=COLOURS[0], label="start")
+    for number, (shape, place, size, corners) in enumerate(room.objects):
+        if shape == "unknown":
+            axes.text(place.real, place.imag, "?", color=COLOURS[1], ha="center", va="center", weight="bold")
+            continue
+        axes.fill(corners.real, corners.imag, color=COLOURS[1], alpha=0.45, linewidth=0)
+        if number < MOST_LABELS:
+            box, words = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}, NOUNS.get(shape, shape)
+            axes.text(
+                place.real, place.imag, f"{words}\n{100 * size:.0f} cm", ha="center", va="center", size=8, bbox=box
+            )
+    way = {0: "+x", 90: "+y", 180: "-x", 270: "-y"}.get(north % 360, f"{north:g} degrees from +x")  # type: ignore[call-overload]
+    axes.set(xlabel="x (m)", ylabel="y (m)", title=f"North is {way}. Grey is unseen, and ? is of unknown shape.")
+    figure.legend(loc="outside lower center", ncols=2, frameon=False)
+    return figure

@@ -1,0 +1,98 @@
+"""An explorer's folder: model.json, with settings.csv or, for a network, a table of weights for each layer."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from plumepilot_core.arrays import Params
+from plumepilot_core.errors import InputError, suggest
+from plumepilot_core.explorers import frontier, net, simple
+from plumepilot_core.explorers.net import Design
+from plumepilot_core.lidar import SECTORS
+from plumepilot_core.model_folder import (
+    EXPLORER_KINDS,
+    find_model,
+    format_about,
+    format_settings,
+    read_about,
+    read_settings,
+)
+from plumepilot_core.parts import Variable
+from plumepilot_core.rule_table import shortest
+from plumepilot_core.tables import format_table, key, read_table
+
+SETTINGS = {"frontier": frontier.SETTINGS, "wall-follower": simple.WALL_SETTINGS}
+MOST_HIDDEN, LARGEST = 64, 1e6
+INPUTS = tuple(
+    Variable(f"sector{n}", net.NEAREST, net.FARTHEST, "m", f"nearest return about {36 * n} degrees to the left", "")
+    for n in range(SECTORS)
+)
+
+
+@dataclass(frozen=True)
+class ExplorerModel:
+    kind: str
+    params: Params  # float32: the settings or the layers, by name
+    design: Design = Design()  # of a network
+    training: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def outputs(self) -> tuple[Variable, ...]:
+        meaning = "a share of the motors' range, before the PWM map"
+        return tuple(Variable(name, -1, 1, "", meaning, "") for name in net.OUTPUTS[self.design.outputs])
+
+    @property
+    def units(self) -> list[list[str]]:
+        """The names of a network's inputs, and of each layer's units."""
+        hidden = [[f"{letter}{n + 1}" for n in range(self.design.hidden)] for letter in "ab"]
+        return [[each.name for each in INPUTS], *hidden, [each.name for each in self.outputs]]
+
+
+def load_explorer_model(name: str | Path) -> ExplorerModel:
+    folder = find_model(name)
+    about = read_about(folder)
+    if (kind := about["kind"]) not in EXPLORER_KINDS:
+        raise InputError(f"{folder.name} tracks plumes, and an explorer is needed here, such as `explorer`")
+    if kind != "net":
+        params = read_settings(folder, SETTINGS[kind]) if kind in SETTINGS else {}
+        return ExplorerModel(kind, params, training=about["training"])
+    model = ExplorerModel(kind, {}, _design(folder / "model.json", about), about["training"])
+    for layer, takes, gives in zip(net.LAYERS, model.units, model.units[1:], strict=False):
+        model.params[layer] = _read_layer(folder / f"{layer}.csv", [*takes, "bias"], gives)
+    return model
+
+
+def _design(path: Path, about: dict[str, Any]) -> Design:
+    hidden, inputs, outputs = about.get("hidden"), str(about.get("input_function")), str(about.get("drives"))
+    if type(hidden) is not int or not 1 <= hidden <= MOST_HIDDEN:
+        raise InputError(f"{path}: 'hidden' must be a number of units from 1 to {MOST_HIDDEN}, not {hidden!r}")
+    for name, value, known in (("input_function", inputs, net.INPUTS), ("drives", outputs, net.OUTPUTS)):
+        if value not in known:
+            raise InputError(f"{path}: {name!r} is {value!r}; {suggest(value, known)}")
+    return Design(hidden, inputs, outputs)
+
+
+def _read_layer(path: Path, takes: list[str], gives: list[str]) -> np.ndarray:
+    header, rows = read_table(path, ["input", *gives])
+    if extra := set(header) - {"input", *gives}:
+        raise InputError(f"{path}: the column {min(extra)!r} is no unit of this layer, as model.json has it")
+    named = {key(row.text("input")): row for row in rows}
+    if len(rows) != len(takes) or named.keys() != set(takes):
+        raise InputError(f"{path}: needs one row for each of {', '.join(takes)}")
+    return np.array([[named[name].number(unit, -LARGEST, LARGEST) for unit in gives] for name in takes], np.float32)
+
+
+def explorer_files(model: ExplorerModel) -> dict[str, str]:
+    files: dict[str, str] = {}
+    more: dict[str, Any] = {}
+    if model.kind in SETTINGS:
+        files["settings.csv"] = format_settings(SETTINGS[model.kind], model.params)
+    if model.kind == "net":
+        more = dict(zip(("hidden", "input_function", "drives"), model.design, strict=True))
+        more |= {"inputs": [each.listed for each in INPUTS], "outputs": [each.listed for each in model.outputs]}
+        for layer, takes, gives in zip(net.LAYERS, model.units, model.units[1:], strict=False):
+            rows = zip([*takes, "bias"], model.params[layer], strict=True)
+            files[f"{layer}.csv"] = format_table([["input", *gives], *([n, *map(shortest, row)] for n, row in rows)])
+    return files | {"model.json": format_about(model.kind, EXPLORER_KINDS[model.kind], more, model.training)}

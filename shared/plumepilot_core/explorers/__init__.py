@@ -1,0 +1,1 @@
+"""Ways to drive a robot with a lidar round an unknown room."""

@@ -1,0 +1,142 @@
+"""The explorer with a map. It drives to where it would see most that is new for its time, until nothing is left."""
+
+import math
+from collections.abc import Generator
+
+import numpy as np
+
+from plumepilot_core.arrays import Params
+from plumepilot_core.chassis import Chassis
+from plumepilot_core.explorers.follow import Follower, aim
+from plumepilot_core.floor_plan import FloorPlan
+from plumepilot_core.grid import Grid
+from plumepilot_core.lidar import points_of
+from plumepilot_core.parts import Setting
+from plumepilot_core.scan_match import Pose
+
+SETTINGS = (
+    Setting("sight", 1.0, 0.4, 3, "m", "a place is explored once it has been seen from this near"),
+    Setting("replan", 1.5, 0.3, 10, "s", "time between plans"),
+    Setting("patience", 6, 0.5, 100, "s", "a goal's worth falls by a factor of e for each such time that it is away"),
+    Setting("greed", 0.5, 0.05, 2, "", "and rises with this power of the area that it would show"),
+    Setting("loyalty", 1.3, 1, 5, "", "factor on the worth of goals near the last one"),
+    Setting(
+        "corners", 1.0, 0, 10, "per m", "it also rises with the distance, up to 2 m, from the middle of what is left"
+    ),
+    Setting("least_gain", 0.012, 0.002, 1, "m2", "a goal must show at least this much"),
+    Setting("berth", 0.1, 0.01, 0.5, "m", "paths keep this far from the robot's corners where they can"),
+    Setting("look_ahead", 0.25, 0.1, 1, "m", "how far along the path the robot aims"),
+    Setting("steer", 2.2, 0.5, 6, "per s", "turn rate for each radian off that aim"),
+)
+REACH = 4.0  # metres of each beam that are mapped
+SPAN = 4.0  # metres round the robot in which a goal is first sought
+RAYS, CHUNK = 40, 150  # directions in which a goal's view is judged; and goals between two pauses
+ARRIVED = 0.08  # metres
+STUCK = 5.0  # seconds in which the robot must get a little nearer to its goal
+
+
+class Frontier:
+    """A plan is made a piece at each step, so no step takes long, and the same scans always give the same commands."""
+
+    def __init__(self, params: Params, chassis: Chassis, box: tuple[float, ...], grid: Grid) -> None:
+        self._params, self._chassis, self._box = {name: float(v) for name, v in params.items()}, chassis, box
+        self._follower = Follower(chassis, self._params["steer"])
+        self.grid, self.done, self.hemmed_in = grid, False, False
+        self.path = np.empty(0, complex)
+        self._view = np.empty(0, complex)  # what the goal should show
+        self._barred: list[complex] = []  # where the robot got stuck
+        self._planning: Generator[None, None, None] | None = None
+        self._pose, self._planned_at = Pose(), -math.inf
+        self._mark = (0.0, 0j)  # when and where it last made headway
+
+    def step(self, time: float, ranges: np.ndarray, pose: Pose) -> tuple[float, float]:
+        params, points, self._pose = self._params, points_of(ranges), pose
+        if self.done or not self.grid.evidence.size:
+            return 0.0, 0.0
+        self._check_progress(time)
+        if not self._planning and (not len(self.path) or time - self._planned_at >= params["replan"]):
+            self._planning, self._planned_at = self._plan(), time
+        if self._planning and next(self._planning, True):
+            self._planning = None
+        if not len(self.path):
+            return 0.0, 0.0
+        self.path, target = aim(self.path, pose.place, params["look_ahead"])
+        return self._follower.command(points, pose, target)
+
+    def _check_progress(self, time: float) -> None:
+        place = self._pose.place
+        if not len(self.path) or abs(place - self._mark[1]) > 0.15:
+            self._mark = time, place
+        if not len(self.path):
+            return
+        stuck, near = time - self._mark[0] > STUCK, abs(self.path[-1] - place)
+        if near < ARRIVED or (stuck and near < 3 * ARRIVED):
+            # What is still unseen cannot be seen from here, and must not draw the robot back.
+            self.grid.cover(self._view)
+            self.grid.inspected.ravel()[self.grid.cells(self._view)] = True
+        elif stuck:
+            self._barred.append(aim(self.path, place, 0.2)[1])
+        else:
+            return
+        self.path, self._planning = self.path[:0], None
+
+    def _plan(self) -> Generator[None, None, None]:
+        span, params, chassis = SPAN, self._params, self._chassis
+        self.grid.cover(np.array([self._pose.place]))
+        while True:
+            plan = FloorPlan(self.grid, self._pose.place, span, params["sight"], chassis.reach + params["berth"])
+            toll = self._toll(plan)
+            yield
+            yield from plan.search(self._pose, toll, chassis.max_speed / chassis.max_turn_rate)
+            if (yield from self._choose(plan, toll)):
+                return
+            if plan.whole:
+                self.path, self.done = self.path[:0], True
+                return
+            span *= 2
+
+    def _toll(self, plan: FloorPlan) -> np.ndarray:
+        chassis, (x0, x1, y0, y1) = self._chassis, self._box
+        narrowest = chassis.width / 2 + chassis.radius + chassis.clearance
+        cells = np.flatnonzero(plan.free & (plan.clearance > narrowest))
+        places = plan.places(cells)
+        allowed = (places.real > x0) & (places.real < x1) & (places.imag > y0) & (places.imag < y1)
+        for place in self._barred:
+            allowed &= np.abs(places - place) > 0.12
+        roomy, toll = chassis.reach + self._params["berth"], np.full(len(plan.free), math.inf)
+        tight = np.maximum(roomy - plan.clearance[cells[allowed]], 0) / max(roomy - narrowest, 0.01)
+        toll[cells[allowed]] = 1 + 4 * tight**2
+        return toll
+
+    def _choose(self, plan: FloorPlan, toll: np.ndarray) -> Generator[None, None, bool]:
+        params, chassis = self._params, self._chassis
+        goals = np.flatnonzero((plan.cost < math.inf) & (toll < math.inf))
+        self.hemmed_in = not len(goals)
+        # The roomiest cell of each square of 3 x 3.
+        squares = goals // plan.width // 3 * plan.width + goals % plan.width // 3
+        order = np.lexsort((toll[goals], squares))
+        goals = goals[order][np.diff(squares[order], prepend=-1) > 0]
+
+        radii = np.arange(1, params["sight"] / plan.cell - 0.9)[:, None]
+        rays = plan.steps(radii * np.exp(1j * math.tau * np.arange(RAYS) / RAYS))[:, :, None]
+        area = (radii * math.tau / RAYS * plan.cell**2)[:, :, None]
+        clear, new = plan.clearance > 0.75 * plan.cell, ~plan.inspected & (plan.clearance > 1.1 * plan.cell)
+
+        def views(goals: np.ndarray) -> np.ndarray:
+            return np.logical_and.accumulate(clear[rays + goals]) & new[rays + goals]
+
+        gains = np.zeros(len(goals))
+        for at in range(0, len(goals), CHUNK):
+            gains[at : at + CHUNK] = (views(goals[at : at + CHUNK]).sum(axis=1) * area[:, 0]).sum(axis=0)
+            yield
+        goals, gains = goals[gains >= params["least_gain"]], gains[gains >= params["least_gain"]]
+        if not len(goals):
+            return False
+        worth = params["greed"] * np.log(gains) - plan.cost[goals] / chassis.max_speed / params["patience"]
+        places = plan.places(goals)
+        worth += params["corners"] * np.minimum(np.abs(places - np.average(places, weights=gains)), 2)
+        if len(self.path):
+            worth += math.log(params["loyalty"]) * (np.abs(places - self.path[-1]) < 0.4)
+        best = goals[[worth.argmax()]]
+        self.path, self._view = plan.path(best[0]), plan.places((rays + best)[views(best)])
+        return True

@@ -1,0 +1,105 @@
+"""An occupancy grid that grows with what is seen, and its files for ROS's map server. Points are x + iy."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from plumepilot_core.files import write_atomically
+
+HIT, KEEP, MISS, EMPTY = (
+    2.0,
+    0.75,
+    1.0,
+    -4.0,
+)  # a miss also fades the hits, so that a thing that has gone is soon cleared
+WALL = 1.5  # evidence above which a cell is taken to be filled
+BLOCK = 48  # cells by which the grid grows, so that coarser cells keep their places
+FREE, UNKNOWN, FILLED = 254, 205, 0  # a picture's grey levels
+
+
+class Grid:
+    """Arrays are [y, x]."""
+
+    def __init__(self, cell: float = 0.02) -> None:
+        self.cell = cell
+        self.evidence = np.zeros((0, 0), np.float32)  # above 0 for a wall, and below it for free space
+        self.inspected = np.zeros((0, 0), bool)  # seen from close by
+        self._corner = np.zeros(2, int)  # row and column of the first cell, counted from the origin
+
+    @property
+    def origin(self) -> complex:
+        return self.cell * complex(self._corner[1], self._corner[0])
+
+    @property
+    def free_area(self) -> float:
+        return np.count_nonzero(self.evidence < 0) * self.cell**2
+
+    def cover(self, points: np.ndarray) -> None:
+        """Grow to hold these."""
+        ends = np.array([[points.imag.min(), points.real.min()], [points.imag.max(), points.real.max()]]) / self.cell
+        low, high = (np.floor((ends + [[-2], [2]]) / BLOCK).astype(int) + [[0], [1]]) * BLOCK  # noqa: RUF005
+        if not self.evidence.size:
+            self._corner = low
+        more = np.maximum([self._corner - low, high - self._corner - self.evidence.shape], 0)
+        if more.any():
+            self.evidence, self.inspected = np.pad(self.evidence, more.T), np.pad(self.inspected, more.T)
+            self._corner = self._corner - more[0]
+
+    def cells(self, points: np.ndarray) -> np.ndarray:
+        """Flat indices, of points that the grid holds."""
+        at = (points - self.origin) / self.cell
+        return at.imag.astype(int) * self.evidence.shape[1] + at.real.astype(int)
+
+    def evidence_at(self, points: np.ndarray) -> np.ndarray:
+        """0 beyond the grid."""
+        at, (height, width) = (points - self.origin) / self.cell, self.evidence.shape
+        inside = (at.real >= 0) & (at.real < width) & (at.imag >= 0) & (at.imag < height)
+        return np.where(inside, self.evidence.ravel()[self.cells(points) * inside], 0)
+
+    def add(self, place: complex, points: np.ndarray, reach: float, sight: float = 0.0) -> None:
+        """A scan from `place`, in the order of its beams. Of a return beyond `reach`, only the free space is kept."""
+        ranges = np.abs(points - place)
+        if not len(points):
+            return
+        ways = (points - place) / np.maximum(ranges, 1e-9)
+        self.cover(np.append(place + ways * np.minimum(ranges, reach), place))
+        # A beam clears no farther than its neighbours reach, or it would rub out a wall that it grazes.
+        beside = np.concatenate([ranges[:1], ranges, ranges[-1:]])
+        clear = np.minimum(np.minimum(np.minimum(beside[2:], beside[:-2]), ranges) * 0.99 - self.cell, reach)
+        steps = np.arange(0.5, clear.max() / self.cell, dtype=np.float32)[:, None]
+        start, ways = (place - self.origin) / self.cell, ways.astype(np.complex64)
+        cells = (start.imag + steps * ways.imag).astype(np.int32) * self.evidence.shape[1]
+        cells += (start.real + steps * ways.real).astype(np.int32)
+        inside, evidence = steps < clear / self.cell, self.evidence.ravel()
+        hits, passed = self.cells(points[ranges <= reach]), cells[inside]
+        before = evidence[hits]
+        evidence[passed] = np.maximum(KEEP * evidence[passed] - MISS, EMPTY)
+        evidence[hits] = np.maximum(before, -1) + HIT
+        near = int(sight / self.cell)
+        self.inspected.ravel()[cells[:near][inside[:near]]] = True
+
+    def picture(self) -> tuple[np.ndarray, complex]:
+        """Grey levels of the part that was seen, and its lower left corner."""
+        evidence, seen = self.evidence, self.evidence != 0
+        if not seen.any():
+            return np.full((1, 1), UNKNOWN, np.uint8), self.origin
+        (y0, y1), (x0, x1) = (np.flatnonzero(seen.any(axis=axis))[[0, -1]] for axis in (1, 0))
+        evidence = best = np.pad(evidence[y0 : y1 + 1, x0 : x1 + 1], 4)
+        for axis in (0, 1):
+            best = sliding_window_view(np.pad(best, [(3 * (axis == n),) * 2 for n in (0, 1)]), 7, axis).max(axis=2)
+        # Noise scatters hits to both sides of a wall, and no beam clears those behind it.
+        filled = (evidence > np.maximum(WALL, 0.15 * best)) & (best > HIT)
+        levels = np.where(filled, FILLED, np.where(evidence < 0, FREE, UNKNOWN)).astype(np.uint8)
+        return levels, self.origin + self.cell * complex(x0 - 4, y0 - 4)
+
+
+def save_map(grid: Grid, path: Path) -> None:
+    """Writes `path`, which is the YAML file, and a PGM picture beside it."""
+    (levels, corner), image = grid.picture(), path.with_suffix(".pgm")
+    write_atomically(image, b"P5\n%d %d\n255\n" % levels.shape[::-1] + levels[::-1].tobytes())
+    origin = [round(corner.real, 6), round(corner.imag, 6), 0.0]
+    about = {"image": image.name, "resolution": grid.cell, "origin": origin}
+    about |= {"negate": 0, "occupied_thresh": 0.65, "free_thresh": 0.196}
+    write_atomically(path, "".join(f"{name}: {json.dumps(value)}\n" for name, value in about.items()))
