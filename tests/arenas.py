@@ -1,13 +1,15 @@
 """Judging maps and words against an arena's truth, for the tests and for benchmarks/exploring.py."""
 
+import math
 from collections import Counter
 
 import numpy as np
 
 from plumepilot_core import lidar
 from plumepilot_core.scan_match import Pose
+from plumepilot_host.arena.shapes import outline
 from plumepilot_host.mapping.logs import Scan
-from plumepilot_host.sim.rays import cast, dotted, to_sides
+from plumepilot_host.sim.rays import cast, corners, dotted, rectangle, sides, to_sides
 
 
 def logged(record, every=2):
@@ -49,3 +51,29 @@ def wall_errors(ros, walls, frame=Pose()):  # noqa: B008
     rows, columns = np.nonzero(ros.filled)
     cells = frame.carry(ros.origin.carry(ros.cell * (columns + 0.5 + 1j * (rows + 0.5))))
     return np.abs(to_sides(walls, cells)).min(axis=1)
+
+
+def ring_building(random, length, width, laps=1.15, step=0.25):
+    """A corridor 2 m wide round a block, with boxes along its walls; and the poses of a drive round it."""
+    outlines = [corners(rectangle(-1, length + 1, -1, width + 1)), corners(rectangle(1, length - 1, 1, width - 1))]
+    middle = dotted(sides([corners(rectangle(0, length, 0, width))]), step)
+    middle = middle[np.abs(middle - np.roll(middle, -1)) > 0]
+    headings = np.angle(np.roll(middle, -3) - np.roll(middle, 3))
+    for at in random.choice(len(middle), round(len(middle) * step / 2)):
+        beside = Pose(middle[at], headings[at]).then(Pose(random.choice([-0.9j, 0.9j]), random.uniform(0, 2)))
+        outlines.append(beside.carry(random.uniform(0.2, 0.5) * outline("square")))
+    return sides(outlines), [
+        Pose(middle[n % len(middle)], headings[n % len(middle)]) for n in range(round(laps * len(middle)))
+    ]
+
+
+def driven(walls, truth, random, view=math.tau, farthest=12, beams=200, noise=0.01):
+    """Noisy scans along a path, with odometry that is 3 % long and veers by 0.6 degrees a metre."""
+    scans, odometry, angles = [], truth[0], view * (np.arange(beams) / beams - 0.5)
+    for n, pose in enumerate(truth):
+        shift, turn = truth[max(n - 1, 0)].to(pose)
+        off = random.normal(0, 0.02, 2) * abs(shift) ** 0.5
+        odometry = odometry.then(Pose(1.03 * shift + off[0], turn + 0.01 * abs(shift) + off[1]))
+        ranges = cast(walls, pose.place, pose.heading + angles) * random.normal(1, noise, beams)
+        scans.append(Scan(n / 5, odometry, (np.minimum(ranges, farthest) * np.exp(1j * angles))[ranges < farthest]))
+    return scans

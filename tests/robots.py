@@ -2,18 +2,21 @@
 
 import contextlib
 import math
+from dataclasses import replace
 from pathlib import Path
 
-from plumepilot_device.config_file import load_config, load_plume_config
+from plumepilot_device.config_file import load_config, load_explore_config, load_plume_config
+from plumepilot_device.explore_mission import run_explore
 from plumepilot_device.plume_mission import run_plume
 from plumepilot_device.run_log import read_log
 from plumepilot_host.emulator.body import Room
-from plumepilot_host.emulator.builds import TURTLEBOT3, choose_build
+from plumepilot_host.emulator.builds import EMIR, TURTLEBOT3, choose_build
 from plumepilot_host.emulator.faults import SERIAL, parse_fault
 from plumepilot_host.emulator.rig import Rig
 from plumepilot_host.emulator.robot_file import robot_file, robot_settings
 from plumepilot_host.emulator.virtual import VirtualRig
 from plumepilot_host.emulator.virtual_link import VirtualLink
+from plumepilot_host.sim.rays import rectangle
 
 ROOT = Path(__file__).parent.parent
 SOURCE = (0.9, 2.0)
@@ -74,6 +77,19 @@ def run_virtual(
     config = load_plume_config(write_config(folder, room, build, **sections))
     outcome, log = run_plume(config, virtual.setup(config))
     virtual.wait_until(virtual.now())  # delivers what the robot sent last, with no time for any time-out
+    return outcome, virtual.rig, read_log(log.path)
+
+
+FURNITURE = (rectangle(1.2, 1.6, 0.9, 1.3), [(1.1, 2.5), (1.55, 2.5), (1.325, 2.89)])
+
+
+def explore_virtual(folder, build=EMIR, model=None, faults=(), room=None, **sections):
+    """A whole exploration on virtual time. Gives its outcome, the rig and the log."""
+    room = room or replace(make_room(0), obstacles=FURNITURE)
+    virtual = VirtualRig(Rig(room, 0, build, [parse_fault(fault) for fault in faults]))
+    config = load_explore_config(write_config(folder, room, build, **sections), model)
+    outcome, log = run_explore(config, virtual.setup(config))
+    virtual.wait_until(virtual.now())
     return outcome, virtual.rig, read_log(log.path)
 
 

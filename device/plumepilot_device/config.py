@@ -223,7 +223,8 @@ class Config:
         drive, safety = self.drive, self.safety
         slowest = max(self.motor(wheel)[1] for wheel in (self.left, self.right)) if drive.kind == "gpio" else 0
         motors = drive.track, drive.top_speed, min(slowest / drive.top_speed, 0.9)
-        return Chassis(*astuple(self.footprint), *motors, safety.max_speed, safety.max_turn_rate, safety.clearance)
+        limits = safety.max_speed, safety.max_turn_rate, safety.clearance
+        return Chassis._make([*astuple(self.footprint), *motors, *limits])
 
     @property
     def explorer_chassis(self) -> Chassis:

@@ -16,7 +16,7 @@ from plumepilot_device.calibration_file import calibrated, calibration_path, rea
 from plumepilot_device.config import FORMAT, Config, LinkSettings, LogSettings
 from plumepilot_device.drivers.i2c import FULL_SCALES
 from plumepilot_device.gpio.wiring import PWM_CHANNELS, SOFTWARE_LIMIT
-from plumepilot_device.release import default_model, lasting_path
+from plumepilot_device.release import default_explorer, default_model, lasting_path
 
 NO_CONFIG = """{path} does not exist. To get one:
   for a real robot, run `python3 device/setup_robot.py init` on it, or copy a file of device/robots/;
@@ -70,7 +70,7 @@ def load_plume_config(path: Path, model: str | None = None) -> Config:
     if config.gas.baseline is None:
         cure = shlex.join(["python3", str(lasting_path("calibration/calibrate.py")), "baseline", "--config", str(path)])
         raise NoBaseline(f"{path}: 'gas.baseline' is missing, and none has been measured. In clean air, run:\n  {cure}")
-    folder = _model_folder(path, model, config.mission.model, default_model("plume"))
+    folder = _model_folder(path, model, config.mission.model, default_model())
     return replace(config, mission=replace(config.mission, model=folder))
 
 
@@ -79,7 +79,7 @@ def load_explore_config(path: Path, model: str | None = None) -> Config:
     config = load_config(path)
     if not config.lidar:
         raise InputError(f"{path}: exploring needs the section [lidar]; an emulated robot gets one by --with lidar")
-    folder = _model_folder(path, model, config.explore.model, default_model("explorer"))
+    folder = _model_folder(path, model, config.explore.model, default_explorer())
     return replace(config, explore=replace(config.explore, model=folder), wind=None, gas=None)
 
 

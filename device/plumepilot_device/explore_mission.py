@@ -48,9 +48,9 @@ def explore(explorer: Explorer, log: RunLog, watch: Callable[[Record], None]) ->
         if clock - moved[0] > TRAPPED:
             return Outcome(Status.NOT_FOUND, f"The robot has found no way to move for {TRAPPED:g} s")
         state, clock = (yield command if state.time - scanned_at < STALE else STOP), clock + CYCLE
-    if state.travelled < 0.05 and explorer.hemmed_in:
+    if state.travelled < 0.05:
         return Outcome(
-            Status.NOT_FOUND, "The robot has no room to set off; give it more, and check [area] and [footprint]"
+            Status.NOT_FOUND, "The robot found nowhere to go; give it room, and check [area] and [footprint]"
         )
     return Outcome(Status.FOUND, f"Explored all that can be reached, in {clock:.0f} s and {state.travelled:.1f} m")
 

@@ -100,7 +100,7 @@ class Gate:
         return bool(self._chassis.blocked(state.seen, np.array([command.speed]), np.array([command.turn]))[0])
 
     def _ramp(self, wanted: Command, seconds: float) -> Command:
-        """Only speeding up is limited: a stop is never delayed. Both parts shrink together, which keeps the curvature."""
+        """Only speeding up is limited: a stop is never delayed. Both parts shrink together, as in `limit`."""
         share, limits = 1.0, (self._safety.max_acceleration, self._safety.max_turn_acceleration)
         for new, old, limit in zip(wanted, self.sent, limits, strict=True):
             if new:

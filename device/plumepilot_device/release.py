@@ -39,12 +39,13 @@ def _manifest() -> dict[str, Any] | None:
     )
 
 
-def default_model(shipped: str) -> str:
-    """The first that was flashed of the same sort as this shipped one, or else that."""
-    from plumepilot_core.model_folder import explores
+def default_model() -> str:
+    """The first tracker that was flashed."""
+    return manifest["models"][0] if (manifest := _manifest()) else "plume"
 
-    flashed = (_manifest() or {}).get("models", [])
-    return next((name for name in flashed if explores(name) == explores(shipped)), shipped)
+
+def default_explorer() -> str:
+    return manifest["explorer"] if (manifest := _manifest()) else "explorer"
 
 
 def check_release() -> None:

@@ -63,6 +63,10 @@ class Run(NamedTuple):
         return build(Config, self.header["config"], self.path)
 
     @property
+    def explored(self) -> bool:
+        return self.header.get("mission") == "explore"
+
+    @property
     def model(self) -> AnyModel:
         files = self.header.get("model")
         if not isinstance(files, dict):

@@ -84,8 +84,12 @@ def _named(models: Sequence[str]) -> dict[str, AnyModel]:
 
 
 def make_bundle(models: Sequence[str]) -> dict[str, bytes]:
-    """Each file, by its path in a release. The models join the shipped ones, and the first of each sort is the robot's default."""
-    chosen = _named(models or ["plume"])
+    """Each file, by its path in a release. The models join the shipped ones; the first of each sort is a default."""
+    named = _named(models)
+    trackers = {name: model for name, model in named.items() if isinstance(model, Model)}
+    if not trackers and "plume" in named:
+        raise InputError("an explorer may not be named 'plume', which is the default tracker; rename its folder")
+    chosen: dict[str, AnyModel] = {**(trackers or _named(["plume"])), **named}
     everyone = {name: load_any(name) for name in shipped_names() if name not in chosen} | chosen
     files = {name: beside_package(name).read_bytes() for name in BESIDE}
     for folder, module in [*PACKAGES.items(), *(("lib", module) for module in LIBRARIES.values())]:
@@ -98,6 +102,7 @@ def make_bundle(models: Sequence[str]) -> dict[str, bytes]:
         "format": FORMAT,
         "versions": {name: metadata.version(name) for name in ("plumepilot", *LIBRARIES)},
         "models": list(chosen),
+        "explorer": next((name for name in named if name not in trackers), "explorer"),
         "files": {name: hashlib.sha256(data).hexdigest() for name, data in sorted(files.items())},
     }
     return files | {MANIFEST: json.dumps(manifest, indent=1).encode()}

@@ -84,10 +84,11 @@ def flash(
         from plumepilot_export.bundle import MANIFEST, make_bundle
 
         files = make_bundle(models)
-        about = {"flashed": time.strftime("%Y-%m-%d %H:%M"), "models": json.loads(files[MANIFEST])["models"]}
+        manifest = json.loads(files[MANIFEST])
+        about = {"flashed": time.strftime("%Y-%m-%d %H:%M"), "models": manifest["models"]}
         request |= {"digest": hashlib.sha256(files[MANIFEST]).hexdigest(), "about": about}
         archive = pack(files)
-        more = {"models": about["models"], "files": len(files), "bytes": len(archive)}
+        more = {"models": about["models"], "explorer": manifest["explorer"], "files": len(files), "bytes": len(archive)}
     if target.host:
         result = _over_ssh([*ssh, "-T", "--", target.host], python, request, b"" if dry_run else archive)
     elif os.name == "posix":

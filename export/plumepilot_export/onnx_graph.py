@@ -1,4 +1,4 @@
-"""A rule table as an ONNX graph. The tracker's own inference is run on tensors that record what is done to them."""
+"""A rule table or a network as an ONNX graph. Its own inference is run on tensors that record their operations."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -7,8 +7,11 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
-from plumepilot_core.model import Model, model_files
-from plumepilot_core.parts import RuleLayout
+from plumepilot_core.explorer_model import INPUTS, ExplorerModel
+from plumepilot_core.explorers import net
+from plumepilot_core.model import Model
+from plumepilot_core.model_folder import EXPLORER_KINDS
+from plumepilot_core.parts import RuleLayout, Variable
 from plumepilot_core.rule_table import runnable
 
 OPSET, IR_VERSION = 13, 7  # old enough for any onnxruntime that a Pi may have
@@ -40,10 +43,13 @@ class Graph:
         return self.node("Sqrt", x)
 
     def tanh(self, x: Any) -> "Tensor":
-        return 1 - 2 / (self.exp(self.node("Min", 2 * x, 100)) + 1)  # older runtimes have no Tanh for doubles
+        return 1 - 2 / (self.exp(self.minimum(2 * x, 100)) + 1)  # older runtimes have no Tanh for doubles
 
     def maximum(self, a: Any, b: Any) -> "Tensor":
         return self.node("Max", a, b)
+
+    def minimum(self, a: Any, b: Any) -> "Tensor":
+        return self.node("Min", a, b)
 
     def max(self, x: Any, axis: int) -> "Tensor":
         return self.node("ReduceMax", x, axes=[axis], keepdims=0)
@@ -87,24 +93,44 @@ class Tensor:
 
 
 def to_onnx(model: Model, layout: RuleLayout) -> bytes:
-    """Each input and output is a float32 vector, one number for each reading. Inside, it computes in double."""
     if model.network:
         return model.network
-    graph = Graph()
     params = runnable({name: np.asarray(value, float)[..., None] for name, value in model.params.items()}, batch_axes=1)
-    inputs = [graph.node("Cast", Tensor(graph, each.name), to=TensorProto.DOUBLE) for each in layout.inputs]
-    outputs, _ = layout.table(graph, params, inputs)
-    for each, value in zip(layout.outputs, outputs, strict=True):
+    names = model.kind.name, model.kind.summary
+    return _traced(lambda graph, inputs: layout.table(graph, params, inputs)[0], layout.inputs, layout.outputs, *names)
+
+
+def net_to_onnx(model: ExplorerModel) -> bytes:
+    params = {name: np.asarray(value, float)[..., None] for name, value in model.params.items()}
+
+    def infer(graph: Graph, inputs: list[Tensor]) -> list[Tensor]:
+        outputs = net.infer(graph, model.design, params, inputs)
+        return [outputs[0], outputs[1]]
+
+    return _traced(infer, INPUTS, model.outputs, model.kind, EXPLORER_KINDS[model.kind])
+
+
+def _traced(
+    infer: Callable[[Graph, list[Tensor]], Any],
+    takes: Sequence[Variable],
+    gives: Sequence[Variable],
+    name: str,
+    about: str,
+) -> bytes:
+    """Each input and output is a float32 vector, one number for each reading. Inside, it computes in double."""
+    graph = Graph()
+    inputs = [graph.node("Cast", Tensor(graph, each.name), to=TensorProto.DOUBLE) for each in takes]
+    for each, value in zip(gives, infer(graph, inputs), strict=True):
         # An output that no input affects must still have a number for each reading.
         graph.node("Cast", value + 0 * inputs[0], name=each.name, to=TensorProto.FLOAT)
     ins, outs = (
         [helper.make_tensor_value_info(each.name, TensorProto.FLOAT, ["n"], each.meaning) for each in part]
-        for part in (layout.inputs, layout.outputs)
+        for part in (takes, gives)
     )
-    body = helper.make_graph(graph.nodes, model.kind.name, ins, outs, graph.constants, model.kind.summary)
+    body = helper.make_graph(graph.nodes, name, ins, outs, graph.constants, about)
     whole = helper.make_model(
         body, producer_name="PlumePilot", ir_version=IR_VERSION, opset_imports=[helper.make_opsetid("", OPSET)]
     )
-    about = json.loads(model_files(model)["model.json"])
-    helper.set_model_props(whole, {part: json.dumps(about[part]) for part in ("inputs", "outputs")})
+    parts = {"inputs": takes, "outputs": gives}
+    helper.set_model_props(whole, {part: json.dumps([v.listed for v in listed]) for part, listed in parts.items()})
     return whole.SerializeToString()

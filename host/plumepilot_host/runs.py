@@ -13,6 +13,7 @@ from plumepilot_device.run_log import Run
 
 Point = tuple[float, float]
 Row = dict[str, Any]
+EXPLORED = {"found": "explored", "not_found": "unfinished"}
 
 
 def path_of(run: Run) -> np.ndarray:
@@ -27,14 +28,17 @@ def measure(run: Run, source: Point | None, radius: float) -> Row:
     time, x, y = path_of(run)
     dx, dy, end = np.diff(x, append=x[-1]), np.diff(y, append=y[-1]), run.end or {}
     travelled, declared = np.hypot(dx, dy).cumsum(), end.get("source") or (None, None)
+    status = end.get("status", "cut_short")
     row: Row = {
         "log": str(run.path),
-        "model": (run.config.mission.model or "").replace("\\", "/").rpartition("/")[2]
+        "model": ((run.config.explore if run.explored else run.config.mission).model or "")
+        .replace("\\", "/")
+        .rpartition("/")[2]
         if "model" in run.header
         else None,
-        "status": end.get("status", "cut_short"),
+        "status": (EXPLORED.get(status, status) if run.explored else status),
         "seconds": float(time[-1]),
-        "decisions": len(run.decisions),
+        "decisions": len(run.scans if run.explored else run.decisions),
         "distance": float(travelled[-1]),
         "declared_x": declared[0],
         "declared_y": declared[1],

@@ -11,6 +11,7 @@ from plumepilot_core.chassis import EMIR, Chassis
 from plumepilot_core.errors import InputError
 from plumepilot_core.explorer_model import ExplorerModel, load_explorer_model
 from plumepilot_core.explorers import net, simple
+from plumepilot_core.explorers.follow import Follower
 from plumepilot_core.explorers.frontier import REACH, Frontier
 from plumepilot_core.grid import Grid
 from plumepilot_core.scan_match import Pose
@@ -22,7 +23,8 @@ FIRST_LOOKS = 5  # scans that are all mapped before the robot moves; after them,
 class Explorer:
     """One exploration. Make a new explorer for the next.
 
-    `box` is (x0, x1, y0, y1), where the robot's centre may go. Without `mapping`, only a kind that needs a map keeps one.
+    `box` is (x0, x1, y0, y1), where the robot's centre may go. A `bare` one keeps no map that it does not
+    need, and a bare network gets no help in keeping the gate's clearance.
     """
 
     def __init__(
@@ -31,11 +33,12 @@ class Explorer:
         chassis: Chassis = EMIR,
         box: tuple[float, ...] = EVERYWHERE,
         seed: int = 0,
-        mapping: bool = True,
+        bare: bool = False,
     ) -> None:
         self.model, self.grid, self._chassis, self._box, self._steps = model, Grid(), chassis, box, 0
         self._frontier = Frontier(model.params, chassis, box, self.grid) if model.kind == "frontier" else None
-        self._mapping = mapping or bool(self._frontier)
+        self._mapping = not bare or bool(self._frontier)
+        self._follower = None if bare else Follower(chassis, 1)
         self._step: Callable[[float, np.ndarray, Pose], tuple[float, float]] = self._by_network
         if self._frontier:
             self._step = self._frontier.step
@@ -48,11 +51,6 @@ class Explorer:
     def done(self) -> bool:
         """Nothing is left to explore. Only the kind with a map can know."""
         return bool(self._frontier and self._frontier.done)
-
-    @property
-    def hemmed_in(self) -> bool:
-        """It has found no place that the robot fits into."""
-        return bool(self._frontier and self._frontier.hemmed_in)
 
     def step(self, time: float, ranges: Sequence[float] | np.ndarray, pose: Sequence[float]) -> tuple[float, float]:
         """Take one scan, about ten times a second, and give the speed and the turn rate.
@@ -89,7 +87,12 @@ class Explorer:
 
     def _by_network(self, time: float, ranges: np.ndarray, pose: Pose) -> tuple[float, float]:
         speed, turn = net.command(np, self.model.design, self.model.params, self._chassis, lidar.pool(ranges))
-        return float(speed), float(turn)
+        if not self._follower:
+            return float(speed), float(turn)
+        # With no memory, it would ask for the same again for ever once the gate had refused it.
+        points = lidar.points_of(ranges)
+        away = -np.sign(points[np.abs(points).argmin()]) if len(points) else 0
+        return self._follower.unblocked(points, float(speed), float(turn), complex(0.3 * away))
 
 
 def load_explorer(

@@ -72,7 +72,7 @@ class FloorPlan:
         return np.rint(offsets.imag).astype(int) * self.width + np.rint(offsets.real).astype(int)
 
     def search(self, pose: Pose, toll: np.ndarray, turning: float) -> Generator[None, None, None]:
-        """Fills `cost`, pausing now and then. `toll` is that of a metre in each cell, and `turning` that of a radian."""
+        """Fills `cost`, pausing now and then. `toll` is that of a metre in each cell; `turning`, of a radian."""
         square = (np.arange(-2, 3)[:, None] + 1j * np.arange(-2, 3)).ravel()
         start = self.cells(np.array([pose.place])) + self.steps(square[np.abs(square) < START])
         way = (self.places(start) - pose.place) * np.exp(-1j * pose.heading)

@@ -1,4 +1,4 @@
-"""A tracker's folder: model.json, settings.csv and, for fuzzy trackers, rules.csv or model.onnx. See docs/formats.md."""
+"""A tracker's folder: model.json, settings.csv and, for fuzzy trackers, rules.csv or model.onnx."""
 
 from dataclasses import dataclass, field
 from pathlib import Path

@@ -81,7 +81,7 @@ def _lines(around: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarr
 
 
 def pull(seen: Walls, known: Walls, centre: np.ndarray | complex, scale: float) -> tuple[np.ndarray, ...]:
-    """Each point's distance from its wall; its weight; and [3, points], how x, y and a turn about `centre` change it."""
+    """Each point's distance from its wall, its weight, and how x, y and a turn about `centre` change it."""
     gap, back = seen.points - known.points, known.normals.conj()
     error = (gap * back).real
     weight = ((np.abs(gap) < 0.15 + 3 * scale) & ((seen.normals * back).real > 0.6)) / (1 + (error / scale) ** 2)

@@ -7,15 +7,15 @@ import numpy as np
 import pytest
 
 from hazards import random_mission
-from plumepilot_core import Move, Tracker
+from plumepilot_core import Chassis, Move, Tracker
 from plumepilot_device import motion
-from plumepilot_device.config import FootprintSettings
+from plumepilot_device.config_file import load_plume_config
 from plumepilot_device.faults import Status
-from plumepilot_device.obstacles import Obstacles
+from plumepilot_device.gate import Gate
 from plumepilot_device.readings import Command, Scan
 from plumepilot_host.emulator.builds import EMIR, TURTLEBOT3, choose_build
 from plumepilot_host.sim.rays import rectangle
-from robots import PERIODS, make_room, motors_off_after, run_virtual
+from robots import PERIODS, make_room, motors_off_after, run_virtual, write_config
 
 
 def moving_times(times):
@@ -149,13 +149,12 @@ def test_with_a_lidar_a_wild_controller_touches_nothing(tmp_path, command, build
     ],
 )
 def test_only_the_swept_path_counts(point, command, blocked):
-    obstacles, scan = Obstacles(FootprintSettings(0.3, 0.25), 0.05), Scan(0, *np.array([point]).T)
-    assert obstacles.block(scan, (0, 0, 0), Command(*command)) == blocked
+    assert Chassis().blocked(np.array([complex(*point)]), *np.array([command]).T).tolist() == [blocked]
 
 
-def test_the_robots_own_mast_is_no_obstacle():
-    scan = Scan(0, np.array([0.1, 0.16]), np.array([0.1, 0.0]))
-    assert Obstacles(FootprintSettings(0.3, 0.25), 0.05).outside(scan).x.tolist() == [0.16]
+def test_the_robots_own_mast_is_no_obstacle(tmp_path):
+    gate = Gate(load_plume_config(write_config(tmp_path, build=EMIR)), None, [])
+    assert gate.outside(Scan(0, np.array([0.1 + 0.1j, 0.16]), np.zeros(2))).points.tolist() == [0.16]
 
 
 def test_the_mission_gets_past_an_obstacle(tmp_path):

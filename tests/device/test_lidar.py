@@ -17,7 +17,7 @@ from plumepilot_host.emulator.faults import parse_fault
 from plumepilot_host.emulator.rig import Rig, damage
 from plumepilot_host.emulator.terminal import Terminal
 from plumepilot_host.emulator.virtual import VirtualRig
-from plumepilot_host.sim.rays import cast, rectangle, sides
+from plumepilot_host.sim.rays import cast, corners, rectangle, sides
 from robots import make_room
 
 HEX = bytes.fromhex
@@ -105,10 +105,10 @@ def test_damaged_express_streams_give_each_whole_pair_of_packets_and_nothing_els
 
 
 def test_rays_meet_the_nearest_side_even_at_a_corner():
-    walls = sides([rectangle(0, 4, 0, 2), [(2, 0.5), (3, 1), (2, 1.5)]])
+    walls = sides(map(corners, [rectangle(0, 4, 0, 2), [(2, 0.5), (3, 1), (2, 1.5)]]))
     angles = np.radians([0, 90, 180, 225, 45])
-    assert cast(np, walls, 1, 1, angles) == pytest.approx([1, 1, 1, 2**0.5, 2**0.5])
-    assert cast(np, walls, 9, 9, np.zeros(1)) == math.inf
+    assert cast(walls, 1 + 1j, angles) == pytest.approx([1, 1, 1, 2**0.5, 2**0.5])
+    assert cast(walls, 9 + 9j, np.zeros(1)) == math.inf
 
 
 def scans(build=EMIR, seconds=3, faults=(), prepare=lambda virtual: None, **settings):
@@ -124,7 +124,7 @@ def scans(build=EMIR, seconds=3, faults=(), prepare=lambda virtual: None, **sett
 
 
 def off_the_walls(scan):
-    x, y = scan.x + 1.0, scan.y + 0.6
+    x, y = scan.points.real + 1.0, scan.points.imag + 0.6
     return np.abs([x, x - 3.04, y, y - 3.75]).min(axis=0).max()
 
 
@@ -132,7 +132,7 @@ def off_the_walls(scan):
 def test_whole_turns_lie_on_the_walls_unmirrored(part, settings):
     got, driver, virtual = scans(choose_build("emir", [part]), **settings)
     assert len(got) >= 12
-    assert all(off_the_walls(scan) < 0.08 and len(scan.x) > 170 for scan in got)
+    assert all(off_the_walls(scan) < 0.08 and len(scan.points) > 170 for scan in got)
     assert virtual.ports["lidar"].dtr is False  # an A1's motor
     driver.close()
     virtual.wait_until(virtual.now())
@@ -170,7 +170,7 @@ def test_a_scan_that_an_earlier_program_left_running_and_stray_bytes_are_got_pas
 def test_it_starts_again_by_itself(fault):
     got = scans(seconds=7, faults=[fault])[0]
     assert got[-1].time > 6.8
-    assert all(off_the_walls(scan) < 0.08 and len(scan.x) > 150 for scan in got)
+    assert all(off_the_walls(scan) < 0.08 and len(scan.points) > 150 for scan in got)
 
 
 @pytest.mark.parametrize(

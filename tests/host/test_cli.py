@@ -22,7 +22,7 @@ def plumepilot(*words, status=0, **options):
     return json.loads(done.stdout) if "--json" in words else done.stdout + done.stderr
 
 
-@pytest.mark.parametrize("command", ["", "train plume", *get_command(app).commands])
+@pytest.mark.parametrize("command", ["", "train plume", "train explore", *get_command(app).commands])
 def test_every_command_has_an_example(command):
     assert re.search(r"Example:\s+plumepilot", plumepilot(*command.split(), "--help"))
 

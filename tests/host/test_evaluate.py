@@ -12,7 +12,7 @@ from plumepilot_core import InputError, search
 from plumepilot_core.declare import Verdict
 from plumepilot_core.geometry import wrap
 from plumepilot_core.model import load_model
-from plumepilot_core.model_folder import shipped_names
+from plumepilot_core.model_folder import explores, shipped_names
 from plumepilot_core.parts import Action, Observation
 from plumepilot_core.rule_table import runnable
 from plumepilot_host import own_tracker
@@ -55,7 +55,7 @@ def own(tmp_path):
     return tmp_path / "mine.py"
 
 
-@pytest.mark.parametrize("name", shipped_names())
+@pytest.mark.parametrize("name", [name for name in shipped_names() if not explores(name)])
 def test_numpy_and_jax_make_the_same_decisions(name):
     model, random = load_model(name), np.random.default_rng(0)
     params = runnable(model.params)

@@ -9,7 +9,7 @@ from plumepilot_core.model import load_model
 from plumepilot_core.rule_table import runnable
 from plumepilot_core.trackers import plume
 from plumepilot_host import rules
-from plumepilot_host.report import page
+from plumepilot_host.report import page, sections
 
 NUMBER = r"-?[\d.]+"
 
@@ -50,7 +50,7 @@ def test_the_term_is_the_one_nearest_the_centre(centre, words):
 def test_names_from_files_stay_text_on_the_page(tmp_path):
     model = load_model("plume")
     model = replace(model, rule_names=("<script>alert(1)</script> $\\oops$", *model.rule_names[1:]))
-    page.write_page(tmp_path / "rules.html", "rules.html", name="<b>", **page.rules_section(model, {}))
+    page.write_page(tmp_path / "rules.html", "rules.html", name="<b>", **sections.rules_section(model, {}))
     text = (tmp_path / "rules.html").read_text()
     assert "&lt;script&gt;alert(1)" in text
     assert "<script>" not in text

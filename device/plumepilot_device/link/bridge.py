@@ -68,7 +68,7 @@ class Bridge:
 
     def _config_for(self, order: Message) -> Config:
         config = replace(self._config, start=StartSettings(*order["start"]))
-        config = replace(config, wind=None, gas=None) if order["explores"] else config
+        config = replace(config, wind=None, gas=None) if order.get("explores") else config
         return by_hand(config) if order["by_hand"] else config
 
     def _tell(self, address: Address, run: str, **more: Any) -> None:
@@ -125,7 +125,7 @@ class Bridge:
             return (
                 f"'area' must lie within that of the robot's own file: x {own_x0} to {own_x1}, y {own_y0} to {own_y1}"
             )
-        if order["explores"]:
+        if order.get("explores"):
             return "" if self._config.lidar else "the robot's own file has no [lidar]"
         return "" if self._config.wind and self._config.gas else "the robot's own file has no [wind] or no [gas]"
 

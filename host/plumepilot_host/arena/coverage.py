@@ -1,4 +1,4 @@
-"""The true coverage: the free cells seen from nearby, out of those that can be so seen from where the robot can get to."""
+"""The true coverage: the free cells seen from nearby, out of those that the robot could see so."""
 
 import math
 

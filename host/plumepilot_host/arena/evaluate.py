@@ -42,8 +42,8 @@ def evaluate(
     """The summary, and each model's results as arrays over the trials."""
     names = list(dict.fromkeys([*models, *references]))
     loaded, played = [load_explorer_model(name) for name in names], []
-    for results in in_processes(_results, [(loaded, site, chassis, seed, number) for number in range(trials)]):
-        played.append(results)
+    for trial in in_processes(_results, [(loaded, site, chassis, seed, number) for number in range(trials)]):
+        played.append(trial)
         progress(len(played))
     results = {name: Result(*values) for name, values in zip(names, np.transpose(played, (1, 2, 0)), strict=True)}
     rows = {name: _summarise(name, result) for name, result in results.items()}

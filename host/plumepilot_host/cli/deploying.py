@@ -19,7 +19,8 @@ def flash(
         str, Argument(help="user@host or an ssh alias, with :FOLDER if not ~/plumepilot; or a folder here.")
     ],
     model: Annotated[
-        list[str] | None, Option(help="A model to add; repeat it. The first is the robot's default.")
+        list[str] | None,
+        Option(help="A model to add; repeat it. The first tracker and the first explorer are the defaults."),
     ] = None,
     rollback: Annotated[bool, Option("--rollback", help="Go back to the release that was live before.")] = False,
     show: Annotated[bool, Option("--list", help="Show the releases there.")] = False,
@@ -56,6 +57,7 @@ def _words(result: dict[str, Any], action: str, dry_run: bool, tested: bool) -> 
         return f"{live} is live already, and is the same."
     default, before = result["models"][0], result["before"][:1]
     model = f"The default model is {default}" + (f", and was {before[0]}." if before and before != [default] else ".")
+    model += f" The default explorer is {result['explorer']}." * (result["explorer"] != "explorer")
     machine = f"Python {result['python']} and numpy {result['numpy']}" if tested else ""
     if dry_run:
         return (
@@ -74,11 +76,11 @@ def export(
     form: Annotated[str | None, Option("--format", help="onnx, fis or fll. Default: by the name of --out.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Write a model's rule table for onnxruntime, MATLAB or FuzzyLite."""
-    from plumepilot_core.model import load_model
+    """Write a model's rule table or network for onnxruntime, MATLAB or FuzzyLite."""
+    from plumepilot_core.any_model import load_any
     from plumepilot_export.interchange import export_model
 
-    layout = export_model(load_model(model), (form or out.suffix).lower().lstrip("."), out)
-    inputs, outputs = ([each.name for each in part] for part in (layout.inputs, layout.outputs))
+    parts = export_model(load_any(model), (form or out.suffix).lower().lstrip("."), out)
+    inputs, outputs = ([each.name for each in part] for part in parts)
     words = f"Wrote {out}, from {', '.join(inputs)} to {', '.join(outputs)}."
     finish(as_json, {"file": str(out), "inputs": inputs, "outputs": outputs}, words)

@@ -5,7 +5,7 @@ import math
 import re
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -52,7 +52,7 @@ def report(
         read = []
         for number, path in enumerate(paths, 1):
             run = read_log(path) if len(paths) == 1 or path.stat().st_size else None  # a full disk leaves an empty one
-            if run and (run.decisions or len(paths) == 1):
+            if run and (run.decisions or (run.explored and not place) or len(paths) == 1):
                 read.append(run)
             else:
                 say(f"Left out {path}, in which no search began")
@@ -79,41 +79,36 @@ def replay(
     as_json: Json = False,
 ) -> None:
     """Make a log's decisions again. The exit status is 1 if its own model now decides otherwise."""
-    from plumepilot_core.model import load_model
-    from plumepilot_device.replay import TOLERANCE
-    from plumepilot_device.replay import replay as play
+    from plumepilot_core.any_model import load_any
+    from plumepilot_device.replay import TOLERANCE, replay_exploring
+    from plumepilot_device.replay import replay as replay_search
     from plumepilot_device.run_log import read_log
 
-    run, other, steps = read_log(log), None if model is None else load_model(model), []
-    with stage(f"Replaying {len(run.decisions)} decisions", len(run.decisions)) as advance:
+    run, other, steps = read_log(log), None if model is None else load_any(model), list[Any]()
+    play, count = (replay_exploring, len(run.scans)) if run.explored else (replay_search, len(run.decisions))
+    with stage(f"Replaying {count} decisions", count) as advance:
         for step in play(run, other):
             steps.append(step)
             advance(len(steps))
     differing, largest = [step for step in steps if step.difference > TOLERANCE], max(step.difference for step in steps)
-    declared = next((step for step in steps if step.replayed.source), None)
-    if differing:
-        turn = math.degrees(sum(abs(step.turn) for step in steps) / len(steps))
-        words = (
-            f"{len(differing)} of {len(steps)} decisions differ. The headings are {turn:.0f} degrees apart on average."
-        )
-    else:
+    words = f"{len(differing)} of {len(steps)} decisions differ."
+    if not differing:
         words = f"All {len(steps)} decisions are the same, " + (f"within {largest:.0e}." if largest else "exactly.")
-    if declared and declared.replayed.source:
-        words += " The source is declared at ({:.2f}, {:.2f}) m, after {:.0f} s.".format(
-            *declared.replayed.source, declared.time
-        )
+    if not run.explored:
+        words += _search_words(steps, bool(differing))
     if differing and not as_json:
-        header = ["Time, s", "Logged heading", "Replayed heading", "Logged length, m", "Replayed length, m"]
+        parts = ("speed, m/s", "turn, rad/s") if run.explored else ("heading, degrees", "length, m")
+        header = ["Time, s", *(f"{whose} {part}" for part in parts for whose in ("Logged", "Replayed"))]
         rows = [
             [
                 f"{s.time:.1f}",
-                *(f"{math.degrees(math.remainder(m.heading, math.tau)):.0f}" for m in s[1:]),
-                *(f"{m.length:.2f}" for m in s[1:]),
+                *(cell for pair in zip(_cells(s.logged), _cells(s.replayed), strict=True) for cell in pair),
             ]
             for s in differing[:SHOWN]
         ]
-        print_table("The first that differ, with headings in degrees. --json gives all.", header, rows)
-    decisions = [{"time": s.time, "logged": vars(s.logged), "replayed": vars(s.replayed)} for s in steps]
+        print_table("The first that differ. --json gives all.", header, rows)
+    fields = (lambda command: command._asdict()) if run.explored else vars
+    decisions = [{"time": s.time, "logged": fields(s.logged), "replayed": fields(s.replayed)} for s in steps]
     result = {
         "same": not differing,
         "differing": len(differing),
@@ -121,6 +116,21 @@ def replay(
     }
     finish(as_json, result | {"decisions": decisions}, words)
     raise typer.Exit(int(bool(differing) and other is None))
+
+
+def _cells(move: Any) -> list[str]:
+    if isinstance(move, tuple):
+        return [f"{value:.3f}" for value in move]
+    return [f"{math.degrees(math.remainder(move.heading, math.tau)):.0f}", f"{move.length:.2f}"]
+
+
+def _search_words(steps: list[Any], differ: bool) -> str:
+    turn = math.degrees(sum(abs(step.turn) for step in steps) / len(steps))
+    words = f" The headings are {turn:.0f} degrees apart on average." * differ
+    if declared := next((step for step in steps if step.replayed.source), None):
+        x, y = declared.replayed.source
+        words += f" The source is declared at ({x:.2f}, {y:.2f}) m, after {declared.time:.0f} s."
+    return words
 
 
 @app.command(epilog="Example: plumepilot decode pms7003 capture.bin > dust.csv")

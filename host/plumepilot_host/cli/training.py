@@ -77,7 +77,7 @@ def explore(
         Literal["inverse", "sigmoid", "gentle", "linear"] | None,
         Option(help="The function on the distances. Default: inverse for es, gentle for ga."),
     ] = None,
-    generations: Annotated[int | None, Option(min=1, max=100_000, help="Default: 250 for es, 320 for ga.")] = None,
+    generations: Annotated[int | None, Option(min=1, max=100_000, help="Default: 200 for es, 256 for ga.")] = None,
     population: Annotated[int | None, Option(min=8, max=8192, help="Default: 128 for es, 100 for ga.")] = None,
     trials: Annotated[int | None, Option(min=1, max=1000, help="Of each scenario in a generation. Default: 4.")] = None,
     sigma: Annotated[float | None, Option(min=1e-4, max=2, help="es: spread of the weights. Default: 0.1.")] = None,

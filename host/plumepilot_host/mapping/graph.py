@@ -32,7 +32,7 @@ class Graph:
 
     def distances(self, start: int, goals: set[int], farthest: float) -> dict[int, float]:
         """Along the edges, to those of the goals that are no farther than that."""
-        queue, settled, found = [(0.0, start)], set(), {}
+        queue, settled, found = [(0.0, start)], set(), dict[int, float]()
         while queue and len(found) < len(goals):
             distance, node = heapq.heappop(queue)
             if distance > farthest:

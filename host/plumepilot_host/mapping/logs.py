@@ -16,7 +16,7 @@ from plumepilot_core.chassis import arc
 from plumepilot_core.errors import InputError
 from plumepilot_core.lidar import BEAMS, points_of
 from plumepilot_core.scan_match import Pose
-from plumepilot_device.run_log import read_log
+from plumepilot_device.run_log import Run, read_log
 
 MOST_SCANS, MOST_BEAMS, MOST_BYTES, LONGEST_LINE = 400_000, 80_000_000, 2_000_000_000, 1_000_000
 NEAREST, FARTHEST = 0.05, 30.0  # metres of a return that are believed
@@ -140,14 +140,16 @@ def _slambot(path: Path, lines: Lines) -> Iterator[Scan]:
         yield Scan(round(time, 3), pose, points.astype(np.complex64), -0.035)
 
 
-def _own(path: Path) -> Iterator[Scan]:
-    records = read_log(path).scans
-    if not records:
-        raise InputError(f"{path}: has no scans; the robot needs a [lidar]")
-    for record in records:
-        x, y, heading = record["pose"]
-        points = points_of(np.array(record["ranges"]) / 1000)
-        yield Scan(record["time"], Pose(complex(x, y), heading), points[np.abs(points) < FARTHEST].astype(np.complex64))
+def scans_of(run: Run) -> list[Scan]:
+    if not run.scans:
+        raise InputError(f"{run.path}: has no scans; the robot needs a [lidar]")
+    scans = []
+    for record in run.scans:
+        (x, y, heading), points = record["pose"], points_of(np.array(record["ranges"]) / 1000)
+        scans.append(
+            Scan(record["time"], Pose(complex(x, y), heading), points[np.abs(points) < FARTHEST].astype(np.complex64))
+        )
+    return scans
 
 
 def _check_size(path: Path, scans: int, beams: int) -> None:
@@ -161,7 +163,7 @@ def read_scans(path: Path) -> list[Scan]:
         raise InputError(f"{path}: is empty")
     words, lines = first[1], itertools.chain([first], lines)
     if words[0].startswith(b"{"):
-        return list(_own(path))
+        return scans_of(read_log(path))
     if len(words) == 363 and words[0].lstrip(b"-").isdigit():
         return list(_slambot(path, lines))
     return _carmen(path, lines)

@@ -122,7 +122,7 @@ def things(seen: Walls, grid: Grid) -> Iterator[Walls]:
 
 
 def _stands_out(thing: Walls, walls: KDTree, grid: Grid) -> bool:
-    """A scrap of wall has no depth, a far corner has no floor round it, and the end of a wall lies along the rest of it."""
+    """A scrap of wall has no depth, a far corner has no floor round it, and noise is faint or lies along a wall."""
     points, axis = thing.points, main_axis(thing.points)
     ring = axis.place + (np.abs(points - axis.place).max() + 0.1) * np.exp(1j * np.arange(0, 6.28, 0.1))
     return bool(
@@ -134,5 +134,8 @@ def _stands_out(thing: Walls, walls: KDTree, grid: Grid) -> bool:
 
 
 def bulges(thing: Walls) -> bool:
-    """It was seen from outside, as a niche is not."""
-    return bool(np.mean((thing.normals * np.sign(thing.points - thing.points.mean()).conj()).real) > 0.1)
+    """It was seen from outside, as a niche is not: from round about, or from one side with its middle nearest."""
+    offsets = thing.points - thing.points.mean()
+    faced = offsets * thing.normals.mean().conjugate()
+    round_about = np.mean((thing.normals * np.sign(offsets).conj()).real) > 0.1
+    return bool(round_about or np.corrcoef(faced.real, np.abs(faced.imag))[0, 1] < -0.7)

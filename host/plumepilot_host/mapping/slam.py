@@ -153,10 +153,7 @@ class Mapper:
 
 def locate(scans: Sequence[Scan], progress: Callable[[int], None] = lambda done: None) -> tuple[list[Pose], int]:
     """The poses, of which the first is the first odometry pose; and the number of loops that were closed."""
-    walls = [
-        Walls(*np.complex64(walls_of(scan.points.astype(complex) - scan.lidar))).moved(Pose(scan.lidar))
-        for scan in scans
-    ]
+    walls = [walls_of(scan.points.astype(complex) - scan.lidar).moved(Pose(scan.lidar)) for scan in scans]
     # Worked out near the origin, as places that are kilometres from it would lose their precision.
     mapper, pose, usual = Mapper(Pose(), walls[0]), Pose(), 0.8
     anchors, recent = [(0, Pose())], None

@@ -144,6 +144,15 @@ def history(run: Run) -> Figure:
     return figure
 
 
+def _map(run: Run) -> dict[str, Any]:
+    from plumepilot_host.mapping.logs import scans_of
+    from plumepilot_host.mapping.room import describe, map_room
+    from plumepilot_host.report.maps import map_picture
+
+    room = map_room(scans_of(run))
+    return {"picture": page.picture(map_picture(room, 90)), "sentences": [each["sentence"] for each in describe(room)]}
+
+
 def _details(run: Run) -> dict[str, Any]:
     events = [
         (
@@ -165,6 +174,7 @@ def _details(run: Run) -> dict[str, Any]:
         "end": run.end or {"status": "", "message": "The log was cut short, as by a power cut or a kill."},
         "notes": [note["text"] for note in run.notes],
         "started": run.header["started"],
+        "map": _map(run) if run.explored and run.scans else None,
         "timing": run.timing,
         "history": page.picture(history(run)) if run.states else None,
         "events": events[:MOST_EVENTS],

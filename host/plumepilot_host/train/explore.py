@@ -31,7 +31,7 @@ WEIGHT = 0.999  # the paper's bound
 @dataclass(frozen=True)
 class Options:
     scenarios: tuple[str, ...] = ("arena",)
-    generations: int = 250
+    generations: int = 200
     population: int = 128
     trials: int = 4  # arenas of each scenario, in each generation
     hidden: int = 10
@@ -46,7 +46,7 @@ class EsOptions(Options):
 
 @dataclass(frozen=True)
 class GaOptions(Options):
-    generations: int = 320  # so that the two methods have equal budgets
+    generations: int = 256  # so that the two methods have equal budgets
     population: int = 100
     inputs: str = "gentle"
     mutation: float = 0.03  # the share of the weights that are drawn anew
@@ -83,7 +83,7 @@ class Strategy:
         return state["mean"] + np.concatenate([noise, -noise])
 
     def worth(self, score: Score) -> np.ndarray:
-        return score.coverage + score.mean_coverage - 0.6 * score.contact - 1.0 * score.crowding
+        return score.coverage + score.mean_coverage - 0.6 * score.contact - score.crowding
 
     def tell(self, state: State, generation: int, vectors: np.ndarray, worths: np.ndarray) -> State:
         slope = (rankdata(worths) / len(worths) - 0.5) @ (vectors - state["mean"])
@@ -111,7 +111,7 @@ class Genetic:
         fresh = random.uniform(-WEIGHT, WEIGHT, shape)
         if not len(parents):
             return fresh
-        children = np.where(random.random(shape) < state["ratio"], *parents)
+        children = np.where(random.random(shape) < state["ratio"], parents[0], parents[1])
         children = np.where(random.random(shape) < self.options.mutation, fresh, children)
         return np.concatenate([parents, children[2:]])
 

@@ -17,13 +17,16 @@ from plumepilot_core.scan_match import Pose
 SETTINGS = (
     Setting("sight", 1.0, 0.4, 3, "m", "a place is explored once it has been seen from this near"),
     Setting("replan", 1.5, 0.3, 10, "s", "time between plans"),
-    Setting("patience", 6, 0.5, 100, "s", "a goal's worth falls by a factor of e for each such time that it is away"),
-    Setting("greed", 0.5, 0.05, 2, "", "and rises with this power of the area that it would show"),
+    Setting("patience", 4, 0.5, 100, "s", "a goal's worth falls by a factor of e for each such time that it is away"),
+    Setting("greed", 1.0, 0.05, 2, "", "and rises with this power of the area that it would show"),
     Setting("loyalty", 1.3, 1, 5, "", "factor on the worth of goals near the last one"),
     Setting(
         "corners", 1.0, 0, 10, "per m", "it also rises with the distance, up to 2 m, from the middle of what is left"
     ),
-    Setting("least_gain", 0.012, 0.002, 1, "m2", "a goal must show at least this much"),
+    Setting(
+        "hope", 0.4, 0.05, 1, "", "worth of an area that no beam has reached, as it may be the inside of something"
+    ),
+    Setting("least_gain", 0.005, 0.002, 1, "m2", "a goal must show at least this much"),
     Setting("berth", 0.1, 0.01, 0.5, "m", "paths keep this far from the robot's corners where they can"),
     Setting("look_ahead", 0.25, 0.1, 1, "m", "how far along the path the robot aims"),
     Setting("steer", 2.2, 0.5, 6, "per s", "turn rate for each radian off that aim"),
@@ -31,8 +34,8 @@ SETTINGS = (
 REACH = 4.0  # metres of each beam that are mapped
 SPAN = 4.0  # metres round the robot in which a goal is first sought
 RAYS, CHUNK = 40, 150  # directions in which a goal's view is judged; and goals between two pauses
-ARRIVED = 0.08  # metres
-STUCK = 5.0  # seconds in which the robot must get a little nearer to its goal
+ARRIVED, SNAG = 0.08, 0.12  # metres from a goal; and round a place where the robot got stuck
+STUCK = 4.0  # seconds in which the robot must get a little nearer to its goal
 
 
 class Frontier:
@@ -41,10 +44,11 @@ class Frontier:
     def __init__(self, params: Params, chassis: Chassis, box: tuple[float, ...], grid: Grid) -> None:
         self._params, self._chassis, self._box = {name: float(v) for name, v in params.items()}, chassis, box
         self._follower = Follower(chassis, self._params["steer"])
-        self.grid, self.done, self.hemmed_in = grid, False, False
+        self.grid, self.done = grid, False
         self.path = np.empty(0, complex)
         self._view = np.empty(0, complex)  # what the goal should show
-        self._barred: list[complex] = []  # where the robot got stuck
+        self._snags: list[tuple[complex, float]] = []  # where the robot got stuck, and the toll there
+        self._trail: list[complex] = []
         self._planning: Generator[None, None, None] | None = None
         self._pose, self._planned_at = Pose(), -math.inf
         self._mark = (0.0, 0j)  # when and where it last made headway
@@ -67,6 +71,7 @@ class Frontier:
         place = self._pose.place
         if not len(self.path) or abs(place - self._mark[1]) > 0.15:
             self._mark = time, place
+            self._trail.append(place)
         if not len(self.path):
             return
         stuck, near = time - self._mark[0] > STUCK, abs(self.path[-1] - place)
@@ -75,7 +80,11 @@ class Frontier:
             self.grid.cover(self._view)
             self.grid.inspected.ravel()[self.grid.cells(self._view)] = True
         elif stuck:
-            self._barred.append(aim(self.path, place, 0.2)[1])
+            snag = aim(self.path, place, 0.2)[1]
+            # A second failure shuts a way, unless the robot came by it: it must not shut itself in.
+            again = any(abs(snag - other) < 2 * SNAG for other, _ in self._snags)
+            shut = again and np.abs(np.subtract(self._trail, snag)).min() > SNAG
+            self._snags.append((snag, math.inf if shut else 15))
         else:
             return
         self.path, self._planning = self.path[:0], None
@@ -101,17 +110,16 @@ class Frontier:
         cells = np.flatnonzero(plan.free & (plan.clearance > narrowest))
         places = plan.places(cells)
         allowed = (places.real > x0) & (places.real < x1) & (places.imag > y0) & (places.imag < y1)
-        for place in self._barred:
-            allowed &= np.abs(places - place) > 0.12
         roomy, toll = chassis.reach + self._params["berth"], np.full(len(plan.free), math.inf)
         tight = np.maximum(roomy - plan.clearance[cells[allowed]], 0) / max(roomy - narrowest, 0.01)
         toll[cells[allowed]] = 1 + 4 * tight**2
+        for snag, extra in self._snags:
+            toll[cells[np.abs(places - snag) < SNAG]] += extra
         return toll
 
     def _choose(self, plan: FloorPlan, toll: np.ndarray) -> Generator[None, None, bool]:
         params, chassis = self._params, self._chassis
         goals = np.flatnonzero((plan.cost < math.inf) & (toll < math.inf))
-        self.hemmed_in = not len(goals)
         # The roomiest cell of each square of 3 x 3.
         squares = goals // plan.width // 3 * plan.width + goals % plan.width // 3
         order = np.lexsort((toll[goals], squares))
@@ -119,15 +127,17 @@ class Frontier:
 
         radii = np.arange(1, params["sight"] / plan.cell - 0.9)[:, None]
         rays = plan.steps(radii * np.exp(1j * math.tau * np.arange(RAYS) / RAYS))[:, :, None]
-        area = (radii * math.tau / RAYS * plan.cell**2)[:, :, None]
+        area = radii[:, 0] * math.tau / RAYS * plan.cell**2
         clear, new = plan.clearance > 0.75 * plan.cell, ~plan.inspected & (plan.clearance > 1.1 * plan.cell)
+        value = new * np.where(plan.free, 1, params["hope"]).astype(np.float32)
 
         def views(goals: np.ndarray) -> np.ndarray:
-            return np.logical_and.accumulate(clear[rays + goals]) & new[rays + goals]
+            cells = rays + goals
+            return np.logical_and.accumulate(clear[cells]) * value[cells]
 
         gains = np.zeros(len(goals))
         for at in range(0, len(goals), CHUNK):
-            gains[at : at + CHUNK] = (views(goals[at : at + CHUNK]).sum(axis=1) * area[:, 0]).sum(axis=0)
+            gains[at : at + CHUNK] = area @ views(goals[at : at + CHUNK]).sum(axis=1)
             yield
         goals, gains = goals[gains >= params["least_gain"]], gains[gains >= params["least_gain"]]
         if not len(goals):
@@ -138,5 +148,5 @@ class Frontier:
         if len(self.path):
             worth += math.log(params["loyalty"]) * (np.abs(places - self.path[-1]) < 0.4)
         best = goals[[worth.argmax()]]
-        self.path, self._view = plan.path(best[0]), plan.places((rays + best)[views(best)])
+        self.path, self._view = plan.path(best[0]), plan.places((rays + best)[views(best) > 0])
         return True
