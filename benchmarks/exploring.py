@@ -37,8 +37,7 @@ from plumepilot_host.report import style
 from plumepilot_host.report.arenas import result_table
 from plumepilot_host.train.plan import plan_exploring
 
-ROOT = Path(__file__).parent.parent
-sys.path.insert(0, str(ROOT / "tests"))
+sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 import arenas
 import hazards
 
@@ -56,13 +55,14 @@ def compare(models: list[str], scenario: str, trials: int) -> None:
 
 
 def arena() -> None:
-    with scratch() as folder:
-        list(plan_exploring(folder / "ga", method="ga").progress)
-        compare(["explorer", "explorer-net", str(folder / "ga")], "arena", 1000)
+    compare(["explorer", "explorer-net"], "arena", 1000)
 
 
 def rivals() -> None:
-    compare(["wall-follower", "random-walk"], "arena", 100)
+    with scratch() as folder:
+        for seed in range(3):
+            list(plan_exploring(folder / f"ga, seed {seed}", method="ga", seed=seed).progress)
+        compare([*map(str, sorted(folder.iterdir())), "wall-follower", "random-walk"], "arena", 100)
 
 
 def timed(*words: object) -> tuple[float, float, str]:
@@ -103,13 +103,13 @@ def sizes() -> None:
         axes.set(title=inputs, xlabel="generation")
     figure.axes[0].set_ylabel("best score, of 16")
     figure.axes[2].legend(frameon=False, title="hidden layers")
-    style.save(figure, ROOT / "docs/sizes.png")
+    style.save(figure, Path(__file__).parent.parent / "docs/sizes.png")
     table(["Inputs", "5 x 5", "10 x 10", "15 x 15"], rows)
 
 
 def homes() -> None:
     for name in ("house", "tb_condo_2", "ipa_kitchen"):
-        compare(["explorer", "explorer-net"], str(data(f"maps/{name}.yaml")), 10)
+        compare(["explorer"], str(data(f"maps/{name}.yaml")), 10)
 
 
 def _driven(parts: list[str], seed: int) -> tuple[float, ...]:
@@ -184,7 +184,7 @@ def _ring(length: int, view: float, farthest: float, seed: int) -> tuple[float, 
 
 
 def buildings() -> None:
-    """Simulated drives round a corridor, which no setting was chosen on."""
+    """Simulated drives round a corridor. Errors are the largest of each drive, in metres."""
     cases = (20, 360, 6), (20, 180, 20), (60, 360, 6), (60, 180, 20)
     rows = []
     for case in cases:

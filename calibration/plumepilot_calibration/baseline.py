@@ -61,7 +61,8 @@ def fit(times: np.ndarray, counts: np.ndarray, dust: bool = True) -> Result:
     if len(values) < FEWEST:
         has = f"{len(values)} different values after the {WARM_UP:.0f} s of warm-up, in {np.ptp(times):.0f} s in all"
         cure = "record for 4 minutes, and check that the count changes"
-        raise InputError(f"the recording has {has}, and needs {FEWEST}; {cure}")
+        restart = f". A count of 0 at {max(zeros) - times[0]:.0f} s was taken for a restart" if len(zeros) else ""
+        raise InputError(f"the recording has {has}, and needs {FEWEST}; {cure}{restart}")
     if dust and np.median(values) > DIRTY:
         raise InputError(
             f"the air is not clean: the count is about {np.median(values):.0f}, and the limit is {DIRTY}; air the room"

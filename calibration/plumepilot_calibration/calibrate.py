@@ -10,15 +10,16 @@ from plumepilot_calibration.person import Person, agrees
 from plumepilot_calibration.result import Result
 from plumepilot_core.errors import InputError
 from plumepilot_core.settings import read_toml
-from plumepilot_device.calibration_file import calibration_path, read_calibration, save_part
+from plumepilot_device.calibration_file import calibrated, calibration_path, read_calibration, save_part
 from plumepilot_device.config import FORMAT, Config
 from plumepilot_device.config_file import load_config
 from plumepilot_device.faults import RobotFault, Status
 from plumepilot_device.launch import operating
-from plumepilot_device.run_log import read_log
+from plumepilot_device.run_log import Run, read_log
 from plumepilot_device.session import Setup, run_session
 
 PROCEDURES: dict[str, Any] = {"baseline": baseline, "wind": wind, "wheels": wheels}
+COMPASS = " Headings must run counter-clockwise: those of a compass would make any sensor seem mirrored."
 
 
 class Calibrated(NamedTuple):
@@ -27,14 +28,14 @@ class Calibrated(NamedTuple):
     recording: Path
 
 
-def record(part: str, config: Config, setup: Setup, person: Person) -> Path:
-    """`config` has been through the procedure's `prepare`. Gives the log."""
+def record(part: str, config: Config, setup: Setup, person: Person, before: dict[str, Any] | None = None) -> Path:
+    """`config` has been through the procedure's `prepare`, and `before` says how things stood. Gives the log."""
 
     def watch(entry: dict[str, Any]) -> None:
         if entry["kind"] == "gate" and entry["hold"].endswith("gas sensor"):
             person.tell("Waiting for the gas sensor, which may need 30 s to warm up.")
 
-    header = {"mission": f"calibrate {part}"}
+    header = {"mission": f"calibrate {part}", **(before or {})}
     outcome, log = run_session(
         config, setup._replace(watch=watch), header, lambda log: PROCEDURES[part].record(config, log, person)
     )
@@ -43,21 +44,28 @@ def record(part: str, config: Config, setup: Setup, person: Person) -> Path:
     return log.path
 
 
-def fit(part: str, recording: Path, config: Config | None) -> Result:
+def _as_log(recording: Path) -> Run | None:
     try:
         with recording.open("rb") as file:
             is_log = file.read(100).lstrip(b"\xef\xbb\xbf").startswith(b"{")
     except OSError as error:
         raise InputError(f"{recording}: {error.strerror}") from error
-    run = read_log(recording) if is_log else None
+    return read_log(recording) if is_log else None
+
+
+def fit(part: str, recording: Path, config: Config | None) -> Result:
+    run = _as_log(recording)
     if (run and run.header.get("mission") != f"calibrate {part}") or (part == "wheels" and not run):
         raise InputError(f"{recording} is not the log of a `calibrate {part}`")
     mirrored = bool(config and config.wind and config.wind.mirrored)
     try:
         if run and part == "wheels":
             return wheel_fit.fit(run.config, run.samples)
+        if run and part == "wind":
+            return wind.fit(run.samples, bool(run.header.get("mirrored", mirrored)))
         if part == "wind":
-            return wind.fit(run.samples if run else sheets.read_wind(recording), mirrored)
+            result = wind.fit(sheets.read_wind(recording), mirrored)
+            return result._replace(words=result.words + COMPASS * result.settings["wind.mirrored"])
         if not run:
             times, counts, dust = sheets.read_counts(recording)
             return baseline.fit(times, counts, dust or bool(config and config.gas and config.gas.sensor == "pms7003"))
@@ -72,8 +80,8 @@ def fit(part: str, recording: Path, config: Config | None) -> Result:
 def calibrate(
     part: str, path: Path, person: Person, recording: Path | None = None, consent: bool = False
 ) -> Calibrated:
-    """`path` is the robot.toml, which a recording can do without."""
-    config = load_config(path) if path.exists() or not recording else None
+    """`path` is the robot.toml, which a recording can do without, unless another name was given."""
+    config = load_config(path) if path.exists() or not recording or path.name != "robot.toml" else None
     table = read_toml(path, FORMAT) if config else None
     file = calibration_path(path, table or {})
     read_calibration(file)  # a damaged one is better known before the work than after
@@ -89,9 +97,15 @@ def calibrate(
         ):
             raise InputError("not confirmed, so nothing moved")
         with operating(path, prepared, watch_wheels=part != "wheels") as setup:
-            recording = record(part, prepared, setup, person)
+            before = {"written": table, "mirrored": bool(config.wind and config.wind.mirrored)}
+            recording = record(part, prepared, setup, person, before)
         person.tell(f"Recorded in {recording}")
     assert recording
     result = fit(part, recording, config)
-    save_part(file, part, result.settings, result.quality, table)
+    # A log knows when it was made, and what robot.toml said then. What was edited since must still win.
+    header = run.header if (run := _as_log(recording)) else {}
+    written = header["written"] if isinstance(header.get("written"), dict) else table
+    save_part(file, part, result.settings, result.quality, written, header.get("started", ""))
+    for note in calibrated(table, {part: read_calibration(file)[part]})[1] if table else ():
+        result = result._replace(words=f"{result.words}\nBut {note}.")
     return Calibrated(result, file, recording)

@@ -38,6 +38,8 @@ class Terminal:
             if not select.select([0], [], [], seconds)[0]:
                 return None
             if not (more := os.read(0, 1024)):
+                if os.isatty(0):
+                    raise KeyboardInterrupt  # Ctrl-D
                 raise InputError("a question was not answered; run this in a terminal, or see --yes")
             self._typed += more
         line, _, self._typed = self._typed.partition(b"\n")

@@ -26,6 +26,8 @@ def _one(path: Path, column: Column, header: list[str]) -> str | None:
 
 def _time_of_day(row: Row, name: str) -> float:
     """Only the clock is read, so the date may be spelt in any way."""
+    if found := re.fullmatch(r"(\d\d?):(\d\d[.,]\d+)", row.text(name)):  # minutes and seconds, as Excel shows them
+        return 60 * int(found[1]) + float(found[2].replace(",", "."))
     if not (found := CLOCK.search(row.text(name))):
         raise InputError(
             f"{row.place}: {name!r} is {row.text(name)!r}, which is neither seconds nor a time such as 14:05:09"
@@ -41,7 +43,10 @@ def _times(path: Path, header: list[str], rows: Sequence[Row]) -> np.ndarray:
         return np.arange(len(rows), dtype=float)
     name = min(names, key=lambda name: (":" not in rows[0].text(name), "date" in name))
     if CLOCK.search(rows[0].text(name)):
-        return np.unwrap([_time_of_day(row, name) for row in rows], period=DAY)
+        times = np.array([_time_of_day(row, name) for row in rows])
+        if not (times % 60).any() and len(set(times)) < len(times):
+            raise InputError(f"{path}: {name!r} has no seconds; show them in the spreadsheet, or remove the column")
+        return np.unwrap(times, period=DAY if times.max() >= 3600 else 3600)
     times = np.array([row.number(name) for row in rows])
     # No sensor here is as slow as one row in 100 s, so such steps are milliseconds.
     milliseconds = re.search(r"(^|[^a-z])(ms|milli\w*)($|[^a-z])", name) or np.ptp(times) > 100 * len(times)
@@ -60,13 +65,14 @@ def read_counts(path: Path) -> tuple[np.ndarray, np.ndarray, bool]:
     name = _one(path, COUNT, header) or _one(path, LEVEL, header) or ""
     rows = _filled(path, rows, name)
     counts, times = np.array([row.number(name, 0, 65_535) for row in rows]), _times(path, header, rows)
-    if (
-        COUNT.among([name])
-        and all(re.fullmatch(r"\d{1,2}[.,]\d{3}|\d{3}", row.text(name)) for row in rows)
-        and (counts % 1).any()
-    ):
+    if np.median(counts) < 66 and (counts % 1).any():
         example = rows[np.argmax(counts % 1)].text(name)
-        raise InputError(f"{path}: {name!r} seems to have thousands separators, as in {example}; save it without")
+        raise InputError(
+            f"{path}: {name!r} has values such as {example}; it must be raw counts, with no thousands separator"
+        )
+    if len(times) > 20 and not 0.004 < (step := np.ptp(times) / len(times)) < 30:
+        cure = "give seconds, or clock times with hours and seconds, such as 14:05:09"
+        raise InputError(f"{path}: by its time column the rows are {step:.2g} s apart; {cure}")
     order = np.argsort(times, kind="stable")
     return times[order], counts[order], bool(COUNT.among([name]))
 

@@ -193,6 +193,9 @@ def fit(config: Config, samples: Sequence[dict[str, Any]]) -> Result:
     counts = _encoder_ways(moves, ways)
     if config.lidar:
         angle, moves = _lidar_angle(config, moves, ways)
+    if sum((move.distance or 0) * (move.told @ ways) for move in _named(moves, "straight")) < 0:
+        cure = "check that the left and right motors are not swapped, 'gyro.upside_down', and the signs of any answers"
+        raise InputError(f"the robot drove backwards when its turns said that it would drive forwards; {cure}")
     scale, track, scatter = _sizes(config, moves, counts)
     if not (0.5 < scale < 2 and 0.5 < track / drive.track < 2):
         sizes = f"the wheels measure {scale:.2f} and the track {track / drive.track:.2f} times what is configured"

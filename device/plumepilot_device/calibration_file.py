@@ -12,7 +12,12 @@ from plumepilot_core.files import check_format, read_text, write_atomically
 FORMAT = 1
 PARTS = ("baseline", "wind", "wheels")
 # Settings that change what a part measured, with their defaults.
-DEPENDS = {"baseline": {"gas.sensor": "pms7003", "gas.channel": 0, "gas.full_scale": 4.096}}
+DEPENDS: dict[str, dict[str, Any]] = {
+    "baseline": {"gas.sensor": "pms7003", "gas.channel": 0, "gas.full_scale": 4.096},
+    "wind": {"wind.mirrored": False},
+    "wheels": {"drive.kind": "opencr", "drive.pulses_per_turn": None}
+    | {f"{side}.{pins}": None for side in ("left", "right") for pins in ("pwm", "direction")},
+}
 Table = dict[str, Any]
 
 
@@ -48,25 +53,27 @@ def calibrated(table: Table, calibration: Table) -> tuple[Table, list[str]]:
     merged, notes = copy.deepcopy(table), []
     for name, part in calibration.items():
         then = part["configured"]
-        depends = {key: usual for key, usual in DEPENDS.get(name, {}).items() if key in then}
-        if changed := [key for key, usual in depends.items() if (then[key] or usual) != (_given(table, key) or usual)]:
+        # An edit that only copies the measured value into robot.toml is none.
+        edited = [key for key in then if _given(table, key) not in (then[key], part["settings"].get(key, then[key]))]
+        usual = DEPENDS[name]
+        if changed := [k for k in edited if k in usual and (then[k] or usual[k]) != (_given(table, k) or usual[k])]:
             notes.append(f"the {name} was measured with another {changed[0]!r}, and is not used")
             continue
         for key, value in part["settings"].items():
             section, _, setting = key.partition(".")
-            if key in then and then[key] != _given(table, key) and _given(table, key) is not None:
+            if key in edited and _given(table, key) is not None:
                 notes.append(f"{key!r} was edited after `calibrate {name}`, so the measured {value} is not used")
             elif section in merged and isinstance(merged[section], dict):
                 merged[section][setting] = value
     return merged, notes
 
 
-def save_part(path: Path, name: str, settings: Table, quality: Table, table: Table | None) -> None:
-    """`table` is the robot.toml of this moment, if there is one. The file as it was is kept beside it."""
+def save_part(path: Path, name: str, settings: Table, quality: Table, table: Table | None, date: str = "") -> None:
+    """`table` is robot.toml as it was for the measurement, if known. The file as it was is kept beside it."""
     stored = read_calibration(path)
-    configured = {key: _given(table, key) for key in [*settings, *DEPENDS.get(name, {})]} if table else {}
+    configured = {key: _given(table or {}, key) for key in [*settings, *(DEPENDS[name] if table else ())]}
     part = {
-        "date": time.strftime("%Y-%m-%dT%H:%M:%S%z"),
+        "date": date or time.strftime("%Y-%m-%dT%H:%M:%S%z"),
         "settings": settings,
         "quality": quality,
         "configured": configured,

@@ -19,7 +19,7 @@ from plumepilot_device.gpio.wiring import PWM_CHANNELS, SOFTWARE_LIMIT
 from plumepilot_device.release import default_explorer, default_model, lasting_path
 
 NO_CONFIG = """{path} does not exist. To get one:
-  for a real robot, run `python3 device/setup_robot.py init` on it, or copy a file of device/robots/;
+  for a real robot, run `python3 {setup} init` on it, or copy a file of device/robots/;
   with no hardware, run `plumepilot emulate --out DIR`, and pass --config DIR/robot.toml here."""
 OUTLINE = "'footprint.radius', or 'footprint.length' and 'footprint.width'"
 
@@ -45,6 +45,10 @@ def load_config(path: Path) -> Config:
     return replace(config, log=log, link=load_link(path), emulator=emulator)
 
 
+def unused_calibration(path: Path, config: Config) -> list[str]:
+    return calibrated(_read(path), read_calibration(Path(config.calibration)))[1]
+
+
 def load_link(path: Path) -> LinkSettings | None:
     """That section alone: a stop must work whatever is wrong with the rest of the file."""
     section = _read(path).get("link")
@@ -54,7 +58,7 @@ def load_link(path: Path) -> LinkSettings | None:
 
 def _read(path: Path) -> dict[str, Any]:
     if not path.exists():
-        raise InputError(NO_CONFIG.format(path=path))
+        raise InputError(NO_CONFIG.format(path=path, setup=shlex.quote(str(lasting_path("device/setup_robot.py")))))
     return read_toml(path, FORMAT)
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from plumepilot_core.errors import InputError
 from plumepilot_device.faults import Outcome, RobotFault, Status
 from plumepilot_device.log_writer import Record, RunLog
+from plumepilot_device.release import flashed, refuse_within
 
 
 def say(text: str, error: bool = False) -> None:
@@ -67,7 +68,7 @@ def catching_signals() -> Iterator[Callable[[], str]]:
 def launcher_parser(example: str, description: str, epilog: str = "") -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         description=description,
-        epilog=f"example:\n  python3 {example} --config robot.toml\n\n{epilog}",
+        epilog=f"example:\n  python3 {'current/' * flashed()}{example} --config robot.toml\n\n{epilog}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--config", type=Path, default=Path("robot.toml"), help="default: robot.toml")
@@ -78,6 +79,7 @@ def launch(work: Callable[..., int], parser: argparse.ArgumentParser) -> int:
     """Calls `work` with the options. Gives the exit status."""
     options = vars(parser.parse_args())
     try:
+        refuse_within(options["config"])
         return work(**options)
     except KeyboardInterrupt:
         return Status.STOPPED

@@ -52,7 +52,7 @@ def explore(explorer: Explorer, log: RunLog, watch: Callable[[Record], None]) ->
         return Outcome(
             Status.NOT_FOUND, "The robot found nowhere to go; give it room, and check [area] and [footprint]"
         )
-    return Outcome(Status.FOUND, f"Explored all that can be reached, in {clock:.0f} s and {state.travelled:.1f} m")
+    return Outcome(Status.FOUND, "Explored all that can be reached")
 
 
 def run_explore(config: Config, setup: Setup) -> tuple[Outcome, RunLog]:

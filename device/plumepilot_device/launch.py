@@ -9,7 +9,13 @@ from typing import Any
 from plumepilot_core.errors import InputError
 from plumepilot_device import keyboard
 from plumepilot_device.config import Config
-from plumepilot_device.config_file import NoBaseline, load_config, load_explore_config, load_plume_config
+from plumepilot_device.config_file import (
+    NoBaseline,
+    load_config,
+    load_explore_config,
+    load_plume_config,
+    unused_calibration,
+)
 from plumepilot_device.console import catching_signals, launch, launcher_parser, narrate, say, tell_end
 from plumepilot_device.explore_mission import run_explore
 from plumepilot_device.faults import Status
@@ -61,6 +67,8 @@ def explore(config: Path, model: str | None = None, quiet: bool = False) -> int:
 
 
 def _carry_out(run: Callable[..., Any], path: Path, config: Config, model: str | None, quiet: bool) -> int:
+    for note in unused_calibration(path, config):
+        say(f"Note: {note}.", error=True)
     if not quiet:
         say(f"The model is {Path(str(model)).name}. Ctrl-C stops the robot.")
     with operating(path, config) as setup:

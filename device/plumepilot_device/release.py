@@ -39,6 +39,18 @@ def _manifest() -> dict[str, Any] | None:
     )
 
 
+def flashed() -> bool:
+    return bool(_manifest())
+
+
+def refuse_within(path: Path) -> None:
+    """A flash would clear away a configuration in a release, with its calibration and logs."""
+    from plumepilot_core.errors import InputError
+
+    if flashed() and path.resolve().is_relative_to(ROOT.parent):
+        raise InputError(f"{path} would lie inside a release, and be lost; work in {ROOT.parent.parent}")
+
+
 def default_model() -> str:
     """The first tracker that was flashed."""
     return manifest["models"][0] if (manifest := _manifest()) else "plume"

@@ -6,6 +6,7 @@ from typing import Protocol, cast
 
 from plumepilot_core.locator import Locator
 from plumepilot_device.config import LIDARS, Config, LidarSettings
+from plumepilot_device.disagreement import Disagreement
 from plumepilot_device.drivers import Device, Drive, i2c, opencr
 from plumepilot_device.drivers.gpio import Gpio, wiring_of
 from plumepilot_device.drivers.pms7003 import Pms7003
@@ -76,7 +77,9 @@ class LocalRobot:
                 opened.callback(self._devices[0].close)
             self.close = opened.pop_all().close
         self.gate = Gate(config, cast(Drive, self._devices[0]), self._devices, watch_wheels)
-        self._locator = Locator() if config.lidar and config.lidar.locate else None
+        encoders = bool(config.left.encoder) or config.drive.kind == "opencr"
+        self._locator = Locator(encoders) if config.lidar and config.lidar.locate else None
+        self._doubt = Disagreement(encoders, config.drive.track)
         # A sensor that was added is trusted over the OpenCR's own.
         self._replaced = (Wheels,) * bool(config.left.encoder) + (Battery,) * bool(config.battery)
 
@@ -103,7 +106,11 @@ class LocalRobot:
     def _take(self, device: Device, reading: Reading) -> None:
         self.gate.hear(device, reading)
         reading = self.gate.outside(reading) if isinstance(reading, Scan) else reading
-        self.state = take_in(self.config, self.state, reading, self._locator)
+        before, self.state = self.state, take_in(self.config, self.state, reading, self._locator)
+        if isinstance(reading, Wheels):
+            self._doubt.forgive(reading.left - before.wheels.left, reading.right - before.wheels.right)
+        elif isinstance(reading, Scan) and (fault := self._doubt.judge(before.frame.to(self.state.frame).place.real)):
+            self.gate.latch(fault)
 
     def drive(self, now: float, command: Command) -> Command:
         return self.gate.send(now, self.state, command)

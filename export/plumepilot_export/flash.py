@@ -81,12 +81,13 @@ def flash(
     request: dict[str, Any] = {"action": action, "root": target.folder, "dry_run": dry_run, "test": bool(target.host)}
     archive, more = b"", {}
     if action == "flash":
+        from plumepilot_core.model_folder import shipped_names
         from plumepilot_export.bundle import MANIFEST, make_bundle
 
         files = make_bundle(models)
         manifest = json.loads(files[MANIFEST])
         about = {"flashed": time.strftime("%Y-%m-%d %H:%M"), "models": manifest["models"]}
-        request |= {"digest": hashlib.sha256(files[MANIFEST]).hexdigest(), "about": about}
+        request |= {"digest": hashlib.sha256(files[MANIFEST]).hexdigest(), "about": about, "shipped": shipped_names()}
         archive = pack(files)
         more = {"models": about["models"], "explorer": manifest["explorer"], "files": len(files), "bytes": len(archive)}
     if target.host:

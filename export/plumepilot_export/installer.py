@@ -127,9 +127,10 @@ def _self_test(folder: Path) -> None:
 def _install(root: Path, archive: bytes, request: dict[str, Any]) -> dict[str, Any]:
     live, digest, releases = _live(root), request["digest"], root / "releases"
     if live.endswith(digest[:8]) and not _damage(releases / live, digest):
-        if request["test"]:
-            _self_test(releases / live)
-        return {"changed": False}
+        with contextlib.suppress(Refused):  # its bytecode may be damaged, which a new copy mends
+            if request["test"]:
+                _self_test(releases / live)
+            return {"changed": False}
     _link(root, "none").unlink()
     name = f"{max([0] + [int(each.partition('-')[0]) for each in [*_names(root), live or '0']]) + 1:04}-{digest[:8]}"
     draft = releases / f"{DRAFT}{name}"
@@ -176,9 +177,19 @@ def _machine() -> dict[str, str]:
     return {"python": sys.version.split()[0], "numpy": numpy}
 
 
+def _check_named(root: Path, before: list[str], models: list[str]) -> None:
+    """A model that was flashed, and that robot.toml names, must not vanish."""
+    with contextlib.suppress(OSError):
+        named = re.findall(r"""(?im)^\s*model\s*=\s*["'](.*?)["']""", (root / "robot.toml").read_text(errors="replace"))
+        for name in set(named) & set(before) - set(models) - {each for each in before if (root / each).is_dir()}:
+            raise Refused(f"robot.toml there names the model {name!r}; add it with --model, or change that line first")
+
+
 def _act(root: Path, archive: bytes, request: dict[str, Any]) -> dict[str, Any]:
     action, result = request["action"], {"before": _about(root / "releases" / _live(root))["models"]}
     result |= _machine() if request["test"] and action == "flash" else {}
+    if action == "flash":
+        _check_named(root, result["before"], request.get("shipped", []) + request["about"]["models"])
     if action == "list" or request["dry_run"]:
         live = _live(root)
         if action == "flash":
@@ -207,7 +218,9 @@ def _act(root: Path, archive: bytes, request: dict[str, Any]) -> dict[str, Any]:
 
 
 def handle(request: dict[str, Any], archive: bytes) -> dict[str, Any]:
-    root = Path(request["root"]).expanduser().absolute()
+    root = Path(os.path.expanduser(request["root"])).absolute()  # noqa: PTH111
+    if request["root"].startswith("~") and root == Path(request["root"]).absolute():
+        return {"error": f"{request['root']} names the home of no user there"}
     before = (root / "current").resolve()
     try:
         result, live = _act(root, archive, request), _live(root)

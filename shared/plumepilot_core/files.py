@@ -29,6 +29,8 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
 
 
 def write_atomically(path: Path, content: str | bytes, private: bool = False) -> None:
+    if path.is_dir():
+        raise InputError(f"{path} is a folder; give a file's name")
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     try:

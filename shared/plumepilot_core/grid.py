@@ -16,6 +16,7 @@ HIT, KEEP, MISS, EMPTY = (
 )  # a miss also fades the hits, so that a thing that has gone is soon cleared
 WALL = 1.5  # evidence above which a cell is taken to be filled
 BLOCK = 48  # cells by which the grid grows, so that coarser cells keep their places
+MARK = "# Made by PlumePilot.\n"
 FREE, UNKNOWN, FILLED = 254, 205, 0  # a picture's grey levels
 
 
@@ -102,4 +103,4 @@ def save_map(grid: Grid, path: Path) -> None:
     origin = [round(corner.real, 6), round(corner.imag, 6), 0.0]
     about = {"image": image.name, "resolution": grid.cell, "origin": origin}
     about |= {"negate": 0, "occupied_thresh": 0.65, "free_thresh": 0.196}
-    write_atomically(path, "".join(f"{name}: {json.dumps(value)}\n" for name, value in about.items()))
+    write_atomically(path, MARK + "".join(f"{name}: {json.dumps(value)}\n" for name, value in about.items()))

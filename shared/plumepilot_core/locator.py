@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from plumepilot_core.scan_match import FEWEST, FITS, Pose, Walls, refine, walls_of
+from plumepilot_core.scan_match import FEWEST, FIRM, FITS, Pose, Walls, refine, walls_of
 
 # Each cell holds the wall point nearest to it. The grid wraps round, so its memory is the same in any building.
 CELL, CELLS = 0.06, 256
@@ -20,7 +20,9 @@ def _cells(points: np.ndarray) -> np.ndarray:
 
 
 class Locator:
-    def __init__(self) -> None:
+    def __init__(self, encoders: bool = True) -> None:
+        # Without encoders, even a few points are better than the odometry.
+        self._firm = FIRM if encoders else 3
         self._known = Walls(np.full(CELLS**2, 1e9, complex), np.ones(CELLS**2, complex))
         self._misses = LOST
 
@@ -33,7 +35,7 @@ class Locator:
             self._known.points[:], self._misses = 1e9, 0
             self._learn(scan.moved(guess))
             return guess
-        pose, share, _ = refine(self._nearest, scan, guess, SCALES, TRUST)
+        pose, share, _ = refine(self._nearest, scan, guess, SCALES, TRUST, self._firm)
         self._misses = 0 if share > FITTING else self._misses + 1
         if self._misses:
             return guess

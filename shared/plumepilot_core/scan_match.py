@@ -10,6 +10,7 @@ import numpy as np
 SPACING = 0.04  # metres between the points that are kept; nearer ones would give noisy directions
 FITS = 0.04  # metres from a wall within which a point lies on it
 FEWEST = 12  # points that a match needs
+FIRM = 8  # points that must face a direction, for it to be taken from the scan and not from odometry
 GRAZING = 0.1  # the sine of a beam's angle to a wall, below which the "wall" is more likely the edge of a shadow
 
 
@@ -88,15 +89,29 @@ def pull(seen: Walls, known: Walls, centre: np.ndarray | complex, scale: float) 
     return error, weight, np.array([back.real, -back.imag, -((seen.points - centre) * back).imag])
 
 
-def refine(nearest: Nearest, scan: Walls, guess: Pose, scales: Iterable[float], trust: float = 1e-3) -> Match:
+def _drop_loose_ways(slopes: np.ndarray, weight: np.ndarray, firm: int) -> None:
+    """Along a bare corridor only noise would move the pose, or the legs of somebody who walks behind the robot."""
+    normals = (slopes[0] + 1j * slopes[1])[weight > 0.1]
+    weakest = 1j * cmath.exp(0.5j * cmath.phase((normals * normals).sum()))
+    for way in (weakest, 1j * weakest):
+        if np.count_nonzero(np.abs((normals * way.conjugate()).real) > 0.6) >= firm:
+            return
+        axis = np.array([way.real, way.imag])
+        slopes[:2] -= axis[:, None] * (axis @ slopes[:2])
+
+
+def refine(
+    nearest: Nearest, scan: Walls, guess: Pose, scales: Iterable[float], trust: float = 1e-3, firm: int = 0
+) -> Match:
     """One round for each of `scales`, the error that it tolerates. The guess counts as `trust` points.
 
-    That keeps a direction that no wall fixes, as along a corridor, where it was.
+    It stands in a direction that fewer than `firm` points face, as along a corridor.
     """
     pose, prior = guess, trust * np.eye(3)
     for scale in scales:
         seen, off = scan.moved(pose), pose.place - guess.place
         error, weight, slopes = pull(seen, nearest(seen), pose.place, scale)
+        _drop_loose_ways(slopes, weight, firm)
         weighted, strayed = slopes * weight, trust * np.array([off.real, off.imag, pose.heading - guess.heading])
         firmness = weighted @ slopes.T
         dx, dy, turn = np.linalg.solve(firmness + prior, -weighted @ error - strayed).tolist()

@@ -76,7 +76,9 @@ def read_table(path: Path, needs: Sequence[str | Column], limit: int = MAX_TEXT_
                 header = [key(cell) for cell in line[1]]
                 if all(key(name) in header if isinstance(name, str) else name.among(header) for name in needs):
                     waiting = list(itertools.islice(lines, 1))
-                    if all(
+                    # A last line that only matches a pattern may be data, split at the wrong separator.
+                    alone = not waiting and not all(isinstance(name, str) for name in needs) and reader.line_num > 1
+                    if not alone and all(
                         isinstance(name, str) or name.heads(header, cells) for name in needs for _, cells in waiting
                     ):
                         rows = _rows(path, header, itertools.chain(waiting, lines), separator != ",")

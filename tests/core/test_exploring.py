@@ -86,7 +86,7 @@ def test_a_saved_map_has_its_top_row_first(tmp_path):
     save_map(mapped([0.9 + 1.6j, 3 + 1.6j, 3 + 0.6j] * 3), tmp_path / 'a: "b".yaml')
     about = {
         k: json.loads(v)
-        for k, v in (line.split(": ", 1) for line in (tmp_path / 'a: "b".yaml').read_text().splitlines())
+        for k, v in (line.split(": ", 1) for line in (tmp_path / 'a: "b".yaml').read_text().splitlines()[1:])
     }
     magic, size, _, data = (tmp_path / about["image"]).read_bytes().split(b"\n", 3)
     levels = np.frombuffer(data, np.uint8).reshape(*map(int, size.split()[::-1]))

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -10,9 +11,13 @@ import pytest
 
 from plumepilot_calibration import baseline, calibrate, wind
 from plumepilot_core import InputError
+from plumepilot_core.settings import read_toml
+from plumepilot_device.calibration_file import calibrated
 from plumepilot_device.config_file import NoBaseline, load_config, load_plume_config
 from plumepilot_device.faults import RobotFault, Status
 from plumepilot_host.emulator.builds import EMIR, TURTLEBOT3, choose_build
+from plumepilot_host.emulator.rig import Rig
+from plumepilot_host.emulator.virtual import VirtualRig
 from robots import make_room, run_virtual, write_config
 from workshop import Fan, Helper, calibrate_virtually, clean_air, errors_left, faulty
 
@@ -75,6 +80,8 @@ def clock(form):
         ),
         ("datetime\tpm25\tgt03um\tgt05um", clock("%Y-%m-%dT%H:%M:%S+01:00"), "\t"),
         ("time,pm1_0,n0_3,n0_5", clock("%m/%d/%y %I:%M:%S %p"), ","),
+        ("time;a;count_0_3;b", clock("%Y-03-04 %H:%M:%S"), ";"),
+        ("time,a,count_0_3,b", clock("%M:%S.0"), ","),
         ("millis,a,count_0_3,b", lambda t: str(1000 * t), ","),
         ("t,a,count_0_3,b", lambda t: str(1.8e12 + 1000 * t), ","),
         ("a,b,count_0_3,c", str, ","),
@@ -97,6 +104,9 @@ def test_a_file_as_loggers_and_spreadsheets_write_it_gives_the_same_baseline(tmp
         ("time,pm2.5\n1,2", "count_0_3"),
         ("time,PM0.3,count_0_3\n1,2,3", "both"),
         ("time;PM0.3\n1;1.888\n2;1.902", "thousands"),
+        ("time,level\n1,0.41\n2,0.4", "raw counts"),
+        ("time,PM0.3\n14:05,12\n14:05,13", "no seconds"),
+        ("time,PM0.3\n" + "".join(f"{n}000000,12\n" for n in range(30)), "time column"),
         ("time,PM0.3\n1,12\n2,twelve", "row 3"),
         ("time,PM0.3\n1,-5", "between 0"),
         ("time,PM0.3\n", "no value"),
@@ -229,3 +239,33 @@ def test_a_flow_that_the_robot_does_not_face_is_refused(tmp_path, heading):
     room = replace(make_room(0, start_x=1.5, start_heading=heading), air=Fan(0.5))
     with pytest.raises(InputError, match="not facing the flow"):
         calibrate_virtually(tmp_path, "wind", room, TURTLEBOT3)
+
+
+def test_motors_are_not_mended_when_the_robot_then_drove_backwards(tmp_path):
+    room, build = make_room(0, start_x=1.5, start_heading=1.57), choose_build("emir", ["gyro"], ["lidar", "encoders"])
+    write_config(tmp_path, room, build, gyro={"upside_down": True})
+    with pytest.raises(InputError, match="drove backwards"):
+        calibrate_virtually(tmp_path, "wheels", room, build)
+
+
+def test_a_measurement_falls_with_what_it_rested_on_but_not_with_a_copy_of_itself():
+    written = {"drive": {"pulses_per_turn": 330, "track": 0.24}, "wind": {}}
+    wheels = {"settings": {"drive.track": 0.2}, "configured": {"drive.track": 0.24, "drive.pulses_per_turn": 330}}
+    angle = {"settings": {"wind.angle": 9, "wind.mirrored": False}, "configured": {"wind.mirrored": None}}
+    stored = {"wheels": wheels, "wind": angle}
+    assert calibrated(written | {"drive": {"pulses_per_turn": 330, "track": 0.2}}, stored)[1] == []
+    edited = {"drive": {"pulses_per_turn": 497, "track": 0.24}, "wind": {"mirrored": True}}
+    merged, notes = calibrated(edited, stored)
+    assert (merged, len(notes)) == (edited, 2)
+
+
+def test_an_old_log_keeps_its_date_and_yields_to_later_edits(tmp_path):
+    path, room = write_config(tmp_path, gas={"baseline": 900}), make_room(0)
+    config, virtual = baseline.prepare(load_config(path)), VirtualRig(Rig(room))
+    log = calibrate.record(
+        "baseline", config, virtual.setup(config), Helper(virtual.rig), {"written": read_toml(path, 1)}
+    )
+    log.write_text(re.sub(r'"started": ?"\d{4}', '"started":"2020', log.read_text()))
+    done = calibrate.calibrate("baseline", write_config(tmp_path, gas={"baseline": 5000}), None, log)
+    assert (load_config(path).gas.baseline, "was edited" in done.result.words) == (5000, True)
+    assert json.loads(done.file.read_text())["baseline"]["date"].startswith("2020")

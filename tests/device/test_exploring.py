@@ -17,9 +17,10 @@ from plumepilot_device.faults import Status
 from plumepilot_device.records import scan_from
 from plumepilot_device.replay import replay_exploring
 from plumepilot_device.run_log import read_log
+from plumepilot_host.emulator import lidar
 from plumepilot_host.emulator.builds import EMIR, Truth, choose_build
 from plumepilot_host.emulator.serve import Emulator
-from plumepilot_host.sim.rays import rectangle, to_sides
+from plumepilot_host.sim.rays import cast, corners, rectangle, sides, to_sides
 from robots import FURNITURE, ROOT, explore_virtual, linked, make_room, write_config
 
 # With no encoders, and motors that differ by a tenth, odometry alone is soon lost.
@@ -106,3 +107,31 @@ def test_the_launcher(tmp_path):
     assert (robot.returncode, rig.body.touched_wall, rig.body.pose[0] > 1.6) == (0, False, True)
     assert "Explored all that can be reached" in text
     assert read_log(next(tmp_path.glob("logs/*.jsonl"))).path.with_suffix(".yaml").name in text
+
+
+def followed(monkeypatch, outline):
+    """A corridor whose ends are out of sight, and something that keeps its distance behind the robot."""
+
+    def seen(walls, place, angles):
+        return cast(np.hstack([walls, sides([place.real + 1j + each for each in outline])]), place, angles)
+
+    monkeypatch.setattr(lidar, "cast", seen)
+    return replace(make_room(0, start_x=0.5, start_y=1.0, start_heading=0), walls=(-30, 30, 0, 2))
+
+
+LEGS = [-0.8 + side + 0.06 * np.exp(1j * np.arange(16) * math.tau / 16) for side in (0.1j, -0.1j)]
+
+
+@pytest.mark.parametrize(
+    ("outline", "status"), [(LEGS, Status.NOT_FOUND), ([corners(rectangle(-1.4, -1, -0.3, 0.3))], Status.FAULT)]
+)
+def test_what_follows_the_robot_cannot_lead_it_past_the_fence(tmp_path, monkeypatch, outline, status):
+    area, room = {"x": [0.4, 2], "y": [0.8, 1.2]}, followed(monkeypatch, outline)
+    outcome, rig, _ = explore_virtual(tmp_path, room=room, model="explorer-net", area=area, explore={"time_limit": 15})
+    assert (outcome.status, 0.6 < max(x for _, x, *_ in rig.path) < 2.15) == (status, True)
+    assert ("lidar and the wheels disagree" in outcome.message) == (status == Status.FAULT)
+
+
+def test_a_lidar_that_faces_the_wrong_way_is_noticed(tmp_path):
+    outcome, rig, _ = explore_virtual(tmp_path, lidar={"angle": 0}, room=make_room(0, start_x=1.5))
+    assert (outcome.status, "'lidar.angle'" in outcome.message, rig.body.touched_wall) == (Status.FAULT, True, False)

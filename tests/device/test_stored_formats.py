@@ -1,10 +1,11 @@
 """Files that a release stored must open in every later one. Never rewrite those in tests/formats; add a version."""
 
+import numpy as np
 import pytest
 
-from plumepilot_core import load_tracker
+from plumepilot_core import load_explorer, load_tracker
 from plumepilot_device.config_file import load_plume_config
-from plumepilot_device.replay import TOLERANCE, replay
+from plumepilot_device.replay import TOLERANCE, replay, replay_exploring
 from plumepilot_device.run_log import read_log
 from robots import ROOT
 
@@ -56,3 +57,12 @@ def test_a_stored_log_replays_on_any_numpy(version, decisions, scans):
     differences = [step.difference for step in replay(run)]
     assert (len(differences), len(run.scans)) == (decisions, scans)
     assert max(differences) <= TOLERANCE
+
+
+def test_a_stored_exploration_with_its_model_and_a_stored_network():
+    run = read_log(ROOT / "tests/formats/2/explore.jsonl")
+    assert (run.explored, run.model.kind, run.config.explore.time_limit) == (True, "frontier", 1.5)
+    assert max(step.difference for step in replay_exploring(run)) < TOLERANCE
+    explorer = load_explorer(STORED / "explorer-net")
+    commands = [explorer.step(n / 10, np.linspace(0.5, 2, 360), (0, 0, 0)) for n in range(5)]
+    assert commands[-1] == pytest.approx((0.1233, -0.5143), abs=1e-4)

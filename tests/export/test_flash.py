@@ -24,7 +24,7 @@ from plumepilot_export import bundle, installer
 from plumepilot_export.flash import Target, flash, pack, parse_target
 from plumepilot_host.emulator.builds import EMIR
 from plumepilot_host.emulator.serve import Emulator
-from robots import ROOT, SOURCE, make_room
+from robots import ROOT, SOURCE, make_room, write_config
 from sshd import SSHD, running_sshd
 
 AWKWARD = 'my robot\'s "files" $(touch hacked); é'
@@ -291,3 +291,21 @@ def test_a_file_system_with_no_links_and_a_folder_in_the_way_are_refused(tmp_pat
     with pytest.raises(RobotFault, match="no symbolic links"):
         flash(Target("", str(tmp_path / "boot")))
     assert not list(tmp_path.glob("boot/**/*.py"))
+
+
+def test_a_model_that_the_robot_is_set_to_use_is_not_flashed_away(tmp_path):
+    target = Target("", str(tmp_path / "pi"))
+    flash(target, models=[model(tmp_path, "mine")])
+    (tmp_path / "pi/robot.toml").write_text('[mission]\nmodel = "mine"  # tuned\n[explore]\nmodel = "explorer"')
+    with pytest.raises((InputError, RobotFault), match="names the model 'mine'"):
+        flash(target)
+
+
+def test_a_flashed_explorer_is_the_default_and_nothing_is_kept_inside_a_release(tmp_path):
+    net, root = shutil.copytree(SHIPPED / "explorer-net", tmp_path / "my-net"), tmp_path / "pi"
+    result = flash(Target("", str(root)), models=[str(net)])
+    assert (result["models"], result["explorer"]) == (["plume", "my-net"], "my-net")
+    command = [sys.executable, root / "current/device/run_explore.py", "--config", write_config(root, build=EMIR)]
+    assert "The model is my-net" in subprocess.run(command, capture_output=True, text=True).stdout
+    command = [sys.executable, "device/setup_robot.py", "init", "--port", "none"]
+    assert "inside a release" in subprocess.run(command, capture_output=True, text=True, cwd=root / "current").stderr

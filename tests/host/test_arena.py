@@ -2,6 +2,7 @@
 
 import json
 import math
+import shutil
 
 import jax.numpy as jnp
 import numpy as np
@@ -27,7 +28,7 @@ from plumepilot_host.arena.trial import explore
 from plumepilot_host.sim.rays import cast, dotted, to_sides
 from plumepilot_host.train.plan import plan_exploring, plan_training
 from plumepilot_host.train.pool import open_pool
-from robots import write_config
+from robots import ROOT, write_config
 
 YAML = "image: map.pgm\nresolution: 0.5\norigin: [1, 2, 0]\nnegate: 0\noccupied_thresh: 0.65\nfree_thresh: 0.196\n"
 
@@ -153,6 +154,7 @@ def test_a_bad_ros_map_names_its_cause(tmp_path, text, words):
     [
         ("[room]", "needs one of"),
         ("[room]\nwalls = [[0, 0], [1, 1]]", "three or more corners"),
+        ("[room]\nwalls = [[0, 0], [4, 0], [0, 3], [5, 3]]", "crosses itself"),
         ("[room]\nwalls = [[0, 0], [400, 0], [0, 200]]", "are its lengths metres"),
         ("[room]\nsize = [4, 2]\nobstacles = [[1, 1], [2, 1], [2, 2]]", "three or more corners"),
         ("[room]\nsize = [2, 1]\n[shapes]\ncount = 30", "no room for 30 shapes"),
@@ -238,3 +240,10 @@ def test_a_cluster_that_loses_a_node_gives_the_local_models(tmp_path):
     for (task, (g, p, t, s)), plan in zip(sizes.items(), (plan_exploring, plan_training), strict=True):
         local = train(tmp_path / f"{task}-local", plan=plan, generations=g, population=p, trials=t, scenarios=(s,))
         assert {path.name: path.read_text() for path in (tmp_path / task).glob("*.csv")} == local
+
+
+def test_a_stored_scenario_and_a_stored_training(tmp_path):
+    site = load_site(str(ROOT / "tests/formats/1/arena.toml"))
+    assert (site.area, site.seconds, len(site.obstacles), site.settings.trial.start) == (18, 200, 1, (0.5, 3, -90))
+    folder = shutil.copytree(ROOT / "tests/formats/1/explore-training", tmp_path / "run")
+    assert [done for done, _ in plan_exploring(folder, True, generations=3).progress] == [3]

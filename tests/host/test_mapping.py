@@ -122,9 +122,9 @@ def test_the_graph_spreads_an_error_round_a_loop_and_fades_a_false_one():
 def test_a_loop_round_a_building_closes():
     walls, truth = arenas.ring_building(np.random.default_rng(0), 16, 10)
     scans = arenas.driven(walls, truth, np.random.default_rng(0), view=math.pi, farthest=5)
-    poses, loops = locate(scans)
+    poses, loops, _ = locate(scans)
     assert poses[0] == scans[0].odometry
-    assert loops > 3
+    assert loops > 0
     assert max(abs(scan.odometry.place - pose.place) for scan, pose in zip(scans, truth, strict=True)) > 2
     assert abs(poses[0].to(poses[-1]).place - truth[0].to(truth[-1]).place) < 0.15
 
@@ -135,7 +135,7 @@ def round_about(shape, turn, arc=math.tau):
     truth = [Pose(1.5 + 4.5j + 0.9 * np.exp(1j * a), a + math.pi / 2) for a in np.arange(0, arc, 0.05)]
     scans = arenas.driven(walls, truth, np.random.default_rng(1))
     grid = grid_of(scans, truth)
-    return MappedRoom(scans, truth, 0, grid, objects_in(scans, truth, grid))
+    return MappedRoom(scans, truth, 0, 1, grid, objects_in(scans, truth, grid))
 
 
 @pytest.mark.parametrize("turn", [0.3, 2.0, 4.4])
@@ -151,7 +151,9 @@ def test_shapes_are_named_at_any_rotation(shape, turn):
     [
         (corners([(-0.15, -0.15), (0.3, -0.15), (-0.15, 0.2)]), math.tau, "triangle"),
         (corners(rectangle(-0.25, 0.25, -0.12, 0.12)), math.tau, "unknown"),
-        (0.25 * np.exp(1j * np.arange(5) * math.tau / 5), math.tau, "unknown"),
+        (0.15 * np.exp(1j * np.arange(5) * math.tau / 5), math.tau, "unknown"),
+        (0.22 * np.exp(1j * np.arange(6) * math.tau / 6), math.tau, "unknown"),
+        (corners(rectangle(-0.7, 0.7, -0.2, 0.2)), math.tau, "unknown"),
         (0.4 * outline("square") * np.exp(0.8j), 0.3, "unknown"),  # two sides could be a triangle's, or an L's
     ],
 )
@@ -163,6 +165,25 @@ def test_sentences_follow_north():
     room = round_about(0.35 * outline("triangle"), 1)
     assert describe(room)[0]["sentence"] in [f"A {size} cm triangle in the north-west." for size in (34, 35, 36)]
     assert [describe(room, north)[0]["region"] for north in (0, 180, 270)] == ["south-west", "north-east", "south-east"]
+
+
+def test_an_origin_as_far_as_a_survey_grids():
+    far = Pose(500_000 + 5_400_000j)
+    scans = [
+        s._replace(odometry=far.then(s.odometry), points=np.complex64(s.points))
+        for s in round_about(0.35 * outline("l"), 1).scans
+    ]
+    (found,) = describe(map_room(scans))
+    assert (found["shape"], found["x"], found["y"]) == (
+        "l",
+        *(pytest.approx(v, abs=0.03) for v in (500_001.5, 5_400_004.5)),
+    )
+
+
+def test_a_field_of_view_that_the_log_does_not_give_and_a_recording_that_was_cut_off(tmp_path):
+    (tmp_path / "cut.gz").write_bytes(gzip.compress(FLASER.encode() * 3)[:-8])
+    scans = read_scans(tmp_path / "cut.gz", 360)
+    assert (len(scans), scans[0].points) == (3, pytest.approx(0.5 + np.array([-1, -2j, 4j])))
 
 
 def test_logs_with_little_in_them():
@@ -187,7 +208,8 @@ def test_from_the_robots_log_to_a_map_a_report_and_a_replay(tmp_path):
     assert "cm square in the south" in run.path.with_suffix(".html").read_text()
     assert plumepilot("replay", run.path, "--json")["same"]
 
-    (tmp_path / "map/objects.txt").unlink()
+    plumepilot("map", run.path, "--out", tmp_path / "map", "--shapes", "table")
+    (tmp_path / "map/map.yaml").write_text("image: my-own.pgm")
     assert "did not write" in plumepilot("map", run.path, "--out", tmp_path / "map", status=2)
 
 

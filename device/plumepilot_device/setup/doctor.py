@@ -13,10 +13,9 @@ import numpy as np
 from plumepilot_core.errors import InputError
 from plumepilot_core.model import load_model
 from plumepilot_core.model_folder import find_model
-from plumepilot_core.settings import read_toml
-from plumepilot_device.calibration_file import calibrated, read_calibration
-from plumepilot_device.config import FORMAT, Config
-from plumepilot_device.config_file import load_config
+from plumepilot_device.calibration_file import read_calibration
+from plumepilot_device.config import Config
+from plumepilot_device.config_file import load_config, unused_calibration
 from plumepilot_device.drift import FALLEN
 from plumepilot_device.drivers import Device
 from plumepilot_device.faults import RobotFault
@@ -138,7 +137,7 @@ def _days_since(date: str) -> float:
 
 def _calibration(path: Path, config: Config, counts: list[float]) -> Iterator[Finding]:
     stored = read_calibration(Path(config.calibration))
-    for note in calibrated(read_toml(path, FORMAT), stored)[1]:
+    for note in unused_calibration(path, config):
         yield Finding("calibration", f"stale: {note}; calibrate again")
     if config.gas:
         baseline, again, problem = config.gas.baseline, "run `calibrate baseline` in clean air", ""

@@ -67,7 +67,7 @@ def read_ros_map(path: Path) -> RosMap:
         raise InputError(f"{path}: 'mode' is raw; save the map as trinary or scale")
     if not isinstance(about.get("origin"), list) or len(about["origin"]) != 3:
         raise InputError(f"{path}: 'origin' must be [x, y, yaw]")
-    x, y, yaw = (_number(path, "origin", value, -1e5, 1e5) for value in about["origin"])
+    x, y, yaw = (_number(path, "origin", value, -1e8, 1e8) for value in about["origin"])
     cell = _number(path, "resolution", about.get("resolution"), 0.001, 1)
     free = _number(path, "free_thresh", about.get("free_thresh"), 0, 1)
     filled = _number(path, "occupied_thresh", about.get("occupied_thresh"), free, 1)

@@ -1,5 +1,6 @@
 """Scenario files for explorers. Where a setting is [low, high], each trial draws its own. See docs/explorer.md."""
 
+import math
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ FORMAT = 1
 SHIPPED = Path(__file__).parent / "scenarios"
 MAP_SUFFIXES = (".yaml", ".yml")
 LONGEST, MOST_SIDES = 100.0, 100_000  # metres across a room; and its sides
+MOST_CORNERS = 2000  # of one polygon
 SECONDS_PER_M2 = 12.5  # as in `arena`
 
 
@@ -89,7 +91,7 @@ class Site:
 
     @property
     def seconds(self) -> float:
-        return self.settings.trial.seconds or min(round(SECONDS_PER_M2 * self.area), 36_000)
+        return self.settings.trial.seconds or min(math.ceil(SECONDS_PER_M2 * self.area), 36_000)
 
 
 def arena_names() -> list[str]:
@@ -132,7 +134,16 @@ def _sides(polygon: Any, path: Path, name: str) -> np.ndarray:
     if any(len(corner) != 2 for corner in polygon) or len(set(polygon)) < 3:
         raise InputError(f"{path}: a polygon in {name!r} must list three or more corners, as [[0, 0], [1, 0], [0, 1]]")
     walls = sides([corners(polygon)])
-    return walls[:, walls[1] != 0]  # a corner may have been given twice, to close the polygon
+    walls = walls[:, walls[1] != 0]  # a corner may have been given twice, to close the polygon
+    if walls.shape[1] > MOST_CORNERS:
+        raise InputError(f"{path}: a polygon in {name!r} has more than the limit of {MOST_CORNERS} corners")
+    start, way = walls[0][:, None] - walls[0], walls[1]
+    astride = (start * way.conj()).imag * ((start + way[:, None]) * way.conj()).imag < -1e-12
+    if (astride & astride.T).any() or abs((walls[0].conj() * way).imag.sum()) < 1e-6:
+        raise InputError(
+            f"{path}: a polygon in {name!r} crosses itself or is flat; list its corners in order, round it"
+        )
+    return walls
 
 
 def _boundary_of(ros: RosMap, path: Path) -> np.ndarray:

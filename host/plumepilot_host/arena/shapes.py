@@ -9,9 +9,10 @@ SHAPES = ("triangle", "circle", "square", "l", "round")
 
 
 def centre_of(outline: np.ndarray) -> complex:
-    following = np.roll(outline, -1)
-    areas = (outline.conj() * following).imag
-    return complex((areas * (outline + following)).sum() / (3 * areas.sum()))
+    points = outline - outline[0]
+    following = np.roll(points, -1)
+    areas = (points.conj() * following).imag
+    return complex(outline[0] + (areas * (points + following)).sum() / (3 * areas.sum()))
 
 
 @cache

@@ -38,7 +38,7 @@ def explore(
 ) -> tuple[Result, Record]:
     """The explorer's frame is that of its start. `coverage` is left as the trial leaves it."""
     arena, explorer = coverage.arena, Explorer(model, chassis, seed=int(random.integers(2**32)), bare=True)
-    locator = Locator() if model.kind in ("frontier", "random-walk") else None
+    locator = Locator(encoders=False) if model.kind in ("frontier", "random-walk") else None
     walls, settings, steps = arena.walls(), arena.site.settings.lidar, round(arena.site.seconds / world.STEP)
     flat, angles = world.flat(walls), np.arange(settings.beams) * math.tau / settings.beams
     start, beams = arena.start, np.exp(1j * angles)

@@ -8,10 +8,11 @@ import typer
 from typer import Argument, Option
 
 from plumepilot_core.errors import InputError
-from plumepilot_host.cli.console import Json, finish, stage
+from plumepilot_host.cli.console import Json, finish, say, stage
 
 app = typer.Typer()
 SHOWN = 25  # sentences
+POOR = 0.72  # the real logs that were tried agree better than this, and ones read with the wrong field of view worse
 FILES = {"map": "map.yaml", "poses": "poses.csv", "picture": "map.png", "sentences": "objects.txt"}
 
 
@@ -24,31 +25,45 @@ def make_map(
     ] = None,
     north: Annotated[float, Option(min=-360, max=360, help="Degrees counter-clockwise from +x.")] = 90,
     shapes: Annotated[Literal["fit", "table"], Option(help="table is the paper's way, by areas.")] = "fit",
+    view: Annotated[
+        float | None, Option("--fov", min=10, max=360, help="Degrees that a FLASER line covers. Default: 180.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Make a map from a lidar log, and say what stands in it."""
     from threadpoolctl import threadpool_limits
 
+    from plumepilot_core.files import read_text
+    from plumepilot_core.grid import MARK
     from plumepilot_host.mapping.logs import read_scans
     from plumepilot_host.mapping.room import describe, map_room, save_room
     from plumepilot_host.report import maps, style
 
-    out = out or log.with_name(f"{log.name.partition('.')[0]}-map")
-    if math.isnan(north + (resolution or 0)):
-        raise InputError("--north and --resolution must be numbers")
-    taken = [name for name in (*FILES.values(), "map.pgm") if (out / name).exists()]
-    if out.is_file() or (taken and not (out / FILES["sentences"]).exists()):
+    out = out or log.with_name(f"{Path(log.name.removesuffix('.gz')).stem}-map")
+    if math.isnan(north + (resolution or 0) + (view or 0)):
+        raise InputError("--north, --resolution and --fov must be numbers")
+    taken, own = [name for name in (*FILES.values(), "map.pgm") if (out / name).exists()], out / FILES["map"]
+    if out.is_file() or (taken and not (own.exists() and read_text(own).startswith(MARK))):
         raise InputError(f"{out} holds files that `map` did not write, and would overwrite; choose another --out")
-    scans = read_scans(log)
+    scans = read_scans(log, view)
     with stage(f"Mapping {len(scans):,} scans", round(1.3 * len(scans))) as advance, threadpool_limits(1):
         room = map_room(scans, resolution, shapes, advance)
         described = describe(room, north)
         save_room(room, described, out)
         style.save(maps.map_picture(room, north), out / FILES["picture"])
+    if room.agreement < POOR:
+        cure = "check --fov, the lidar's mounting angle and the log's units"
+        say(f"Warning: only {room.agreement:.0%} of a scan fits those before it, so the map may be wrong; {cure}.")
     lines = [each["sentence"] for each in described[:SHOWN]] or ["No object stands apart from the walls."]
     lines += [f"{len(described) - SHOWN} more are in {FILES['sentences']}."] * (len(described) > SHOWN)
     lines.append(
         f"Mapped {room.grid.free_area:.1f} m2 of floor. Wrote {', '.join(FILES.values())} and map.pgm in {out}"
     )
-    result = {"objects": described, "scans": len(scans), "loops": room.loops, "resolution": room.grid.cell}
+    result = {
+        "objects": described,
+        "scans": len(scans),
+        "loops": room.loops,
+        "agreement": round(room.agreement, 3),
+        "resolution": room.grid.cell,
+    }
     finish(as_json, result | {name: str(out / file) for name, file in FILES.items()}, "\n".join(lines))

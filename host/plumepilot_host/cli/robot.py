@@ -81,16 +81,15 @@ def emulate(
         catching_signals() as stop_reason,
         contextlib.closing(Emulator(room, out, seed, real_time, build, faults)) as emulator,
     ):
-        source = (
-            "There is no source" if room.source is None else "The source is at ({:.2f}, {:.2f}) m".format(*room.source)
-        )
         config, pc_config = shlex.quote(str(emulator.config)), shlex.quote(str(emulator.pc_config))
-        words = f"Ready. {source}, which the robot is not told.\nRun: python device/run_plume.py --config {config}"
-        if "lidar" in build.parts:
-            words += f"\nOr:  python device/run_explore.py --config {config}"
+        words = "Ready."
+        if room.source:
+            words += " The source is at ({:.2f}, {:.2f}) m, which the robot is not told.".format(*room.source)
+        launchers = ["run_plume"] * (not room.sides.size) + ["run_explore"] * ("lidar" in build.parts)
+        words += "".join(f"\nRun: python device/{name}.py --config {config}" for name in launchers)
         if real_time:
             words += f"\nOr over UDP: python device/run_bridge.py --config {config}"
-            words += f"\n        and: python device/run_plume.py --config {pc_config}"
+            words += f"\n        and the mission with --config {pc_config}"
         finish(as_json, {"config": str(emulator.config), "source": room.source}, words)
         for rig in emulator.runs(lambda: bool(stop_reason())):
             near = f", having come within {rig.body.closest:.2f} m of the source" if rig.body.closest < 1e9 else ""

@@ -71,5 +71,7 @@ def emulated_arena(name: str, build: Build, seed: int) -> Arena:
 
 def open_room(name: str, build: Build, seed: int) -> Room:
     if names_arena(name):
+        if "lidar" not in build.parts:
+            raise InputError(f"{name} is for a robot with a lidar; add --robot emir, or --with lidar")
         return arena_room(emulated_arena(name, build, seed), build, seed)
     return draw_room(load_scenario(name), seed)

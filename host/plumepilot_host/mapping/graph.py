@@ -17,6 +17,9 @@ class Graph:
         self.poses = [first]
         self._edges: list[tuple[int, int, Pose, np.ndarray]] = []
         self._weights = np.empty(0)
+        self.spent: set[int] = (
+            set()
+        )  # nodes on ground that older ones cover; searches skip them, or each lap would be slower
         self._links: list[list[tuple[int, float]]] = [[]]
 
     def extend(self, step: Pose, information: np.ndarray) -> None:
@@ -42,7 +45,8 @@ class Graph:
                 if node in goals:
                     found[node] = distance
                 for other, length in self._links[node]:
-                    heapq.heappush(queue, (distance + length, other))
+                    if other not in settled and other not in self.spent:
+                        heapq.heappush(queue, (distance + length, other))
         return found
 
     def optimise(self, rounds: int = 8) -> None:

@@ -40,7 +40,9 @@ def _lines(path: Path) -> Lines:
                     raise InputError(f"{path}: past the limits of {MOST_BYTES // 10**9} GB in all, and 1 MB in a line")
                 if words := line.removeprefix(codecs.BOM_UTF8).upper().split():
                     yield f"{path}, line {number}", words, line.endswith(b"\n")
-    except (OSError, EOFError, zlib.error) as error:
+    except EOFError:
+        return  # the recording was cut off
+    except (OSError, zlib.error) as error:
         raise InputError(f"{path}: {getattr(error, 'strerror', None) or f'not a whole gzip file: {error}'}") from error
 
 
@@ -85,14 +87,14 @@ def _carmen_line(words: list[bytes], settings: dict[bytes, float]) -> _Laser:
     return _Laser(ranges.astype(np.float32), first, step, limit, *poses, time)
 
 
-def _carmen(path: Path, lines: Lines) -> list[Scan]:
+def _carmen(path: Path, lines: Lines, view: float | None) -> list[Scan]:
     kinds: dict[bytes, list[_Laser]] = {b"ROBOTLASER1": [], b"FLASER": []}
     settings: dict[bytes, float] = {}
-    beams = 0
+    beams, given = 0, {b"LASER_FRONT_LASER_FOV": view, b"LASER_FRONT_LASER_RESOLUTION": 0} if view else {}
     for place, words, whole in lines:
         try:
             if words[0] in kinds:
-                kinds[words[0]].append(_carmen_line(words, settings))
+                kinds[words[0]].append(_carmen_line(words, settings | given))
                 beams += len(kinds[words[0]][-1].ranges)
                 _check_size(path, len(kinds[words[0]]), beams // 2)
             elif words[0] == b"PARAM" and len(words) > 2 and words[2].replace(b".", b"", 1).isdigit():
@@ -157,7 +159,8 @@ def _check_size(path: Path, scans: int, beams: int) -> None:
         raise InputError(f"{path}: past the limits of {MOST_SCANS:,} scans and {MOST_BEAMS:,} beams; split it")
 
 
-def read_scans(path: Path) -> list[Scan]:
+def read_scans(path: Path, view: float | None = None) -> list[Scan]:
+    """`view` is the degrees that a FLASER line covers, whatever the log says."""
     lines = iter(_lines(path))
     if not (first := next(lines, None)):
         raise InputError(f"{path}: is empty")
@@ -166,4 +169,4 @@ def read_scans(path: Path) -> list[Scan]:
         return scans_of(read_log(path))
     if len(words) == 363 and words[0].lstrip(b"-").isdigit():
         return list(_slambot(path, lines))
-    return _carmen(path, lines)
+    return _carmen(path, lines, view)

@@ -12,10 +12,11 @@ from plumepilot_host.arena.shapes import SHAPES, centre_of, outline
 from plumepilot_host.mapping.objects import main_axis
 from plumepilot_host.sim.rays import dotted, sides
 
-STARTS = {"triangle": 6, "circle": 1, "square": 3, "l": 12, "round": 12}
-SYMMETRY = {"triangle": 3, "circle": 1, "square": 4, "l": 1, "round": 1}
+STARTS = {"triangle": 6, "circle": 1, "square": 3, "l": 12, "round": 12, "pentagon": 3, "hexagon": 3}
+SYMMETRY = {"triangle": 3, "circle": 1, "square": 4, "l": 1, "round": 1, "pentagon": 5, "hexagon": 6}
 MOST_POINTS, FAR = 70, 0.04  # metres from the outline, beyond which a point counts no worse
-FITS, MARGIN = 0.008, 1.35  # the misfit up to which a shape is named, if every other has this many times as much
+FITS = 0.008  # metres of misfit up to which a shape is named
+MARGIN, EXTRA = 1.12, 0.002  # if every other has this many times as much, with this added in quadrature
 SEEN = 0.4  # of its outline
 RATIOS = {"triangle": (1.9, 2.1), "circle": (1.15, 1.4), "square": (0.9, 1.1), "l": (1.7, 1.85), "round": (1.5, 1.67)}
 
@@ -38,9 +39,8 @@ def _nearest(seen: Walls, corners: np.ndarray) -> tuple[np.ndarray, np.ndarray, 
     return side[..., 0], share, gaps * (1 + 2 * away)
 
 
-def _fit(shape: str, seen: Walls, across: float) -> tuple[np.ndarray, np.ndarray]:
+def _fit(shape: str, unit: np.ndarray, seen: Walls, across: float) -> tuple[np.ndarray, np.ndarray]:
     """Outlines from several starts, and their points' distances. A triangle may be of any form; the rest are fixed."""
-    unit = outline(shape, 16)
     turns = np.exp(1j * math.tau * np.arange(STARTS[shape]) / STARTS[shape] / SYMMETRY[shape])
     # An outline is place + a z + b conj(z), for each corner z of the unit one.
     terms = np.array([np.ones(len(unit)), unit, unit.conj()])[: 2 + (shape == "triangle")]
@@ -63,7 +63,7 @@ def _fit(shape: str, seen: Walls, across: float) -> tuple[np.ndarray, np.ndarray
 def _misfit(corners: np.ndarray, gaps: np.ndarray, grid: Grid) -> float:
     """Beams that passed through the outline count as points that lie far from it."""
     walls = sides([corners])
-    if (walls[0].conj() * walls[1]).imag.sum() < 0.002:  # it has collapsed, or turned inside out
+    if ((walls[0] - corners[0]).conj() * walls[1]).imag.sum() < 0.002:  # it has collapsed, or turned inside out
         return FAR
     inner = dotted(np.array([walls[0] + 0.2 * walls[1] + 0.02j * walls[1] / np.abs(walls[1]), 0.6 * walls[1]]), 0.02)
     through = np.count_nonzero(
@@ -79,20 +79,29 @@ def _unknown(points: np.ndarray) -> Named:
     return Named("unknown", axis.then(Pose(middle)).place, float(np.ptp(along.real)), points)
 
 
+def _is_rather(polygon: str, seen: Walls, across: float, misfit: float) -> bool:
+    """These lie within a centimetre of a circle, but fit better than one."""
+    unit = np.exp(1j * math.tau * np.arange(SYMMETRY[polygon]) / SYMMETRY[polygon])
+    gaps = np.minimum(_fit(polygon, unit, seen, across)[1], FAR)
+    return bool(np.sqrt((gaps**2).mean(axis=1)).min() < 0.85 * misfit)
+
+
 def by_fitting(thing: Walls, grid: Grid) -> Named:
     unknown, few, fits = _unknown(thing.points), thing.pick(slice(None, None, len(thing.points) // MOST_POINTS + 1)), []
     for shape in SHAPES:
-        outlines, gaps = _fit(shape, few, unknown.size)
+        outlines, gaps = _fit(shape, outline(shape, 16), few, unknown.size)
         best = np.argsort(np.minimum(gaps, FAR).sum(axis=1))[:3]
         misfit, start = min((_misfit(outlines[n], gaps[n], grid), n) for n in best)
         fits.append((misfit, shape, outlines[start]))
     (misfit, shape, corners), second, *_ = sorted(fits, key=lambda fit: fit[0])
     walls = sides([corners])
     seen = np.abs(dotted(walls, 0.01)[:, None] - thing.points).min(axis=1) < 0.025
-    if misfit > FITS + 0.004 * unknown.size or second[0] < MARGIN * max(misfit, 0.0025) or seen.mean() < SEEN:
+    if misfit > FITS + 0.004 * unknown.size or second[0] < math.hypot(MARGIN * misfit, EXTRA) or seen.mean() < SEEN:
         return unknown
     # Two sides of a box make a triangle too, so a wide one must have been seen all round.
     if shape == "triangle" and seen.mean() < 0.85 and np.abs(np.angle(-walls[1] / np.roll(walls[1], 1))).max() > 1.3:
+        return unknown
+    if shape == "circle" and any(_is_rather(other, few, unknown.size, misfit) for other in ("pentagon", "hexagon")):
         return unknown
     size = np.abs(walls[1]).sum() / np.abs(sides([outline(shape, 16)])[1]).sum()
     return Named(shape, centre_of(corners), float(size), corners)

@@ -15,8 +15,8 @@ from plumepilot_host.mapping.submap import as_pairs, cell_keys
 
 REACH = 3.0  # metres: farther returns are too noisy and sparse to show a shape
 CELL, BLUR = 0.01, 0.012
-LINK = 0.12  # points nearer than this to each other belong together
-SMALLEST, LARGEST = 0.1, 1.3  # across a thing
+LINK, WIDE_LINK = 0.12, 0.18  # points this near belong together; without walls, so do an arm's two sides
+SMALLEST, LARGEST, ISLAND = 0.1, 1.3, 3.0  # across a thing; and across one that touches no wall
 AROUND = np.array([1 + 1j, 1 - 1j, -1 + 1j, -1 - 1j])
 STRAIGHT, THICK = 0.65, 0.025  # an unbroken straight run of this length is a wall; and how near to it its points lie
 
@@ -41,7 +41,7 @@ def surfaces(scans: Sequence[Scan], poses: Sequence[Pose], grid: Grid) -> Walls:
     """Thin lines of points, out of the noisy bands that all the scans make. Their normals are the views."""
     parts = [Cloud(np.empty(0, complex), np.empty(0, complex), np.empty(0))]
     for scan, pose in zip(scans, poses, strict=True):
-        ways = scan.points[np.abs(scan.points - scan.lidar) < REACH] - scan.lidar
+        ways = scan.points[np.abs(scan.points - scan.lidar) < REACH].astype(complex) - scan.lidar
         ranges = np.maximum(np.abs(ways), 1e-6)
         views = Pose(0, pose.heading).carry(-ways / ranges)
         parts.append(Cloud(pose.carry(ways + scan.lidar), views, 1 / (0.3 + ranges**2)))
@@ -66,10 +66,10 @@ def surfaces(scans: Sequence[Scan], poses: Sequence[Pose], grid: Grid) -> Walls:
     return Walls(thin.points, thin.views).pick(thin.weights > np.maximum(0.06 * strongest, 0.3))
 
 
-def _groups(points: np.ndarray) -> list[np.ndarray]:
+def _groups(points: np.ndarray, link: float) -> list[np.ndarray]:
     if not len(points):
         return []
-    pairs = KDTree(as_pairs(points)).query_pairs(LINK, output_type="ndarray")
+    pairs = KDTree(as_pairs(points)).query_pairs(link, output_type="ndarray")
     labels = connected_components(coo_array((np.ones(len(pairs)), pairs.T), (len(points),) * 2), directed=False)[1]
     return np.split(np.argsort(labels, kind="stable"), np.bincount(labels).cumsum()[:-1])
 
@@ -106,16 +106,30 @@ def _across(points: np.ndarray) -> float:
     return float(np.ptp(main_axis(points).to(Pose()).carry(points).real))
 
 
+def _is_island(thing: Walls, grid: Grid) -> bool:
+    """Such as a table: large, but with floor all round it, and none inside."""
+    if _across(thing.points) > ISLAND:
+        return False
+    middle = thing.points.mean()
+    outside = middle + (thing.points - middle) * (1 + 0.15 / np.maximum(np.abs(thing.points - middle), 0.01))
+    all_round = len(np.unique(np.angle(thing.normals) // 0.8)) >= 6
+    return bool(all_round and bulges(thing) and np.mean(grid.evidence_at(outside) < 0) > 0.85)
+
+
 def things(seen: Walls, grid: Grid) -> Iterator[Walls]:
     """The points of each."""
-    large = np.zeros(len(seen.points), bool)
-    for group in _groups(seen.points):
+    large, island = np.zeros((2, len(seen.points)), bool)
+    for group in _groups(seen.points, LINK):
         large[group] = _across(seen.points[group]) > LARGEST
+        if large[group[0]] and _is_island(seen.pick(group), grid):
+            island[group] = True
+            yield seen.pick(group)
+    seen, large = seen.pick(~island), large[~island]
     if large.any():
         large[large] = _on_walls(seen.points[large])
     rest = seen.pick(~large)
     walls = KDTree(as_pairs(seen.points[large]))
-    for group in _groups(rest.points):
+    for group in _groups(rest.points, WIDE_LINK):
         thing = rest.pick(group)
         if len(group) >= 8 and SMALLEST <= _across(thing.points) <= LARGEST and _stands_out(thing, walls, grid):
             yield thing

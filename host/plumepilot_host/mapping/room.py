@@ -28,6 +28,7 @@ class MappedRoom(NamedTuple):
     scans: Sequence[Scan]
     poses: list[Pose]
     loops: int
+    agreement: float
     grid: Grid
     objects: list[Named]
 
@@ -72,10 +73,10 @@ def map_room(
     naming: str = "fit",
     progress: Callable[[int], None] = lambda n: None,
 ) -> MappedRoom:
-    poses, loops = locate(scans, progress)
+    poses, loops, agreement = locate(scans, progress)
     grid = grid_of(scans, poses, cell)
     objects = objects_in(scans, poses, grid, naming)
-    return MappedRoom(scans, poses, loops, grid, objects)
+    return MappedRoom(scans, poses, loops, agreement, grid, objects)
 
 
 def describe(room: MappedRoom, north: float = 90.0) -> list[dict[str, Any]]:

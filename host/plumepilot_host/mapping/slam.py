@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plumepilot_core.scan_match import FEWEST, Match, Pose, Walls, walls_of
+from plumepilot_core.scan_match import FEWEST, FIRM, Match, Pose, Walls, walls_of
 from plumepilot_host.mapping.graph import Graph
 from plumepilot_host.mapping.logs import Scan
 from plumepilot_host.mapping.polish import polish
@@ -21,6 +21,7 @@ LOOP_STEP = 0.9  # metres plus radians between two searches for a loop
 NEAR = 2.5  # metres within which two nodes are likely to see the same
 DRIFT, SWING = 0.03, 0.006  # how far a place and a heading may be off, for each metre along the graph
 FARTHEST = 400.0  # along the graph, beyond which the doubt grows no more
+REVISIT = 25.0  # a loop shorter than this, soon after another, means that the robot is on ground that is mapped
 SQUARE = 5.0  # metres: of the index of the nodes' places
 
 
@@ -36,6 +37,12 @@ class Loop(NamedTuple):
     information: np.ndarray
 
 
+class Located(NamedTuple):
+    poses: list[Pose]  # the first is the first odometry pose
+    loops: int
+    agreement: float  # the mean share of a scan that lay on the walls of those before it
+
+
 def _information(match: Match) -> np.ndarray:
     """In the frame of the pose that was found."""
     cos, sin = math.cos(match.pose.heading), math.sin(match.pose.heading)
@@ -49,7 +56,7 @@ def _size(step: Pose) -> float:
 
 def _follow(recent: Submap, walls: Walls, last: Pose, guess: Pose, usual: float) -> Match:
     """Odometry is mostly right, but wheels slip and counters glitch, so a poor fit is looked into."""
-    best = recent.match(walls, guess, TRUST)
+    best = recent.match(walls, guess, TRUST, firm=FIRM)
     if best.share > 0.8 * usual:
         return best
     for start in (guess, last)[: 1 + (_size(last.to(guess)) > 0.5)]:
@@ -64,7 +71,7 @@ class Mapper:
         self.graph, self.keys = Graph(first), [Key(first, walls.moved(first))]
         self.loops, self._since, self._pending = 0, 0.0, list[Loop]()
         self._squares: dict[tuple[float, float], list[int]] = defaultdict(list)
-        self._indexed = 0
+        self._indexed = self._closed = 0
 
     def walls(self, begin: int, end: int) -> Walls:
         return joined(key.walls for key in self.keys[max(begin, 0) : end])
@@ -78,20 +85,20 @@ class Mapper:
             self._since = 0.0
             for old, distance in self._candidates():
                 if loop := self._find_loop(old, distance):
-                    self._close(loop)
+                    self._close(loop, distance)
                     break
 
     def _around(self, place: complex, radius: float) -> list[int]:
         for node in range(self._indexed, len(self.keys) - 2 * QUERY):
-            at = self.graph.poses[node].place
-            self._squares[at.real // SQUARE, at.imag // SQUARE].append(node)
+            if node not in self.graph.spent:
+                at = self.graph.poses[node].place
+                self._squares[at.real // SQUARE, at.imag // SQUARE].append(node)
         self._indexed, reach = (
             len(self.keys) - 2 * QUERY,
             range(-math.ceil(radius / SQUARE), math.ceil(radius / SQUARE) + 1),
         )
-        # Of a place that was passed many times, the first visits are enough.
         x, y = place.real // SQUARE, place.imag // SQUARE
-        return [node for i in reach for j in reach for node in self._squares.get((x + i, y + j), ())[:150]]
+        return [node for i in reach for j in reach for node in self._squares.get((x + i, y + j), ())]
 
     def _candidates(self) -> list[tuple[int, float]]:
         """Nodes that may be near, though the graph leads there only by a long way; and that way's length."""
@@ -112,20 +119,22 @@ class Mapper:
 
     def _find_loop(self, old: int, way: float) -> Loop | None:
         new, shift, turn = len(self.keys) - 1, 0.5 + DRIFT * way, min(0.08 + SWING * way, 0.8)
-        scan = thinned(self.walls(new + 1 - QUERY, new + 1), 0.1).moved(self.keys[new].tracked.to(Pose()))
+        scan = thinned(self.walls(new + 1 - QUERY - round(2 * shift), new + 1), 0.1).moved(
+            self.keys[new].tracked.to(Pose())
+        )
         around = 10 + round(3 * shift)
-        known = thinned(self.walls(old - around, min(old + around, new - QUERY)), 0.04)
+        known = thinned(self.walls(old - around, min(old + around, new - QUERY - round(2 * shift))), 0.04)
         if min(len(scan.points), len(known.points)) < 4 * FEWEST:
             return None
         guess = self.keys[old].tracked.then(self.graph.poses[old].to(self.graph.poses[new]))
         scan = scan.pick(slice(None, None, len(scan.points) // 400 + 1))
         match, rival = Submap(known).search(scan, guess, shift, turn)
         weakest = np.linalg.eigvalsh(match.firmness[:2, :2])[0]
-        if match.share < 0.45 or rival > 0.92 or weakest < max(0.035 * len(scan.points), 5):
+        if match.share < 0.45 or rival > 0.92 or weakest < max(0.025 * len(scan.points), 5):
             return None  # it fits badly, or as well elsewhere, as in a corridor
         return Loop(old, new, self.keys[old].tracked.to(match.pose), _information(match) / 2)
 
-    def _close(self, loop: Loop) -> None:
+    def _close(self, loop: Loop, way: float) -> None:
         """A loop that would move the robot far waits for a second one that agrees with it."""
         poses = self.graph.poses
 
@@ -142,8 +151,11 @@ class Mapper:
             self._pending = []
         for each in loops:
             self.graph.join(*each, 0.5 + abs(each.step.place))
+        if way < REVISIT and abs(loop.step.place) < 1 and loop.new - self._closed <= 2 * QUERY:
+            self.graph.spent.update(range(self._closed + (self._closed - 1 not in self.graph.spent), loop.new))
+        self._closed = loop.new
         self.loops += len(loops)
-        if abs(off.place) > 0.3 or abs(off.heading) > 0.06:
+        if way >= REVISIT and (abs(off.place) > 0.3 or abs(off.heading) > 0.06):
             self.graph.optimise()
             self._squares.clear()
             self._indexed = 0
@@ -151,12 +163,10 @@ class Mapper:
             poses[-1] = implied(loop)
 
 
-def locate(scans: Sequence[Scan], progress: Callable[[int], None] = lambda done: None) -> tuple[list[Pose], int]:
-    """The poses, of which the first is the first odometry pose; and the number of loops that were closed."""
+def locate(scans: Sequence[Scan], progress: Callable[[int], None] = lambda done: None) -> Located:
     walls = [walls_of(scan.points.astype(complex) - scan.lidar).moved(Pose(scan.lidar)) for scan in scans]
-    # Worked out near the origin, as places that are kilometres from it would lose their precision.
     mapper, pose, usual = Mapper(Pose(), walls[0]), Pose(), 0.8
-    anchors, recent = [(0, Pose())], None
+    anchors, recent, shares = [(0, Pose())], None, []
     for number in range(1, len(scans)):
         guess = pose.then(scans[number - 1].odometry.to(scans[number].odometry))
         if recent is None and len((known := mapper.walls(len(mapper.keys) - RECENT, len(mapper.keys))).points):
@@ -164,6 +174,7 @@ def locate(scans: Sequence[Scan], progress: Callable[[int], None] = lambda done:
         match, enough = Match(guess, 0.0, np.zeros((3, 3))), len(walls[number].points) >= FEWEST
         if recent and enough:
             match = _follow(recent, walls[number], pose, guess, usual)
+            shares.append(match.share)
             usual += 0.1 * (match.share - usual)
         pose = match.pose
         if enough and (_size(mapper.keys[-1].tracked.to(pose)) > KEY_STEP or match.share < 0.5 * usual):
@@ -174,4 +185,4 @@ def locate(scans: Sequence[Scan], progress: Callable[[int], None] = lambda done:
     mapper.graph.optimise(20)
     poses = polish(walls, [mapper.graph.poses[node].then(step) for node, step in anchors])
     first = scans[0].odometry
-    return [first.then(poses[0].to(each)) for each in poses], mapper.loops
+    return Located([first.then(poses[0].to(each)) for each in poses], mapper.loops, float(np.mean(shares or [1])))

@@ -31,6 +31,14 @@ def thinned(walls: Walls, cell: float) -> Walls:
     return walls.pick(np.unique(cell_keys(walls.points, cell), return_index=True)[1])
 
 
+def _telling(walls: Walls) -> np.ndarray:
+    """As many points for each way that walls face. A corridor's long sides say little about the place along it."""
+    ways = np.rint(np.angle(walls.normals**2 * np.conj((walls.normals**2).sum())) * 2 / math.pi).astype(int) % 4
+    parts = [walls.points[ways == way] for way in range(4)]
+    each = min(max(2 * sorted(map(len, parts))[-2], 20), SEARCH_POINTS // 3)
+    return np.concatenate([part[:: len(part) // each + 1] for part in parts])
+
+
 class Submap:
     def __init__(self, walls: Walls) -> None:
         self.walls, self._tree = walls, KDTree(as_pairs(walls.points), balanced_tree=False, compact_nodes=False)
@@ -39,19 +47,18 @@ class Submap:
         found = self._tree.query(as_pairs(seen.points), distance_upper_bound=0.8)[1]
         return self.walls.pick(found % len(self.walls.points))  # none that near gives the first, which is then too far
 
-    def match(self, scan: Walls, guess: Pose, trust: float = 1e-2, rough: float = 0.0) -> Match:
+    def match(self, scan: Walls, guess: Pose, trust: float = 1e-2, rough: float = 0.0, firm: int = 0) -> Match:
         """`rough` is how far off the guess may be, where that is more than a hand's breadth."""
-        return refine(self._nearest, scan, guess, (rough, rough, *SCALES) if rough > SCALES[0] else SCALES, trust)
+        return refine(self._nearest, scan, guess, (rough, rough, *SCALES) if rough > SCALES[0] else SCALES, trust, firm)
 
     def search(self, scan: Walls, guess: Pose, shift: float, turn: float) -> tuple[Match, float]:
         """Tries every pose within `shift` and `turn` of the guess.
 
         Gives the best, and how well the best other place fits, as a share of that.
         """
-        cell = max(0.08, shift / 20)
-        points = thinned(scan, 2 * cell).points
-        points = points[np.abs(points) <= max(SEARCH_REACH, np.abs(points).min())]
-        points, half = points[:: len(points) // SEARCH_POINTS + 1], math.ceil(shift / cell)
+        cell = max(0.08, shift / 40)
+        near = scan.pick(np.abs(scan.points) <= max(SEARCH_REACH, np.abs(scan.points).min()))
+        points, half = _telling(thinned(near, 0.16)), math.ceil(shift / cell)
         rim = math.ceil(np.abs(points).max() / cell) + half + 1
         at = np.rint(as_pairs(self.walls.points - guess.place) / cell).astype(int) + rim
         field = np.zeros((2 * rim + 1,) * 2, np.uint8)
