@@ -1,6 +1,7 @@
 """The measurements of exploring and mapping in docs/results.md, printed as its tables. Name parts to run only those.
 
     python benchmarks/exploring.py [arena] [rivals] [training] [sizes] [homes] [robot] [shapes] [logs] [buildings]
+                                   [camera]
 
 `homes` and `logs` need PLUMEPILOT_DATA. `sizes` also draws docs/sizes.png.
 """
@@ -26,8 +27,10 @@ from plumepilot_core.scan_match import Pose
 from plumepilot_host.arena import evaluate
 from plumepilot_host.arena.ros_map import read_ros_map
 from plumepilot_host.arena.scenario import load_site
+from plumepilot_host.camera.path import read_track
 from plumepilot_host.compute import keep_compiled_programs
 from plumepilot_host.emulator.builds import choose_build
+from plumepilot_host.emulator.film import Camera
 from plumepilot_host.emulator.room import arena_room, emulated_arena
 from plumepilot_host.emulator.serve import Emulator
 from plumepilot_host.mapping.room import map_room, objects_in
@@ -40,6 +43,7 @@ from plumepilot_host.train.plan import plan_exploring
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 import arenas
 import hazards
+import robots
 
 COMMAND = [sys.executable, "-m", "plumepilot_host.cli"]
 
@@ -193,7 +197,39 @@ def buildings() -> None:
     table(["Loop, m", "View", "Range, m", "Odometry", "Median", "Worst"], rows)
 
 
-PARTS = {part.__name__: part for part in (arena, rivals, training, sizes, homes, robot, shapes, logs, buildings)}
+def camera() -> None:
+    """A 1080p video of an exploration, at 30 frames a second, for each tilt."""
+    rows = []
+    for seed, tilt in enumerate((0.0, 0.35, 0.6)):
+        room = arena_room(emulated_arena("arena", choose_build("emir"), seed), choose_build("emir"), seed)
+        with scratch() as folder:
+            path, lens = (
+                robots.explore_virtual(folder, room=room, explore={"time_limit": 30})[1].path,
+                Camera(room, tilt=tilt),
+            )
+            lens.save_views(folder)
+            times, x, y, heading = lens.film(path, folder / "run.mp4", 30).T
+            seconds = timed("track", folder / "run.mp4", "--marker-height", 0.2, "--camera-height", lens.height)[0]
+            track = read_track(folder / "run-path.csv")
+        errors = (
+            100 * np.abs(track.places - x - 1j * y),
+            np.abs(np.angle(np.exp(1j * (track.headings - heading)), deg=True)),
+        )
+        cells = (f"{np.nanmean(each):.1f}; {np.nanmax(each):.1f}" for each in errors)
+        rows.append(
+            [
+                f"{np.degrees(tilt):.0f}",
+                *cells,
+                f"{np.isnan(track.places).sum()} of {len(x)}",
+                f"{times[-1] / seconds:.1f}",
+            ]
+        )
+    table(["Tilt, degrees", "Error, cm: mean; most", "Error, degrees", "Gaps", "Times real time"], rows)
+
+
+PARTS = {
+    part.__name__: part for part in (arena, rivals, training, sizes, homes, robot, shapes, logs, buildings, camera)
+}
 
 if __name__ == "__main__":
     keep_compiled_programs()

@@ -10,6 +10,7 @@ import numpy as np
 from plumepilot_core.geometry import distance_to_move
 from plumepilot_core.tables import as_text, format_table
 from plumepilot_device.run_log import Run
+from plumepilot_host.camera.path import Track
 
 Point = tuple[float, float]
 Row = dict[str, Any]
@@ -23,9 +24,20 @@ def path_of(run: Run) -> np.ndarray:
     return np.array([(0, start.x, start.y), *((record["time"], *record["pose"][:2]) for record in records)]).T
 
 
-def measure(run: Run, source: Point | None, radius: float) -> Row:
+def _smooth(track: Track) -> np.ndarray:
+    """A point for each 2 cm, or the jitter of a robot at rest would add to the distance."""
+    kept, places = [0], track.places.tolist()
+    for number, place in enumerate(places):
+        if abs(place - places[kept[-1]]) >= 0.02 or number == len(places) - 1:
+            kept.append(number)
+    return np.array([track.times, track.places.real, track.places.imag])[:, kept]
+
+
+def measure(run: Run, source: Point | None, radius: float, track: Track | None = None) -> Row:
     """As in the paper, a run arrives when its path first comes within `radius` of the source."""
-    time, x, y = path_of(run)
+    time, x, y = believed = path_of(run)
+    if track:
+        time, x, y = _smooth(track.seen)
     dx, dy, end = np.diff(x, append=x[-1]), np.diff(y, append=y[-1]), run.end or {}
     travelled, declared = np.hypot(dx, dy).cumsum(), end.get("source") or (None, None)
     status = end.get("status", "cut_short")
@@ -44,6 +56,10 @@ def measure(run: Run, source: Point | None, radius: float) -> Row:
         "declared_y": declared[1],
         "uncertainty": end.get("uncertainty"),
     }
+    if track:
+        drift = np.hypot(x - np.interp(time, *believed[:2]), y - np.interp(time, *believed[::2])).max()
+        hidden = np.diff(track.times)[np.isnan(track.places[1:])].sum() + max(believed[0, -1] - np.ptp(track.times), 0)
+        row |= {"seconds": float(believed[0, -1]), "drift": float(drift), "hidden": float(hidden)}
     if source is None:
         return row
     near = distance_to_move(np, source[0] - x, source[1] - y, dx, dy)

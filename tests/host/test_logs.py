@@ -79,7 +79,7 @@ def test_a_log_of_any_format_is_drawn_however_short(tmp_path, version, lines):
     (tmp_path / "run.jsonl").write_text("".join(kept))
     plumepilot("report", tmp_path / "run.jsonl")
     page = (tmp_path / "run.html").read_text()
-    assert (page.count("<img"), "cut short" in page) == ((1, True) if lines else (2, False))
+    assert (page.count("<img"), "cut short" in page) == ((1, True) if lines else (3, False))
 
 
 @pytest.mark.parametrize(

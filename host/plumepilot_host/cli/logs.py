@@ -31,6 +31,9 @@ def report(
         str | None, Option(help="X,Y of the true source, for the paper's metrics and a CSV file.")
     ] = None,
     radius: Annotated[float, Option(min=0.01, max=100, help="A run arrives within this distance of the source.")] = 0.5,
+    track: Annotated[
+        list[Path] | None, Option(help="A camera's path, from `track`, to take the metrics from. One for each log.")
+    ] = None,
     out: Annotated[Path | None, Option(help="The HTML file. Default: beside the first log.")] = None,
     as_json: Json = False,
 ) -> None:
@@ -38,6 +41,7 @@ def report(
     from plumepilot_core.files import write_atomically
     from plumepilot_device.run_log import read_log
     from plumepilot_host import runs
+    from plumepilot_host.camera.path import align, read_track
     from plumepilot_host.report.runs import run_table, summary_words, write_report
 
     place = None if source is None else _point(source)
@@ -48,28 +52,37 @@ def report(
     out = out or (paths[0].with_suffix(".html") if len(paths) == 1 else paths[0].with_name("runs.html"))
     if out.suffix.lower() not in (".html", ".htm") or out.resolve() in map(Path.resolve, paths):
         raise InputError(f"--out must name an .html file that is not a log, not {out}")
+    if track and len(track) != len(paths):
+        raise InputError(f"there are {len(paths)} logs and {len(track)} of --track; give one for each, in their order")
+    if out.with_suffix(".csv").resolve() in map(Path.resolve, track or ()):
+        raise InputError(f"the table would overwrite {out.with_suffix('.csv')}; choose another --out")
     with stage(f"Reading {len(paths)} log{'s' * (len(paths) > 1)}", len(paths) + 1) as advance:
-        read = []
+        read, tracks = [], []
         for number, path in enumerate(paths, 1):
             run = read_log(path) if len(paths) == 1 or path.stat().st_size else None  # a full disk leaves an empty one
             if run and (run.decisions or (run.explored and not place) or len(paths) == 1):
                 read.append(run)
+                tracks.append(align(read_track(track[number - 1]), run, track[number - 1]) if track else None)
             else:
                 say(f"Left out {path}, in which no search began")
             advance(number)
         if not read:
             raise InputError("none of the logs is a search; give one of them alone to draw it")
-        rows = [runs.measure(run, place, radius) for run in read]
+        rows = [runs.measure(run, place, radius, filmed) for run, filmed in zip(read, tracks, strict=True)]
         summary = runs.summarise(rows) if place else {}
         words = summary_words(rows, summary, radius) if place else ""
-        write_report(out, read, rows, words, place, radius)
+        where = write_report(out, read, tracks, rows, words, place, radius)
     files = {"report": str(out)}
     if place or len(rows) > 1:
         files["csv"] = str(out.with_suffix(".csv"))
         write_atomically(Path(files["csv"]), runs.tidy_csv(rows))
     if not as_json:
         print_table(words, *run_table(rows, brief=True))
-    finish(as_json, {**files, **summary, "runs": rows}, f"Wrote {' and '.join(files.values())}")
+    finish(
+        as_json,
+        {**files, **summary, "runs": rows, "source_words": where or None},
+        f"{where}\nWrote {' and '.join(files.values())}".strip(),
+    )
 
 
 @app.command(epilog="Example: plumepilot replay logs/run-20270102-120000.jsonl --model surge-cast")

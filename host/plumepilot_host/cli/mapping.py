@@ -1,4 +1,4 @@
-"""plumepilot map."""
+"""plumepilot map and track."""
 
 import math
 from pathlib import Path
@@ -14,6 +14,7 @@ app = typer.Typer()
 SHOWN = 25  # sentences
 POOR = 0.72  # the real logs that were tried agree better than this, and ones read with the wrong field of view worse
 FILES = {"map": "map.yaml", "poses": "poses.csv", "picture": "map.png", "sentences": "objects.txt"}
+Floor = Annotated[Path | None, Option(help="CSV of four floor points. Default: floor.csv beside the video or photo.")]
 
 
 @app.command("map", epilog="Example: plumepilot map logs/run-20270104-120000.jsonl --out lab")
@@ -28,6 +29,8 @@ def make_map(
     view: Annotated[
         float | None, Option("--fov", min=10, max=360, help="Degrees that a FLASER line covers. Default: 180.")
     ] = None,
+    photo: Annotated[Path | None, Option(help="A picture from above, which adds colours to the sentences.")] = None,
+    floor: Floor = None,
     as_json: Json = False,
 ) -> None:
     """Make a map from a lidar log, and say what stands in it."""
@@ -45,10 +48,15 @@ def make_map(
     taken, own = [name for name in (*FILES.values(), "map.pgm") if (out / name).exists()], out / FILES["map"]
     if out.is_file() or (taken and not (own.exists() and read_text(own).startswith(MARK))):
         raise InputError(f"{out} holds files that `map` did not write, and would overwrite; choose another --out")
+    camera = None
+    if photo:
+        from plumepilot_host.camera.colours import Photo
+
+        camera = Photo(photo, floor or photo.with_name("floor.csv"))
     scans = read_scans(log, view)
     with stage(f"Mapping {len(scans):,} scans", round(1.3 * len(scans))) as advance, threadpool_limits(1):
         room = map_room(scans, resolution, shapes, advance)
-        described = describe(room, north)
+        described = describe(room, north, camera.colour_of if camera else None)
         save_room(room, described, out)
         style.save(maps.map_picture(room, north), out / FILES["picture"])
     if room.agreement < POOR:
@@ -67,3 +75,33 @@ def make_map(
         "resolution": room.grid.cell,
     }
     finish(as_json, result | {name: str(out / file) for name, file in FILES.items()}, "\n".join(lines))
+
+
+@app.command(epilog="Example: plumepilot track run.mp4 --floor floor.csv --marker-height 0.2 --camera-height 2.5")
+def track(
+    video: Annotated[Path, Argument(help="From a fixed camera. The robot has a red marker ahead, and a green behind.")],
+    floor: Floor = None,
+    marker_height: Annotated[float, Option(min=0, max=5, help="Metres above the plane of the floor points.")] = 0,
+    camera_height: Annotated[float | None, Option(min=0.1, max=100, help="Needed with --marker-height.")] = None,
+    out: Annotated[Path | None, Option(help="The CSV file. Default: NAME-path.csv beside the video.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Take the robot's true path from an overhead video."""
+    from plumepilot_core.files import write_atomically
+    from plumepilot_host.camera.path import format_track
+    from plumepilot_host.camera.track import track_video
+
+    floor, out = floor or video.parent / "floor.csv", out or video.parent / f"{video.stem}-path.csv"
+    if out.suffix.lower() != ".csv" or out.resolve() == floor.resolve():
+        raise InputError(f"--out must name a .csv file that is not the floor points, not {out}")
+    if marker_height and not marker_height < (camera_height or 0):
+        raise InputError("--marker-height needs a --camera-height that is greater")
+    with stage(f"Following the markers in {video}", 100) as advance:
+        heights = (marker_height, camera_height) if marker_height and camera_height else None
+        path = track_video(video, floor, heights, lambda share: advance(100 * share))
+    write_atomically(out, format_track(path))
+    frames, gaps = len(path.times), len(path.times) - len(path.seen.times)
+    words = f"Wrote {out}: {frames:,} frames, of which {gaps:,} do not show both markers and are left blank."
+    if not heights:
+        words += "\nThe markers were taken to be level with the floor points; if they are higher, give --marker-height."
+    finish(as_json, {"path": str(out), "frames": frames, "gaps": gaps}, words)

@@ -64,6 +64,7 @@ def emulate(
     seed: Annotated[int, Option(min=0, max=2**32 - 1, help="Draws the room.")] = 0,
     uncalibrated: Annotated[bool, Option("--uncalibrated", help="Give it random errors, and no baseline.")] = False,
     real_time: Annotated[bool, Option("--real-time", help="Run on the real clock, not as fast as possible.")] = False,
+    video: Annotated[bool, Option("--video", help="After each run, write an overhead camera's video of it.")] = False,
     as_json: Json = False,
 ) -> None:
     """Start an emulated robot, and serve it until Ctrl-C."""
@@ -77,6 +78,8 @@ def emulate(
     from plumepilot_host.emulator.serve import Emulator
 
     room = open_room(scenario, build, seed)
+    if video:
+        from plumepilot_host.emulator.film import MARKER_HEIGHT, Camera
     with (
         catching_signals() as stop_reason,
         contextlib.closing(Emulator(room, out, seed, real_time, build, faults)) as emulator,
@@ -94,6 +97,13 @@ def emulate(
         for rig in emulator.runs(lambda: bool(stop_reason())):
             near = f", having come within {rig.body.closest:.2f} m of the source" if rig.body.closest < 1e9 else ""
             say(f"A run ended after {rig.body.time - rig.body.began:.0f} s{near}. The robot is back at its start.")
+            if video:
+                camera, file = Camera(room), emulator.out / "video.mp4"
+                with stage("Filming it", 0):
+                    camera.save_views(emulator.out)
+                    camera.film([row for row in rig.path if row[0] >= rig.body.began], file)
+                heights = f"--marker-height {MARKER_HEIGHT} --camera-height {camera.height}"
+                say(f"Next: plumepilot track {shlex.quote(str(file))} {heights}")
 
 
 @app.command(epilog="Example: plumepilot drive --config pc.toml")

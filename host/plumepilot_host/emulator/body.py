@@ -30,7 +30,7 @@ class Room:
     walls: tuple[float, ...]  # x0, x1, y0, y1
     sensor: str = "pms7003"
     obstacles: tuple[Polygon, ...] = ()  # they stop the robot and the lidar, but not the air
-    sides: np.ndarray = field(default_factory=lambda: np.empty((2, 0), complex))  # more such, as an arena has them
+    sides: np.ndarray = field(default_factory=lambda: np.empty((2, 0), complex))  # of a room that is no box
 
     @property
     def source(self) -> tuple[float, float] | None:

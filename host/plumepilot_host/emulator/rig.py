@@ -15,7 +15,7 @@ from plumepilot_host.emulator.lidar import Rplidar
 from plumepilot_host.emulator.opencr import OpenCR
 
 TICK = 0.05  # the longest step of the emulated world, in seconds
-PATH_SECONDS = 0.5
+PATH_SECONDS = 0.1
 DAMAGE = 0.003  # of the bytes on a noisy line
 
 

@@ -61,7 +61,9 @@ def arena_room(arena: Arena, build: Build, seed: int) -> Room:
     room, (place, heading) = draw_room(load_scenario("still"), seed), arena.start
     values = {"start.x": place.real, "start.y": place.imag, "start.heading": heading}
     values["robot.clearance"] = build.width / 2 + build.radius  # the lidar keeps it off the walls
-    return replace(room, values=room.values | values, walls=tuple(map(float, arena.site.box)), sides=arena.walls())
+    outlines = [walls[0] for walls in (*(thing.walls() for thing in arena.things), *arena.site.obstacles)]
+    obstacles, box = tuple(np.c_[each.real, each.imag].tolist() for each in outlines), tuple(map(float, arena.site.box))
+    return replace(room, values=room.values | values, walls=box, obstacles=obstacles, sides=arena.site.boundary)
 
 
 def emulated_arena(name: str, build: Build, seed: int) -> Arena:

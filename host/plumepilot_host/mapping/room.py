@@ -17,10 +17,12 @@ from plumepilot_host.mapping.logs import Scan
 from plumepilot_host.mapping.naming import NAMERS, Named
 from plumepilot_host.mapping.objects import bulges, surfaces, things
 from plumepilot_host.mapping.slam import locate
+from plumepilot_host.sim.rays import sides, to_sides
 
 MOST_CELLS = 100_000_000
 SMALL_ROOM = 15.0  # metres across, up to which cells are the paper's 2 cm; beyond, they are 5 cm
 NOUNS = {"l": "L", "round": "rounded L", "unknown": "object of unknown shape"}
+WAYS = ("east", "north-east", "north", "north-west", "west", "south-west", "south", "south-east")
 REGIONS = (("south-west", "south", "south-east"), ("west", "centre", "east"), ("north-west", "north", "north-east"))
 
 
@@ -79,24 +81,50 @@ def map_room(
     return MappedRoom(scans, poses, loops, agreement, grid, objects)
 
 
-def describe(room: MappedRoom, north: float = 90.0) -> list[dict[str, Any]]:
-    """`north` is in degrees, counter-clockwise from +x. Regions split the box round the floor 3 x 3."""
-    rows, columns = np.nonzero(room.grid.evidence < 0)
+def regions(grid: Grid, north: float = 90.0) -> Callable[[complex], str]:
+    """They split the box round the floor 3 x 3. `north` is in degrees, counter-clockwise from +x."""
+    rows, columns = np.nonzero(grid.evidence < 0 if (grid.evidence < 0).any() else grid.evidence >= 0)
     turn = cmath.exp(1j * math.radians(90 - north))
-    floor = (room.grid.origin + room.grid.cell * (columns + 0.5 + 1j * (rows + 0.5))) * turn
-    described = []
-    for shape, place, size, _ in room.objects:
-        east, up = (
-            int(np.interp(part(place * turn), np.quantile(part(floor), [0.001, 0.999]), (0, 2.999)))
-            for part in (np.real, np.imag)
-        )
-        centimetres, region = round(100 * size), REGIONS[up][east]
+    floor = (grid.origin + grid.cell * (columns + 0.5 + 1j * (rows + 0.5))) * turn
+    ends = [(part, np.quantile(part(floor), [0.001, 0.999])) for part in (np.real, np.imag)]
+
+    def region(place: complex) -> str:
+        east, up = (int(np.interp(part(place * turn), span, (0, 2.999))) for part, span in ends)
+        return REGIONS[up][east]
+
+    return region
+
+
+def describe(
+    room: MappedRoom, north: float = 90.0, colour_of: Callable[[Named], str | None] | None = None
+) -> list[dict[str, Any]]:
+    region, described = regions(room.grid, north), []
+    for named in room.objects:
+        (shape, place, size, _), colour = named, colour_of(named) if colour_of else None
+        centimetres, noun = round(100 * size), f"{colour or ''} {NOUNS.get(shape, shape)}".strip()
         article = "An" if str(centimetres).startswith("8") or centimetres in (11, 18) else "A"
         described.append(
             {"shape": shape, "x": round(place.real, 3), "y": round(place.imag, 3), "size": round(size, 3)}
-            | {"region": region, "sentence": f"{article} {centimetres} cm {NOUNS.get(shape, shape)} in the {region}."}
+            | ({"colour": colour} if colour_of else {})
+            | {"region": region(place), "sentence": f"{article} {centimetres} cm {noun} in the {region(place)}."}
         )
     return described
+
+
+def source_words(source: complex, uncertainty: float, grid: Grid, objects: Sequence[Named]) -> str:
+    """With the nearest object within a metre, by the gap to its outline. North is +y."""
+    words = [f"Source at ({source.real:.1f}, {source.imag:.1f}) ± {uncertainty:.1f} m", regions(grid)(source)]
+    gaps = [
+        np.abs(n.corners - source if n.shape == "unknown" else to_sides(sides([n.corners]), np.array(source))).min()
+        for n in objects
+    ]
+    if gaps and min(gaps) < 1:
+        shape, place, *_ = objects[gaps.index(min(gaps))]
+        way, noun = WAYS[round(cmath.phase(source - place) * 4 / math.pi) % 8], NOUNS.get(shape, shape)
+        words.insert(
+            1, f"{10 * round(10 * min(gaps))} cm {way} of the {noun}" if min(gaps) >= 0.05 else f"at the {noun}"
+        )
+    return ", ".join(words) + "."
 
 
 def save_room(room: MappedRoom, described: list[dict[str, Any]], out: Path) -> None:

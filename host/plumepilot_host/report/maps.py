@@ -14,7 +14,15 @@ MOST_LABELS = 25
 def draw_grid(axes: Axes, grid: Grid) -> None:
     levels, corner = grid.picture()
     far = corner + grid.cell * complex(*levels.shape[::-1])
-    axes.imshow(levels, "gray", vmin=0, vmax=254, origin="lower", extent=(corner.real, far.real, corner.imag, far.imag))
+    axes.imshow(
+        levels,
+        "gray",
+        vmin=0,
+        vmax=254,
+        origin="lower",
+        extent=(corner.real, far.real, corner.imag, far.imag),
+        zorder=0,
+    )
 
 
 def map_picture(room: MappedRoom, north: float) -> Figure:

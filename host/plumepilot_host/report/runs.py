@@ -12,6 +12,7 @@ from matplotlib.patches import Circle, Rectangle
 
 from plumepilot_device.records import scan_from
 from plumepilot_device.run_log import Run
+from plumepilot_host.camera.path import Track
 from plumepilot_host.report import page
 from plumepilot_host.report.style import COLOURS, line_style
 from plumepilot_host.runs import Point, Row, path_of
@@ -29,6 +30,8 @@ TITLES = {
     "arrived": "Arrived",
     "steps": "Steps",
     "overhead": "Overhead",
+    "drift": "Drift, m",
+    "hidden": "Hidden, s",
 }
 
 
@@ -43,7 +46,8 @@ def run_table(rows: Sequence[Row], brief: bool = False) -> tuple[list[str], list
     left_out = (
         ("model", "decisions", "distance", "closest", "arrived", "seconds") if brief and "steps" in rows[0] else ()
     )
-    names = [name for name in TITLES if name in rows[0] and name not in left_out]
+    narrower = ("decisions", "arrived") if "drift" in rows[0] else ()
+    names = [name for name in TITLES if name in rows[0] and name not in (*left_out, *narrower)]
     return [TITLES[name] for name in names], [[cell(name, row[name]) for name in names] for row in rows]
 
 
@@ -89,7 +93,7 @@ def _draw_readings(figure: Figure, axes: Axes, run: Run) -> None:
             axes.quiverkey(arrows, 0.05, 1.02, usual, f"wind of {usual:.2f} m/s", labelpos="E")
 
 
-def paths(runs: Sequence[Run], source: Point | None, radius: float) -> Figure:
+def paths(runs: Sequence[Run], tracks: Sequence[Track | None], source: Point | None, radius: float) -> Figure:
     figure = Figure((9, 7), layout="constrained")
     axes = figure.subplots()
     if len(runs) == 1:
@@ -99,6 +103,16 @@ def paths(runs: Sequence[Run], source: Point | None, radius: float) -> Figure:
         colour, (x0, x1, y0, y1) = line_style(n)["color"], run.config.area.box
         name = "path" if len(runs) == 1 else f"run {n + 1}" if len(runs) <= MOST_NAMES else None
         axes.plot(x, y, linewidth=1.2, label=name, **line_style(n))  # type: ignore[arg-type]
+        if track := tracks[n]:
+            shade = COLOURS[2] if len(runs) == 1 else colour
+            axes.plot(
+                track.places.real,
+                track.places.imag,
+                color=shade,
+                linewidth=3,
+                alpha=0.45,
+                label=None if n else "camera",
+            )
         axes.plot(x[0], y[0], "s", color=colour, markersize=8, zorder=4, label=None if n else "start")
         if x1 - x0 < 2000:  # driving by hand has none
             area = Rectangle((x0, y0), x1 - x0, y1 - y0, fill=False, edgecolor="#999999", linestyle="--")
@@ -153,6 +167,26 @@ def _map(run: Run) -> dict[str, Any]:
     return {"picture": page.picture(map_picture(room, 90)), "sentences": [each["sentence"] for each in describe(room)]}
 
 
+def _gas(run: Run) -> dict[str, str]:
+    """Drawn at the robot's own poses, as the source's place is in their frame."""
+    from plumepilot_host.gas_map import gas_map, readings_of
+    from plumepilot_host.mapping.logs import scans_of
+    from plumepilot_host.mapping.room import grid_of, objects_in, source_words
+    from plumepilot_host.report.gas import gas_picture
+
+    readings, grid, words = readings_of(run), None, ""
+    if not run.decisions or not len(readings[0]):
+        return {"gas": "", "source_words": ""}
+    if run.scans:
+        scans = scans_of(run)
+        grid = grid_of(scans, poses := [scan.odometry for scan in scans])
+        if run.end and run.end.get("source"):
+            words = source_words(
+                complex(*run.end["source"]), run.end["uncertainty"], grid, objects_in(scans, poses, grid)
+            )
+    return {"gas": page.picture(gas_picture(run, gas_map(*readings), grid)), "source_words": words}
+
+
 def _details(run: Run) -> dict[str, Any]:
     events = [
         (
@@ -175,6 +209,7 @@ def _details(run: Run) -> dict[str, Any]:
         "notes": [note["text"] for note in run.notes],
         "started": run.header["started"],
         "map": _map(run) if run.explored and run.scans else None,
+        **_gas(run),
         "timing": run.timing,
         "history": page.picture(history(run)) if run.states else None,
         "events": events[:MOST_EVENTS],
@@ -187,8 +222,15 @@ def _details(run: Run) -> dict[str, Any]:
 
 
 def write_report(
-    path: Path, runs: Sequence[Run], rows: Sequence[Row], words: str, source: Point | None, radius: float
-) -> None:
+    path: Path,
+    runs: Sequence[Run],
+    tracks: Sequence[Track | None],
+    rows: Sequence[Row],
+    words: str,
+    source: Point | None,
+    radius: float,
+) -> str:
+    """Gives the source's place in words, for one run with a lidar."""
     header, cells = run_table(rows)
     one = _details(runs[0]) if len(runs) == 1 else None
     page.write_page(
@@ -198,5 +240,7 @@ def write_report(
         words=words,
         header=header,
         rows=cells,
-        paths=page.picture(paths(runs, source, radius)),
+        paths=page.picture(paths(runs, tracks, source, radius)),
+        filmed=any(tracks),
     )
+    return one["source_words"] if one else ""

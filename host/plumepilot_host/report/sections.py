@@ -29,7 +29,7 @@ def rules_section(model: Model, leads: dict[str, np.ndarray]) -> dict[str, Any]:
 
 def animation(rig: Rig, declared: tuple[float, float] | None, uncertainty: float | None) -> dict[str, Any]:
     """What the page's player needs: the true path, and the smoke as one sheet of small pictures."""
-    room, path = rig.body.room, np.array(rig.path)
+    room, path = rig.body.room, np.array([*rig.path[:-1:5], rig.path[-1]])
     assert isinstance(room.air, RecordedAir)
     x0, x1, y0, y1 = room.walls
     cell = max(x1 - x0, y1 - y0) / PIXELS

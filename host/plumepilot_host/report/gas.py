@@ -1,0 +1,48 @@
+"""The picture of a search: its gas map and wind, over the lidar's map if there is one."""
+
+import numpy as np
+from matplotlib.colors import LogNorm
+from matplotlib.figure import Figure
+from matplotlib.patches import Circle
+from matplotlib.ticker import LogLocator
+
+from plumepilot_core.grid import Grid
+from plumepilot_device.run_log import Run
+from plumepilot_host.gas_map import GasMap
+from plumepilot_host.report.maps import draw_grid
+from plumepilot_host.report.style import COLOURS
+from plumepilot_host.runs import path_of
+
+ARROWS = 14  # along the longer side
+
+
+def gas_picture(run: Run, gas: GasMap, grid: Grid | None) -> Figure:
+    floor = grid.evidence_at(gas.places) < 0 if grid else True
+    cell = (gas.places[1, 1] - gas.places[0, 0]) / 2
+    low, high, (_, x, y) = gas.places[0, 0] - cell, gas.places[-1, -1] + cell, path_of(run)
+    figure = Figure((11, 5.6), layout="constrained")
+    panels = ("Mean count, and the wind", gas.mean, "autumn_r"), ("Its standard deviation", gas.deviation, "cool")
+    for axes, (title, values, colours) in zip(figure.subplots(1, 2, sharex=True, sharey=True), panels, strict=True):
+        shown = np.ma.masked_invalid(np.where(floor, np.maximum(values, 1), np.nan))
+        least, most = np.nanmin(np.maximum(values, 1)), np.nanmax(values)
+        scale = LogNorm(least, max(most, 3 * least))  # or the noise of clean air would look like a plume
+        image = axes.imshow(
+            shown, colours, scale, origin="lower", extent=(low.real, high.real, low.imag, high.imag), zorder=1
+        )
+        figure.colorbar(image, ax=axes, shrink=0.7, ticks=LogLocator(subs=(1, 2, 5)), format="%.0f").minorticks_off()
+        if grid:
+            draw_grid(axes, grid)
+        axes.plot(x, y, color=COLOURS[0], linewidth=0.6, label="path")
+        if run.end and (source := run.end.get("source")):
+            axes.plot(*source, "kX", markersize=9, label="declared")
+            axes.add_patch(Circle(source, run.end["uncertainty"], fill=False, zorder=3, label="uncertainty"))
+        axes.set(title=title, xlabel="x (m)", facecolor="#cdcdcd" if grid else "#eeeeee")
+    axes, step = figure.axes[0], max(gas.places.shape) // ARROWS + 1
+    places, winds = gas.places[::step, ::step], np.where(floor, gas.wind, np.nan)[::step, ::step]
+    places, winds = places[np.isfinite(winds)], winds[np.isfinite(winds)]
+    if len(winds) and (usual := float(np.median(np.abs(winds)))) > 0.05:
+        arrows = axes.quiver(places.real, places.imag, winds.real, winds.imag, scale=18 * usual, width=0.004, zorder=2)
+        axes.quiverkey(arrows, 0.05, -0.09, usual, f"{usual:.2f} m/s", labelpos="E")
+    axes.set_ylabel("y (m)")
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
+    return figure
