@@ -64,7 +64,7 @@ def arena() -> None:
 
 def rivals() -> None:
     with scratch() as folder:
-        for seed in range(3):
+        for seed in range(2):
             list(plan_exploring(folder / f"ga, seed {seed}", method="ga", seed=seed).progress)
         compare([*map(str, sorted(folder.iterdir())), "wall-follower", "random-walk"], "arena", 100)
 

@@ -84,7 +84,7 @@ def _carmen_line(words: list[bytes], settings: dict[bytes, float]) -> _Laser:
         raise ValueError(f"its fields do not add up to its {count} beams")
     x, y, heading, robot_x, robot_y, robot_heading, *_, time = _numbers(after, fields - 2).tolist()
     poses = Pose(complex(x, y), heading), Pose(complex(robot_x, robot_y), robot_heading)
-    return _Laser(ranges.astype(np.float32), first, step, limit, *poses, time)
+    return _Laser(np.clip(ranges, -1, 1e6).astype(np.float32), first, step, limit, *poses, time)
 
 
 def _carmen(path: Path, lines: Lines, view: float | None) -> list[Scan]:
