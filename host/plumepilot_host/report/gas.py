@@ -1,7 +1,8 @@
 """The picture of a search: its gas map and wind, over the lidar's map if there is one."""
 
 import numpy as np
-from matplotlib.colors import LogNorm
+from matplotlib import colormaps
+from matplotlib.colors import ListedColormap, LogNorm
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 from matplotlib.ticker import LogLocator
@@ -21,13 +22,14 @@ def gas_picture(run: Run, gas: GasMap, grid: Grid | None) -> Figure:
     cell = (gas.places[1, 1] - gas.places[0, 0]) / 2
     low, high, (_, x, y) = gas.places[0, 0] - cell, gas.places[-1, -1] + cell, path_of(run)
     figure = Figure((11, 5.6), layout="constrained")
-    panels = ("Mean count, and the wind", gas.mean, "autumn_r"), ("Its standard deviation", gas.deviation, "cool")
+    panels = ("Mean count, and the wind", gas.mean, "YlOrRd"), ("Its standard deviation", gas.deviation, "BuPu")
     for axes, (title, values, colours) in zip(figure.subplots(1, 2, sharex=True, sharey=True), panels, strict=True):
         shown = np.ma.masked_invalid(np.where(floor, np.maximum(values, 1), np.nan))
         least, most = np.nanmin(np.maximum(values, 1)), np.nanmax(values)
         scale = LogNorm(least, max(most, 3 * least))  # or the noise of clean air would look like a plume
+        tints = ListedColormap(colormaps[colours](np.linspace(0.18, 1, 128)))  # white would look unknown
         image = axes.imshow(
-            shown, colours, scale, origin="lower", extent=(low.real, high.real, low.imag, high.imag), zorder=1
+            shown, tints, scale, origin="lower", extent=(low.real, high.real, low.imag, high.imag), zorder=1
         )
         figure.colorbar(image, ax=axes, shrink=0.7, ticks=LogLocator(subs=(1, 2, 5)), format="%.0f").minorticks_off()
         if grid:

@@ -28,7 +28,7 @@ def draw_grid(axes: Axes, grid: Grid) -> None:
 def map_picture(room: MappedRoom, north: float) -> Figure:
     height, width = room.grid.picture()[0].shape
     side = 9 if max(height, width) < 500 else 13
-    figure = Figure(side * np.array([width, height]) / max(width, height) + (1.2, 1.1), layout="constrained")
+    figure = Figure(side * np.array([width, height]) / max(width, height) + (0.7, 1.3), layout="compressed")
     axes, path = figure.subplots(), np.array([pose.place for pose in room.poses])
     draw_grid(axes, room.grid)
     axes.plot(path.real, path.imag, color=COLOURS[0], linewidth=0.7, label="path")
