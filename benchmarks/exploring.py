@@ -66,6 +66,7 @@ def rivals() -> None:
     with scratch() as folder:
         for seed in range(2):
             list(plan_exploring(folder / f"ga, seed {seed}", method="ga", seed=seed).progress)
+        list(plan_exploring(folder / "ga, seed 0, linear inputs", method="ga", inputs="linear").progress)
         compare([*map(str, sorted(folder.iterdir())), "wall-follower", "random-walk"], "arena", 100)
 
 

@@ -15,7 +15,6 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +29,7 @@ from plumepilot_host.emulator.builds import EMIR, TURTLEBOT3, choose_build
 from plumepilot_host.emulator.faults import Fault
 from plumepilot_host.emulator.room import draw_room
 from plumepilot_host.emulator.serve import Emulator
+from plumepilot_host.processes import in_processes
 from plumepilot_host.sim.scenario import load_scenario
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
@@ -85,8 +85,7 @@ def _faulty(seed: int) -> list[str]:
 
 
 def faults() -> None:
-    with ProcessPoolExecutor() as pool:
-        counts = Counter(itertools.chain(*pool.map(_faulty, range(1000), chunksize=10)))
+    counts = Counter(itertools.chain(*in_processes(_faulty, [(seed,) for seed in range(1000)])))
     table(["Of 1,000 missions", "Count"], sorted(counts.items()))
 
 
