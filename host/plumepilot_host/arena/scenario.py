@@ -11,7 +11,7 @@ from scipy import ndimage
 from plumepilot_core.errors import InputError, suggest
 from plumepilot_core.settings import Span, build, number, read_toml, span
 from plumepilot_host.arena.ros_map import RosMap, read_ros_map
-from plumepilot_host.sim.rays import corners, encloses, rectangle, sides
+from plumepilot_host.sim.rays import area, corners, encloses, rectangle, sides
 
 FORMAT = 1
 SHIPPED = Path(__file__).parent / "scenarios"
@@ -127,7 +127,7 @@ def load_site(name: str) -> Site:
         raise InputError(
             f"{path}: a room may be {LONGEST:g} m across, with {MOST_SIDES:,} sides; are its lengths metres?"
         )
-    return replace(site, area=abs(float((boundary[0].conj() * boundary[1]).imag.sum())) / 2)
+    return replace(site, area=abs(area(boundary)))
 
 
 def _sides(polygon: Any, path: Path, name: str) -> np.ndarray:
@@ -139,7 +139,7 @@ def _sides(polygon: Any, path: Path, name: str) -> np.ndarray:
         raise InputError(f"{path}: a polygon in {name!r} has more than the limit of {MOST_CORNERS} corners")
     start, way = walls[0][:, None] - walls[0], walls[1]
     astride = (start * way.conj()).imag * ((start + way[:, None]) * way.conj()).imag < -1e-12
-    if (astride & astride.T).any() or abs((walls[0].conj() * way).imag.sum()) < 1e-6:
+    if (astride & astride.T).any() or abs(area(walls)) < 5e-7:
         raise InputError(
             f"{path}: a polygon in {name!r} crosses itself or is flat; list its corners in order, round it"
         )

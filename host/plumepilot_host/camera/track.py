@@ -11,14 +11,10 @@ from plumepilot_host.camera.colours import patches
 from plumepilot_host.camera.floor import Floor, project, read_floor
 from plumepilot_host.camera.opencv import cv2
 from plumepilot_host.camera.path import Track
+from plumepilot_host.sim.rays import area, sides
 
 APART, LARGEST = (0.04, 0.6), 0.03  # metres between the markers; and the square metres of one
 LEAST_PIXELS, WIDEST, MOST_PATCHES = 12, 960, 40  # a wider frame is thinned out to about this
-
-
-def _area(outline: np.ndarray) -> float:
-    points = outline - outline[0]
-    return abs(float((points.conj() * np.roll(points, -1)).imag.sum())) / 2
 
 
 def _middle(frame: np.ndarray, outline: np.ndarray) -> np.ndarray:
@@ -34,9 +30,9 @@ def _pairs(frame: np.ndarray, floor: Floor) -> list[tuple[complex, ...]]:
     step, marks = max(frame.shape[1] // WIDEST, 1), []
     small = cv2.resize(frame, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_NEAREST)
     for found in patches(small, ("red", "green"), LEAST_PIXELS):
-        sized = [(step * outline, _area(project(floor.matrix, step * outline))) for outline in found]
+        sized = [(step * outline, abs(area(sides([project(floor.matrix, step * outline)])))) for outline in found]
         kept = sorted((each for each in sized if each[1] < LARGEST), key=lambda each: -each[1])[:MOST_PATCHES]
-        marks.append([(complex(project(floor.matrix, _middle(frame, outline))), area) for outline, area in kept])
+        marks.append([(complex(project(floor.matrix, _middle(frame, outline))), size) for outline, size in kept])
     return [
         (r, g, a, b) for r, a in marks[0] for g, b in marks[1] if APART[0] < abs(r - g) < APART[1] and 1 / 3 < a / b < 3
     ]

@@ -10,7 +10,7 @@ from plumepilot_core.grid import Grid
 from plumepilot_core.scan_match import Pose, Walls
 from plumepilot_host.arena.shapes import SHAPES, centre_of, outline
 from plumepilot_host.mapping.objects import main_axis
-from plumepilot_host.sim.rays import dotted, sides
+from plumepilot_host.sim.rays import area, dotted, sides
 
 STARTS = {"triangle": 6, "circle": 1, "square": 3, "l": 12, "round": 12, "pentagon": 3, "hexagon": 3}
 SYMMETRY = {"triangle": 3, "circle": 1, "square": 4, "l": 1, "round": 1, "pentagon": 5, "hexagon": 6}
@@ -63,7 +63,7 @@ def _fit(shape: str, unit: np.ndarray, seen: Walls, across: float) -> tuple[np.n
 def _misfit(corners: np.ndarray, gaps: np.ndarray, grid: Grid) -> float:
     """Beams that passed through the outline count as points that lie far from it."""
     walls = sides([corners])
-    if ((walls[0] - corners[0]).conj() * walls[1]).imag.sum() < 0.002:  # it has collapsed, or turned inside out
+    if area(walls) < 0.001:  # it has collapsed, or turned inside out
         return FAR
     inner = dotted(np.array([walls[0] + 0.2 * walls[1] + 0.02j * walls[1] / np.abs(walls[1]), 0.6 * walls[1]]), 0.02)
     through = np.count_nonzero(

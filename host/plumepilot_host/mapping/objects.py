@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 from plumepilot_core.grid import WALL, Grid
 from plumepilot_core.scan_match import Pose, Walls
 from plumepilot_host.mapping.logs import Scan
-from plumepilot_host.mapping.submap import as_pairs, cell_keys
+from plumepilot_host.mapping.submap import as_pairs, cell_keys, group_sums
 
 REACH = 3.0  # metres: farther returns are too noisy and sparse to show a shape
 CELL, BLUR = 0.01, 0.012
@@ -30,11 +30,8 @@ class Cloud(NamedTuple):
 def _merged(cloud: Cloud, cell: float) -> Cloud:
     group = np.unique(cell_keys(cloud.points, cell), return_inverse=True)[1]
     total = np.bincount(group, cloud.weights)
-    sums = (
-        np.bincount(group, (cloud.weights * v).real) + 1j * np.bincount(group, (cloud.weights * v).imag)
-        for v in cloud[:2]
-    )
-    return Cloud(next(sums) / total, next(sums) / total, total)
+    points, views = (group_sums(group, cloud.weights * values) / total for values in cloud[:2])
+    return Cloud(points, views, total)
 
 
 def surfaces(scans: Sequence[Scan], poses: Sequence[Pose], grid: Grid) -> Walls:

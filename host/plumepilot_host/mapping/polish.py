@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from plumepilot_core.scan_match import Pose, Walls, pull
-from plumepilot_host.mapping.submap import cell_keys, joined
+from plumepilot_host.mapping.submap import cell_keys, group_sums, joined
 
 ROUNDS = ((0.3, 0.05), (0.25, 0.04), (0.2, 0.03), (0.2, 0.02), (0.15, 0.02), (0.15, 0.015))  # metres: piece, error
 WAYS = 6  # in which the walls of one square may face
@@ -25,7 +25,7 @@ def polish(scans: Sequence[Walls], poses: Sequence[Pose]) -> list[Pose]:
         way = np.floor(np.angle(seen.normals * twist) * WAYS / math.tau).astype(int) % WAYS
         piece = np.unique(cell_keys(seen.points * twist, cell) * WAYS + way, return_inverse=True)[1]
         total = np.bincount(piece, sure)
-        middles, normals = (np.bincount(piece, sure * v.real) + 1j * np.bincount(piece, sure * v.imag) for v in seen)
+        middles, normals = (group_sums(piece, sure * v) for v in seen)
         known = Walls(middles / total, normals / np.abs(normals)).pick(piece)
         error, weight, slopes = pull(seen, known, places[owner], scale)
         weighted = slopes * weight * sure

@@ -23,6 +23,10 @@ def cell_keys(points: np.ndarray, cell: float) -> np.ndarray:
     return np.floor(points.real / cell).astype(np.int64) * 2**27 + np.floor(points.imag / cell).astype(np.int64)
 
 
+def group_sums(group: np.ndarray, values: np.ndarray) -> np.ndarray:
+    return np.bincount(group, values.real) + 1j * np.bincount(group, values.imag)
+
+
 def joined(parts: Iterable[Walls]) -> Walls:
     return Walls(*map(np.concatenate, zip(*parts, strict=True)))
 

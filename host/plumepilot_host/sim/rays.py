@@ -21,6 +21,11 @@ def sides(outlines: Iterable[np.ndarray]) -> np.ndarray:
     return np.hstack([[points, np.append(points[1:], points[0]) - points] for points in outlines])
 
 
+def area(walls: np.ndarray) -> float:
+    """That the sides enclose; negative if they run clockwise."""
+    return float(((walls[0] - walls[0, 0]).conj() * walls[1]).imag.sum()) / 2
+
+
 def dotted(walls: np.ndarray, spacing: float) -> np.ndarray:
     """Points along the sides, with both ends of each."""
     counts = np.ceil(np.abs(walls[1]) / spacing).astype(int) + 1
