@@ -65,7 +65,8 @@ def read_counts(path: Path) -> tuple[np.ndarray, np.ndarray, bool]:
     name = _one(path, COUNT, header) or _one(path, LEVEL, header) or ""
     rows = _filled(path, rows, name)
     counts, times = np.array([row.number(name, 0, 65_535) for row in rows]), _times(path, header, rows)
-    if np.median(counts) < 66 and (counts % 1).any():
+    grouped = COUNT.among([name]) and all(re.fullmatch(r"\d{1,2}[.,]\d{3}|\d{3}", row.text(name)) for row in rows)
+    if (grouped or np.median(counts) < 66) and (counts % 1).any():
         example = rows[np.argmax(counts % 1)].text(name)
         raise InputError(
             f"{path}: {name!r} has values such as {example}; it must be raw counts, with no thousands separator"
