@@ -125,7 +125,7 @@ def real_link() -> None:
     table(["End", "Error, m", "Seconds"], [[run.end["status"], f"{error:.2f}", run.states[-1]["time"]]])
 
 
-def _launched(watch: Callable[[Emulator, subprocess.Popen], object], *arguments: object, **mission: object) -> dict:
+def launched(watch: Callable[[Emulator, subprocess.Popen], object], *arguments: object, **mission: object) -> dict:
     """A whole run of the launcher. Gives the log's record of timing."""
     with scratch() as folder, contextlib.ExitStack() as stack:
         emulator = stack.enter_context(contextlib.closing(Emulator(arguments[0], folder, 0, *arguments[1:], **mission)))
@@ -139,7 +139,7 @@ def cycle() -> None:
     """Two minutes on the real clock. A cycle's work includes the emulator's answers on the I2C bus."""
 
     def row(name: str, build: object, stand_off: float) -> list[object]:
-        timing = _launched(lambda *_: None, robots.make_room(0), True, build, stand_off=stand_off, time_limit=120)
+        timing = launched(lambda *_: None, robots.make_room(0), True, build, stand_off=stand_off, time_limit=120)
         return [name, stand_off, *(f"{1000 * timing[part]:.2f}" for part in ("median", "p99", "longest"))]
 
     cases = ("eMIR, all sensors", EVERYTHING, 0.3), ("TurtleBot3", TURTLEBOT3, 0.3)
@@ -152,7 +152,7 @@ def cycle() -> None:
             if emulator.rig.body.time > emulator.rig.body.began and not times:
                 times.append(time.monotonic() - began)
 
-        _launched(watch, robots.make_room(0), False, build, time_limit=1)
+        launched(watch, robots.make_room(0), False, build, time_limit=1)
         return times[0]
 
     rows = ([name, f"{np.median([start_up(build) for _ in range(7)]):.2f}"] for name, build, _ in cases)
@@ -167,7 +167,7 @@ def memory() -> None:
             hours[hour] = int(re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{robot.pid}/status").read_text())[1]) / 1000
 
     mission = {"time_limit": 8 * 3600, "distance_limit": 1e5, "stand_off": 0.3}
-    timing = _launched(watch, robots.make_room(0), False, choose_build("turtlebot3", ["lidar", "gyro"]), **mission)
+    timing = launched(watch, robots.make_room(0), False, choose_build("turtlebot3", ["lidar", "gyro"]), **mission)
     table(["Hour", *map(str, hours), "Cycles"], [["MB", *(f"{size:.1f}" for size in hours.values()), timing["cycles"]]])
 
 

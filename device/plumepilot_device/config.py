@@ -21,6 +21,7 @@ class MissionSettings:
     model: str | None = None  # by default the one that was flashed first, or plume
     seed: int = number(0, 0, 2**32)
     max_step: float = number(0.2, 0.05, 5)
+    stride: float = number(0.4, 0.05, 5)  # the longest move while a robot with a lidar explores
     speed: float = number(0.079, 0.02, 2)
     turn_rate: float = number(1.5, 0.1, 6)
     dwell: float = number(1.5, 0.1, 120)

@@ -36,12 +36,15 @@ def narrate(record: Record) -> None:
     elif record["kind"] == "decision":
         (x, y, _), (wind_x, wind_y) = record["pose"], record["wind"]
         gas = f"count {record['level']:5.0f}  C {record['concentration']:4.1f}"
-        say(f"{record['time']:6.1f} s  at ({x:5.2f}, {y:5.2f})  {gas}  wind ({wind_x:5.2f}, {wind_y:5.2f})")
+        wind = f"wind ({wind_x:5.2f}, {wind_y:5.2f})  {record.get('doing', '')}".rstrip()
+        say(f"{record['time']:6.1f} s  at ({x:5.2f}, {y:5.2f})  {gas}  {wind}")
 
 
 def tell_end(outcome: Outcome, log: RunLog) -> Status:
     heading = {Status.FAULT: "Fault: ", Status.BAD_INPUT: "Error: "}.get(outcome.status, "")
     say(heading + outcome.message, error=bool(heading))
+    if log.map_words:
+        say(log.map_words)
     say(f"Log: {log.path}" + (f" (incomplete: {log.problem})" if log.problem else ""))
     return outcome.status
 

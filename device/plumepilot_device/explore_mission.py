@@ -8,14 +8,13 @@ import numpy as np
 
 from plumepilot_core import Explorer
 from plumepilot_core.explorer_model import ExplorerModel, explorer_files, load_explorer_model
-from plumepilot_core.grid import save_map
 from plumepilot_device.config import Config
 from plumepilot_device.faults import Outcome, Status
 from plumepilot_device.log_writer import Record, RunLog
 from plumepilot_device.motion import Steps
 from plumepilot_device.readings import CYCLE, STOP, Command
 from plumepilot_device.records import scan_record
-from plumepilot_device.session import Setup, run_session
+from plumepilot_device.session import Setup, run_session, save_beside
 from plumepilot_device.state import NEVER, State
 
 STALE = 0.5  # seconds without a scan, after which a command no longer holds
@@ -67,11 +66,5 @@ def run_explore(config: Config, setup: Setup) -> tuple[Outcome, RunLog]:
     outcome, log = run_session(
         config, setup, header, lambda log: explore(explorer, log, setup.watch), within_limit, False
     )
-    if explorer.grid.evidence.size:
-        try:
-            save_map(explorer.grid, log.path.with_suffix(".yaml"))
-            words = f"Map: {log.path.with_suffix('.yaml')}, with {explorer.grid.free_area:.1f} m2 of floor"
-        except OSError as error:
-            words = f"The map was not saved: {error.strerror}"
-        outcome = outcome._replace(message=f"{outcome.message}\n{words}")
+    save_beside(log, explorer.grid)
     return outcome, log

@@ -30,6 +30,7 @@ class RunLog:
 
     def __init__(self, folder: Path, header: Record, watch: Callable[[Record], None] = lambda record: None) -> None:
         self.problem = ""  # why the log is incomplete, if it is
+        self.map_words = ""  # where the run's map was saved, if it has one
         self._file: BinaryIO | None = None
         self._synced_at = -math.inf
         stamp = time.strftime("%Y%m%d-%H%M%S")

@@ -3,68 +3,39 @@
 import base64
 import math
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
-from plumepilot_core import Move, Tracker, signal
-from plumepilot_core.geometry import share_inside
-from plumepilot_core.model import Model, load_model, model_files
-from plumepilot_core.stand_off import StandOff
+from plumepilot_core import Move
+from plumepilot_core.mission.routes import Pieces
+from plumepilot_core.model import load_model, model_files
 from plumepilot_device import motion
 from plumepilot_device.config import Config
 from plumepilot_device.drift import Drift
 from plumepilot_device.faults import Outcome, RobotFault, Status
 from plumepilot_device.log_writer import RunLog
+from plumepilot_device.loop import SCAN_SECONDS
+from plumepilot_device.pilot import Decision, Pilot, Sample
 from plumepilot_device.readings import STOP
-from plumepilot_device.session import Setup, run_session
-from plumepilot_device.state import State
+from plumepilot_device.records import scan_record
+from plumepilot_device.session import Setup, run_session, save_beside
+from plumepilot_device.state import NEVER, State
 
 
-class Sample(NamedTuple):
-    """All that a decision depends on, besides the samples before it."""
-
-    time: float
-    level: float  # the gas sensor's count
-    wind: tuple[float, float]
-    pose: tuple[float, ...]
-
-
-class Decision(NamedTuple):
-    baseline: float
-    concentration: float
-    move: Move
-
-
-class Pilot:
-    """From samples to moves. It touches no device, so a log can be played through it again."""
-
-    def __init__(self, config: Config, model: Model) -> None:
-        assert config.gas and config.gas.baseline is not None
-        self.box, self.gas, self.baseline, mission = config.area.box, config.gas, config.gas.baseline, config.mission
-        self.tracker = Tracker(model, mission.max_step, mission.seed)
-        self.haze: float | None = None
-        self.taken = 0
-        self.stand_off = None
-        if mission.stand_off:
-            self.stand_off = StandOff(self.box, mission.stand_off, self.baseline, self.gas.lag, mission.dwell)
-
-    def decide(self, sample: Sample) -> Decision:
-        baseline = self.baseline
-        if self.gas.follow_haze:
-            haze = sample.level if self.haze is None else self.haze
-            self.haze, baseline = signal.follow_haze(np, haze, sample.level, baseline, self.taken)
-        self.taken += 1
-        concentration = float(signal.rescale(np, sample.level, baseline))
-        move = self.tracker.step(concentration, sample.wind, sample.pose)
-        if self.stand_off:
-            self.stand_off.observe(sample.time, sample.level, sample.wind, sample.pose)
-            move = self.stand_off.steer(move)
-        dx, dy = move.length * math.cos(move.heading), move.length * math.sin(move.heading)
-        share = float(share_inside(np, sample.pose[0], sample.pose[1], dx, dy, self.box))
-        return Decision(
-            float(baseline), concentration, Move(move.heading, share * move.length, move.source, move.uncertainty)
-        )
+def mapping(steps: motion.Steps[motion.T], pilot: Pilot, log: RunLog) -> motion.Steps[motion.T]:
+    """Carries out `steps`, and shows the pilot a scan twice a second. A replay gets the same ones from the log."""
+    looked_at = NEVER
+    try:
+        command = next(steps)
+        while True:
+            state = yield command
+            if pilot.search and state.scan.time == state.time and state.time - looked_at >= SCAN_SECONDS - 1e-6:
+                looked_at, scan = state.time, scan_record(state)
+                log.write("scan", **scan)
+                pilot.look(scan)
+            command = steps.send(state)
+    except StopIteration as end:
+        return end.value
 
 
 def observe(state: State, dwell: float) -> motion.Steps[tuple[State, Sample]]:
@@ -79,22 +50,43 @@ def observe(state: State, dwell: float) -> motion.Steps[tuple[State, Sample]]:
     return state, Sample(state.time, state.gas.level, (x, y), state.pose)
 
 
-def find_source(config: Config, model: Model, log: RunLog) -> motion.Steps[Outcome]:
-    pilot, mission = Pilot(config, model), config.mission
-    drift = Drift(pilot.baseline, pilot.gas.clean)
-    state = yield STOP
+def standing(state: State, work: Pieces[Decision]) -> motion.Steps[tuple[State, Decision]]:
+    """A piece of the work in each cycle."""
     while True:
-        state, sample = yield from observe(state, mission.dwell)
-        baseline, concentration, move = pilot.decide(sample)
+        try:
+            next(work)
+        except StopIteration as end:
+            return state, end.value
+        state = yield STOP
+
+
+def find_source(config: Config, pilot: Pilot, log: RunLog) -> motion.Steps[Outcome]:
+    assert config.gas
+    mission, drift = config.mission, Drift(pilot.baseline, config.gas.clean)
+    state = yield STOP
+    began = state.time
+    while True:
+        state, sample = yield from mapping(observe(state, mission.dwell), pilot, log)
+        left = min(
+            mission.time_limit - (sample.time - began), (mission.distance_limit - state.travelled) / mission.speed
+        )
+        state, (baseline, concentration, decided) = yield from standing(state, pilot.decide(sample, left))
+        move, doing = (
+            decided or Move(sample.pose[2], 0.0),
+            {"doing": pilot.search.doing, "left": left} if pilot.search else {},
+        )
         if not math.isfinite(move.heading + move.length):
             raise RobotFault(f"the model asked for {move}")
         if note := drift.notice(sample.level):
             log.write("note", time=sample.time, text=note)
-        log.write("decision", **sample._asdict(), baseline=baseline, concentration=concentration, **vars(move))
+        log.write("decision", **sample._asdict(), baseline=baseline, concentration=concentration, **vars(move), **doing)
         if move.source:
             place = f"({move.source[0]:.2f}, {move.source[1]:.2f}) m, within about {move.uncertainty:.2f} m"
             return Outcome(Status.FOUND, f"Source at {place}", move.source, move.uncertainty)
-        state = yield from motion.move(state, move.heading, move.length, mission, config.area.box)
+        if not decided:
+            boxed_in = "The robot found nowhere to go; give it room, and check [area] and [footprint]"
+            return Outcome(Status.NOT_FOUND, "Searched, nothing found" if state.travelled > 0.05 else boxed_in)
+        state = yield from mapping(motion.move(state, move.heading, move.length, mission, config.area.box), pilot, log)
 
 
 def run_plume(config: Config, setup: Setup) -> tuple[Outcome, RunLog]:
@@ -110,4 +102,15 @@ def run_plume(config: Config, setup: Setup) -> tuple[Outcome, RunLog]:
         return None
 
     header = {"mission": "plume", "model": model_files(model), "network": base64.b64encode(model.network).decode()}
-    return run_session(config, setup, header, lambda log: find_source(config, model, log), within_limits)
+    pilot = Pilot(config, model, mapping=bool(config.lidar))
+    outcome, log = run_session(
+        config,
+        setup,
+        header | {"mapping": bool(pilot.search)},
+        lambda log: find_source(config, pilot, log),
+        within_limits,
+        not pilot.search,
+    )
+    if pilot.search:
+        save_beside(log, pilot.search.routes.grid)
+    return outcome, log

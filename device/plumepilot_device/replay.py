@@ -1,6 +1,7 @@
 """Making a log's decisions again, from the readings that it holds."""
 
 import math
+from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -8,9 +9,10 @@ from plumepilot_core import Move
 from plumepilot_core.any_model import AnyModel
 from plumepilot_core.errors import InputError
 from plumepilot_core.explorer_model import ExplorerModel
+from plumepilot_core.mission.routes import finish
 from plumepilot_core.model import Model
 from plumepilot_device.explore_mission import decide, new_explorer
-from plumepilot_device.plume_mission import Pilot, Sample
+from plumepilot_device.pilot import Pilot, Sample
 from plumepilot_device.readings import Command
 from plumepilot_device.run_log import Run
 
@@ -47,12 +49,18 @@ def replay(run: Run, model: AnyModel | None = None) -> Iterator[Step]:
         raise InputError(f"{run.path}: holds no decisions; of a run over the link, take the log on the PC")
     if not isinstance(model := model or run.model, Model):
         raise InputError(f"{run.path} is a search for a source, which only a plume tracker can replay")
-    pilot = Pilot(config, model)
+    pilot, scans = Pilot(config, model, bool(run.header.get("mapping"))), deque(run.scans)
     for record in run.decisions:
+        while scans and scans[0]["time"] <= round(record["time"], 3):
+            pilot.look(scans.popleft())
         source = record.get("source")
         logged = Move(record["heading"], record["length"], source and tuple(source), record.get("uncertainty"))
         sample = Sample(record["time"], record["level"], tuple(record["wind"]), tuple(record["pose"]))
-        yield Step(record["time"], logged, pilot.decide(sample).move)
+        yield Step(
+            record["time"],
+            logged,
+            finish(pilot.decide(sample, record.get("left", math.inf)))[0].move or Move(sample.pose[2], 0.0),
+        )
 
 
 class Steering(NamedTuple):

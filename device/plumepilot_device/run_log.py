@@ -95,6 +95,8 @@ def _record(path: Path, line: bytes) -> Record:
     shapes = FIELDS[record["kind"]]
     if record.get("source") is not None:
         shapes = shapes | {"source": 2, "uncertainty": 0}
+    if "doing" in record:
+        shapes = shapes | {"doing": str, "left": 0}
     if record["kind"] == "scan" and "command" in record:
         shapes = shapes | {"command": 2, "clock": 0}
     if not all(_fits(record[name], shape) for name, shape in shapes.items()):

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from plumepilot_core.grid import Grid, save_map
 from plumepilot_device.calibration_file import read_calibration
 from plumepilot_device.clock import Clock
 from plumepilot_device.config import Config
@@ -59,3 +60,13 @@ def run_session(
     log.write("end", **outcome._asdict() | {"status": outcome.status.name.lower()})
     log.close()
     return outcome, log
+
+
+def save_beside(log: RunLog, grid: Grid) -> None:
+    if not grid.evidence.size:
+        return
+    try:
+        save_map(grid, log.path.with_suffix(".yaml"))
+        log.map_words = f"Map: {log.path.with_suffix('.yaml')}, with {grid.free_area:.1f} m2 of floor"
+    except OSError as error:
+        log.map_words = f"The map was not saved: {error.strerror}"

@@ -13,16 +13,18 @@ from plumepilot_core.model import load_model
 from plumepilot_device.faults import RobotFault, Status
 from plumepilot_device.release import beside_package
 from plumepilot_device.run_log import Run, read_log
+from plumepilot_host.emulator.builds import EMIR
 from plumepilot_host.emulator.rig import Rig
 from plumepilot_host.emulator.room import draw_room
 from plumepilot_host.emulator.serve import Emulator
 from plumepilot_host.evaluate import as_json, evaluate
 from plumepilot_host.report import figures, page, sections
 from plumepilot_host.report.results import result_table
+from plumepilot_host.report.runs import gas_section
 from plumepilot_host.sim.scenario import Scenario, load_scenario
 from plumepilot_host.train.plan import plan_training
 
-TRIALS = 100
+TRIALS = 20
 Stage = Callable[[str, int], contextlib.AbstractContextManager[Callable[..., None]]]  # shows a stage and its progress
 
 
@@ -84,23 +86,25 @@ def verdict(drive: Drive, tolerance: float) -> tuple[bool, str]:
 
 
 def run_demo(out: Path, seed: int, stage: Stage, generations: int | None = None) -> dict[str, Any]:
-    room, folder = load_scenario("room"), fresh_folder(out)
+    room, folder = load_scenario("clutter"), fresh_folder(out)
     report = (out / folder.name.replace("model", "report")).with_suffix(".html")
     training = plan_training(folder, generations=generations)
     with stage(f"1/4 Training a fuzzy tracker from scratch, into {folder}", training.total) as advance:
         for done, word in training.progress:
             advance(done, word)
-    with stage(f"2/4 Evaluating it in {TRIALS} rooms that it has not seen", TRIALS) as advance:
+    with stage(f"2/4 Evaluating it in {TRIALS} furnished rooms that it has not seen", TRIALS) as advance:
         summary = as_json(evaluate([str(folder)], room, TRIALS, progress=advance))
-    with stage(f"3/4 Driving an emulated TurtleBot3 with run_plume.py, in {out / 'robot'}", 0):
-        drive = drive_emulated(str(folder.resolve()), room, seed, out / "robot")
+    with stage(f"3/4 Driving an emulated eMIR with run_plume.py, in {out / 'robot'}", 0):
+        drive = drive_emulated(str(folder.resolve()), room, seed, out / "robot", build=EMIR)
     found, words = verdict(drive, room.goal.tolerance)
     with stage("4/4 Writing the report", 0):
-        _write_report(report, folder, summary, drive, seed=seed, found=found, verdict=words)
+        gas = gas_section(drive.run)
+        _write_report(report, folder, summary, drive, seed=seed, found=found, verdict=words, **gas)
     files = {"report": report, "model": folder, "log": drive.log}
     result = {
         "found": found,
         "verdict": words,
+        "source_words": gas["source_words"] or None,
         "error": drive.error,
         "seconds": drive.run.states[-1]["time"],
         "evaluation": summary,
@@ -118,7 +122,7 @@ def _write_report(path: Path, folder: Path, summary: dict[str, Any], drive: Driv
         "Start to source": f"{math.dist(body.room.start[:2], body.room.source or (0, 0)):.2f} m",
         "Closest approach": f"{body.closest:.2f} m",
         "Error of the declaration": "-" if drive.error is None else f"{drive.error:.2f} m",
-        "Touched a wall": "yes" if body.touched_wall else "no",
+        "Touched anything": "yes" if body.touched_wall else "no",
     }
     page.write_page(
         path,
@@ -126,7 +130,7 @@ def _write_report(path: Path, folder: Path, summary: dict[str, Any], drive: Driv
         **content,
         **sections.rules_section(model, {}),
         facts=facts,
-        animation=sections.animation(drive.rig, drive.declared, (drive.run.end or {}).get("uncertainty")),
+        animation=sections.animation(drive.rig, drive.run),
         curve=page.picture(figures.learning_curve(folder)),
         command=model.training["command"],
         caption=caption,

@@ -1,6 +1,6 @@
 """Paired trials: every tracker meets the same plumes, starts and noise, and each trial has a plume of its own."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -10,15 +10,18 @@ import numpy as np
 from plumepilot_core import Tracker
 from plumepilot_core.model import Model, load_model
 from plumepilot_host import own_tracker
-from plumepilot_host.compute import in_parallel
+from plumepilot_host.compute import in_parallel, keep_compiled_programs
 from plumepilot_host.intervals import mean_with_interval, wilson
+from plumepilot_host.processes import in_processes
 from plumepilot_host.sim import rollout
 from plumepilot_host.sim.draw import Purpose
 from plumepilot_host.sim.scenario import Scenario
-from plumepilot_host.sim.trials import Trials, batch_size, make_trials
+from plumepilot_host.sim.trials import Trials, batch_size, make_air, make_trials
 from plumepilot_host.sim.world import Score
 
-BLIND = "upwind"
+BLIND, FULL_SWEEP = "upwind", "full-sweep"
+MISSIONS = 5  # in a batch
+Part = tuple[np.ndarray, np.ndarray]  # [models, figures, trials], and whether each trial has a source
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,8 @@ class Outcomes:
     declared: np.ndarray
     error: np.ndarray
     uncertainty: np.ndarray
+    collided: np.ndarray | None = None  # these two of missions with a lidar
+    gave_up: np.ndarray | None = None  # it said that the room was searched, and nothing found
 
 
 @dataclass(frozen=True)
@@ -49,11 +54,13 @@ def succeeded(scenario: Scenario, score: Score, present: np.ndarray) -> np.ndarr
     return np.where(present, finds, ~np.isfinite(score.declared_steps))
 
 
-def outcomes(model: str, scenario: Scenario, score: Score, present: np.ndarray) -> Outcomes:
+def outcomes(model: str, scenario: Scenario, score: Score, present: np.ndarray, ends: np.ndarray) -> Outcomes:
     success, declared = succeeded(scenario, score, present), np.isfinite(score.declared_steps)
+    if len(ends):
+        success &= ~ends[0]
     steps, seconds, overhead = score[:3] if scenario.goal.by == "path" else score[3:6]
     return Outcomes(
-        model, success, success & present, steps, seconds, overhead, declared, score.error, score.uncertainty
+        model, success, success & present, steps, seconds, overhead, declared, score.error, score.uncertainty, *ends
     )
 
 
@@ -62,6 +69,55 @@ def _load(name: str) -> Model | own_tracker.Factory:
         return own_tracker.load_factory(name)
     model = load_model(name)
     return partial(Tracker, model) if model.network else model  # JAX cannot compile an ONNX network
+
+
+def _run_compiled(names: Sequence[str], scenario: Scenario, trials: int, seed: int) -> Iterator[Part]:
+    trackers = [_load(name) for name in names]
+    # A full batch is always run, so that any number of trials uses the one compiled program.
+    size = batch_size(scenario)
+
+    def run(tracker: Model | own_tracker.Factory, batch: Trials) -> Score:
+        if isinstance(tracker, Model):
+            return rollout.run(tracker.kind, rollout.one_member(tracker.params), batch)[0]
+        return own_tracker.run(tracker, batch)
+
+    def play(first: int) -> Part:
+        batch = make_trials(scenario, Purpose.EVALUATE, seed, range(first, first + size))
+        # Every other batch goes backwards, so that two threads compile different trackers at the start.
+        way = -1 if first // size % 2 else 1
+        scores = [run(tracker, batch) for tracker in trackers[::way]][::way]
+        return np.array(scores)[..., 0], batch.values["source.present"][:, 0] > 0
+
+    # Users' code may keep state outside its tracker, so it never runs in two threads.
+    each = in_parallel if all(isinstance(tracker, Model) for tracker in trackers) else map
+    return iter(each(play, range(0, trials, size)))
+
+
+def new_search(name: str) -> Callable[..., Any]:
+    from plumepilot_host.sim import full_sweep, mission
+
+    return full_sweep.FullSweep if name == FULL_SWEEP else mission.search_with(_load(name))
+
+
+def _play_missions(names: Sequence[str], scenario: Scenario, seed: int, numbers: range, wanted: int) -> Part:
+    from plumepilot_host.sim import mission
+
+    keep_compiled_programs()
+    air = make_air(scenario, Purpose.EVALUATE, seed, numbers)
+    batch, rows = make_trials(scenario, Purpose.EVALUATE, seed, numbers, air), []
+    for name in names:
+        score, robots = mission.run(new_search(name), scenario, batch, air.layouts[:wanted])
+        ends = np.transpose([(robot.collided, robot.gave_up) for robot in robots])
+        rows.append(np.vstack([np.array(score)[:, :wanted, 0], ends]))
+    return np.array(rows), batch.values["source.present"][:wanted, 0] > 0
+
+
+def _run_missions(names: Sequence[str], scenario: Scenario, trials: int, seed: int) -> Iterator[Part]:
+    for name in names:
+        new_search(name)  # a wrong one is refused before any air is simulated
+    size = batch_size(scenario, MISSIONS)
+    jobs = [(names, scenario, seed, range(at, at + size), trials - at) for at in range(0, trials, size)]
+    return in_processes(_play_missions, jobs)
 
 
 def evaluate(
@@ -73,34 +129,17 @@ def evaluate(
     progress: Callable[[int], None] = lambda done: None,
 ) -> Evaluation:
     """The odor-blind row is always there."""
-    names = [*models, *(name for name in dict.fromkeys([*references, BLIND]) if name not in models)]
-    trackers = {n: _load(n) for n in names}
-    # A full batch is always run, so that any number of trials uses the one compiled program.
-    size = batch_size(scenario)
-
-    def run(tracker: Model | own_tracker.Factory, batch: Trials) -> Score:
-        if isinstance(tracker, Model):
-            return rollout.run(tracker.kind, rollout.one_member(tracker.params), batch)[0]
-        return own_tracker.run(tracker, batch)
-
-    def play(first: int) -> tuple[np.ndarray, np.ndarray]:
-        batch = make_trials(scenario, Purpose.EVALUATE, seed, range(first, first + size))
-        # Every other batch goes backwards, so that two threads compile different trackers at the start.
-        way = -1 if first // size % 2 else 1
-        scores = [run(tracker, batch) for tracker in list(trackers.values())[::way]][::way]
-        return np.array(scores)[..., 0], batch.values["source.present"][:, 0] > 0
-
-    # Users' code may keep state outside its tracker, so it never runs in two threads.
-    each = in_parallel if all(isinstance(tracker, Model) for tracker in trackers.values()) else map
-    parts = []
-    for part in each(play, range(0, trials, size)):
+    names, parts = list(dict.fromkeys([*models, *references, BLIND])), []
+    for part in (_run_missions if scenario.lidar else _run_compiled)(names, scenario, trials, seed):
         parts.append(part)
-        progress(min(len(parts) * size, trials))
+        progress(min(len(parts) * len(parts[0][1]), trials))
     scores, present = (np.concatenate(part, axis=-1)[..., :trials] for part in zip(*parts, strict=True))
+    count = len(Score._fields)
     rows = {
-        name: outcomes(name, scenario, Score(*score), present) for name, score in zip(trackers, scores, strict=True)
+        name: outcomes(name, scenario, Score(*score[:count]), present, score[count:] > 0)
+        for name, score in zip(names, scores, strict=True)
     }
-    return Evaluation(scenario, seed, [rows[n] for n in models], [rows[n] for n in names[len(models) :]])
+    return Evaluation(scenario, seed, [rows[n] for n in models], [rows[n] for n in names if n not in models])
 
 
 def _median(values: np.ndarray) -> float | None:
@@ -110,6 +149,9 @@ def _median(values: np.ndarray) -> float | None:
 def summarise(row: Outcomes, first: Outcomes, tolerance: float) -> dict[str, Any]:
     """The row's figures with their 95 % intervals, and its trial-by-trial difference from the first row."""
     total, located = len(row.success), np.isfinite(row.error)
+    ends = {}
+    if row.collided is not None and row.gave_up is not None:
+        ends = {"collisions": int(row.collided.sum()), "nothing_found_rate": float(row.gave_up.mean())}
     bounded = located & np.isfinite(row.uncertainty)
     return {
         "model": row.model,
@@ -123,6 +165,7 @@ def summarise(row: Outcomes, first: Outcomes, tolerance: float) -> dict[str, Any
         "median_error": _median(row.error[located]),
         "within_uncertainty": float((row.error <= row.uncertainty)[bounded].mean()) if bounded.any() else None,
         **mean_with_interval("success_minus_first", row.success.astype(float) - first.success),
+        **ends,
     }
 
 

@@ -141,6 +141,13 @@ def cosmos(folder: Path, source: Point | None = None, height: float | None = Non
     return Imported("A replay of COSMOS whiffs.", grid, settings)
 
 
+def with_lidar(imported: Imported) -> Imported:
+    """The robot is a disc whose size goes with its step, which it never exceeds."""
+    step = imported.settings["robot"]["max_step"]
+    body = {"length": 0, "width": 0, "radius": round(0.35 * step, 3), "clearance": round(0.1 * step, 3), "stride": step}
+    return imported._replace(settings=imported.settings | {"body": body, "lidar": {"beams": 200}})
+
+
 IMPORTERS = {"wind-tunnel": wind_tunnel, "gaden": gaden, "cosmos": cosmos}
 
 

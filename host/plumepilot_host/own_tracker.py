@@ -64,7 +64,7 @@ def carry_out(
     return robot, score, world.observe(trials, robot, step + 1)
 
 
-def _read_move(move: Any, size: float) -> list[float]:
+def read_move(move: Any, size: float) -> list[float]:
     try:
         source, uncertainty = getattr(move, "source", None), getattr(move, "uncertainty", None)
         x, y = (0, 0) if source is None else source
@@ -76,9 +76,14 @@ def _read_move(move: Any, size: float) -> list[float]:
     return [*values, math.nan if uncertainty is None else uncertainty / size]
 
 
+def sizes_and_seeds(trials: Trials) -> tuple[list[float], list[int]]:
+    return trials.values["robot.max_step"][:, 0].tolist(), (trials.noise.tracker[0, 0, :, 0] * 2**24).astype(
+        int
+    ).tolist()
+
+
 def run(factory: Factory, trials: Trials) -> world.Score:
-    sizes = trials.values["robot.max_step"][:, 0].tolist()
-    seeds = (trials.noise.tracker[0, 0, :, 0] * 2**24).astype(int).tolist()
+    sizes, seeds = sizes_and_seeds(trials)
     trackers = [factory(max_step=size, seed=seed) for size, seed in zip(sizes, seeds, strict=True)]
     trials = jax.device_put(trials)
     robot, score, now = begin(trials)
@@ -89,7 +94,7 @@ def run(factory: Factory, trials: Trials) -> world.Score:
             move = trackers[n].step(
                 concentration=level, wind=(wind_x, wind_y), pose=(x * sizes[n], y * sizes[n], heading)
             )
-            moves[:, n, 0] = _read_move(move, sizes[n])
+            moves[:, n, 0] = read_move(move, sizes[n])
         robot, score, now = carry_out(trials, robot, score, Action(*moves[:2]), Verdict(*moves[2:]), step)
         if np.all(score.done):
             break

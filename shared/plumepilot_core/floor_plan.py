@@ -53,6 +53,7 @@ class FloorPlan:
             return whole.ravel()
 
         self.free = flat(_blocks(evidence < 0))
+        self.inside = flat(np.ones(np.floor_divide(evidence.shape, COARSE), bool))  # not of the rim
         self.inspected = flat(_blocks(grid.inspected[rows, columns]), not self.whole)
         self.clearance = flat(grid.cell * _clearance(filled, math.ceil(farthest / grid.cell)), farthest)
         self.cost = np.full(len(self.free), math.inf)  # of getting to each cell
@@ -71,7 +72,13 @@ class FloorPlan:
         """What to add to a cell's index to move by these x + iy cells."""
         return np.rint(offsets.imag).astype(int) * self.width + np.rint(offsets.real).astype(int)
 
-    def search(self, pose: Pose, toll: np.ndarray, turning: float) -> Generator[None, None, None]:
+    def spread(self, cells: np.ndarray, side: int) -> np.ndarray:
+        """Of these cells, the roomiest in each square of `side` by `side`."""
+        squares = cells // self.width // side * self.width + cells % self.width // side
+        order = np.lexsort((-self.clearance[cells], squares))
+        return cells[order][np.diff(squares[order], prepend=-1) > 0]
+
+    def search(self, pose: Pose, toll: np.ndarray, turning: float, waves: int = WAVES) -> Generator[None, None, None]:
         """Fills `cost`, pausing now and then. `toll` is that of a metre in each cell; `turning`, of a radian."""
         square = (np.arange(-2, 3)[:, None] + 1j * np.arange(-2, 3)).ravel()
         start = self.cells(np.array([pose.place])) + self.steps(square[np.abs(square) < START])
@@ -92,7 +99,7 @@ class FloorPlan:
             reached = cells.ravel()[better]
             self.cost[reached], self._before[reached] = cost[better], now[better // len(steps)]
             wave, count = np.unique(np.concatenate([wave[~near], reached])), count + 1
-            if count % WAVES == 0:
+            if count % waves == 0:
                 yield
 
     def path(self, goal: int) -> np.ndarray:

@@ -86,6 +86,10 @@ class Kind:
     rules: RuleLayout | None = None
     escapes: bool = True  # whether it gets the shared reflex for corners, which heeds odor
 
+    @property
+    def blind(self) -> bool:
+        return self.summary.startswith("odor-blind")
+
 
 def no_memory(*_: Any) -> tuple[()]:
     return ()

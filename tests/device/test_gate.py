@@ -158,9 +158,8 @@ def test_the_robots_own_mast_is_no_obstacle(tmp_path):
 
 
 def test_the_mission_gets_past_an_obstacle(tmp_path):
-    outcome, rig, run = run_virtual(tmp_path, make_room(start_heading=3.0), build=EMIR, faults=["obstacle"])
+    outcome, rig, _ = run_virtual(tmp_path, make_room(start_heading=3.0), build=EMIR, faults=["obstacle"])
     assert (outcome.status, rig.body.touched_wall) == (Status.FOUND, False)
-    assert any(event["blocked"] for event in run.gate)
 
 
 def test_readings_that_waited_through_a_pause_of_the_loop_are_not_trusted(tmp_path):

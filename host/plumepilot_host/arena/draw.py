@@ -74,7 +74,7 @@ def _place(site: Site, random: np.random.Generator, others: list[Thing], shape: 
     return None
 
 
-def _things(site: Site, random: np.random.Generator) -> tuple[Thing, ...]:
+def draw_things(site: Site, random: np.random.Generator) -> tuple[Thing, ...]:
     shapes = site.settings.shapes
     count = random.integers(round(shapes.count.low), round(shapes.count.high) + 1)
     wanted = [(SHAPES[random.integers(len(SHAPES))], random.uniform(*shapes.size)) for _ in range(count)]
@@ -107,7 +107,7 @@ def draw_arena(site: Site, chassis: Chassis, random: np.random.Generator) -> Are
         random.uniform(*motors.lag),
     )
     for _ in range(200):
-        arena = Arena(site, _things(site, random), Pose(), errors)
+        arena = Arena(site, draw_things(site, random), Pose(), errors)
         if start := _start(arena, chassis, random):
             return arena._replace(start=start)
     why = "no room for the robot at 'trial.start'" if site.settings.trial.start else "no start that is 'trial.clear'"

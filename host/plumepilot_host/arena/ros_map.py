@@ -9,11 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import yaml
 from PIL import Image
+from scipy import ndimage
 
 from plumepilot_core.errors import InputError
 from plumepilot_core.files import read_bytes, read_text
 from plumepilot_core.scan_match import Pose
 from plumepilot_core.tables import key
+from plumepilot_host.sim.rays import cell_edges
 
 MOST_CELLS = 50_000_000
 
@@ -76,3 +78,12 @@ def read_ros_map(path: Path) -> RosMap:
     # ROS 2 saves unknown cells as grey 205 and a threshold of 0.25, by which they would be free.
     unknown = (np.rint(255 * chance) == 50) & (str(about.get("mode", "trinary")).lower() == "trinary")
     return RosMap((chance < free) & ~unknown, chance > filled, cell, Pose(complex(x, y), yaw))
+
+
+def boundary_of(ros: RosMap, path: Path) -> np.ndarray:
+    """The edges of the largest free area, joined into straight runs. Unknown cells are walls too."""
+    labels, count = ndimage.label(ros.free)
+    if not count:
+        raise InputError(f"{path}: the map has no free cell; check 'negate' and 'free_thresh'")
+    start, way = ros.cell * cell_edges(labels == 1 + np.bincount(labels.ravel())[1:].argmax())
+    return np.array([ros.origin.carry(start), way * np.exp(1j * ros.origin.heading)])

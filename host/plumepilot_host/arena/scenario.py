@@ -6,11 +6,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import ndimage
 
 from plumepilot_core.errors import InputError, suggest
 from plumepilot_core.settings import Span, build, number, read_toml, span
-from plumepilot_host.arena.ros_map import RosMap, read_ros_map
 from plumepilot_host.sim.rays import area, corners, encloses, rectangle, sides
 
 FORMAT = 1
@@ -102,23 +100,36 @@ def names_arena(name: str) -> bool:
     """Whether a scenario is for explorers, and not for plume trackers."""
     if name.lower() in arena_names() or name.lower().endswith(MAP_SUFFIXES):
         return True
-    return Path(name).is_file() and "room" in read_toml(Path(name), FORMAT)
+    table = read_toml(Path(name), FORMAT) if Path(name).is_file() else {}
+    return "room" in table and not table.keys() & {"base", "source", "wind", "puffs"}
 
 
-def load_site(name: str) -> Site:
+def read_arena(name: str) -> tuple[Path, dict[str, Any]]:
     path = SHIPPED / f"{name.lower()}.toml" if name.lower() in arena_names() else Path(name)
     if not names_arena(name):
         choice = f"{suggest(name, arena_names())}, a TOML file with a [room] section, or a ROS map's YAML file"
         raise InputError(f"{name!r} is no scenario for an explorer; {choice}")
-    table: dict[str, Any] = {"room": {"map": path.name}} if name.lower().endswith(MAP_SUFFIXES) else {}
-    settings = build(ArenaScenario, table or read_toml(path, FORMAT), path)
+    table = {"room": {"map": path.name}} if name.lower().endswith(MAP_SUFFIXES) else read_toml(path, FORMAT)
+    if isinstance(room := table["room"], dict) and isinstance(room.get("map"), str) and room["map"]:
+        room["map"] = str(path.parent.resolve() / room["map"])
+    return path, table
+
+
+def load_site(name: str) -> Site:
+    path, table = read_arena(name)
+    return make_site(build(ArenaScenario, table, path), path)
+
+
+def make_site(settings: ArenaScenario, path: Path) -> Site:
     room = settings.room
     if bool(room.size) + bool(room.walls) + bool(room.map) != 1:
         raise InputError(f"{path}: [room] needs one of 'size', 'walls' and 'map'")
     if len(room.size) not in (0, 2) or len(settings.trial.start) not in (0, 3):
         raise InputError(f"{path}: 'room.size' is [length, width], and 'trial.start' is [x, y, degrees]")
     if room.map:
-        boundary = _boundary_of(read_ros_map(path.parent / room.map), path)
+        from plumepilot_host.arena.ros_map import boundary_of, read_ros_map
+
+        boundary = boundary_of(read_ros_map(Path(room.map)), path)
     else:
         boundary = _sides(room.walls or rectangle(0, room.size[0], 0, room.size[1]), path, "room.walls")
     site = Site(path.stem, settings, boundary, tuple(_sides(each, path, "room.obstacles") for each in room.obstacles))
@@ -144,21 +155,6 @@ def _sides(polygon: Any, path: Path, name: str) -> np.ndarray:
             f"{path}: a polygon in {name!r} crosses itself or is flat; list its corners in order, round it"
         )
     return walls
-
-
-def _boundary_of(ros: RosMap, path: Path) -> np.ndarray:
-    """The edges of the largest free area, joined into straight runs. Unknown cells are walls too."""
-    labels, count = ndimage.label(ros.free)
-    if not count:
-        raise InputError(f"{path}: the map has no free cell; check 'negate' and 'free_thresh'")
-    floor, parts = np.pad(labels == 1 + np.bincount(labels.ravel())[1:].argmax(), 1), []
-    for cells, along, across in ((floor, 1, 1j), (floor.T, 1j, 1)):
-        for way in (1, -1):  # the floor lies to the left of every side
-            changes = np.diff((np.diff(cells.astype(np.int8), axis=0) == way * (across / along).imag).astype(np.int8))
-            (row, begin), end = np.nonzero(changes == 1), np.nonzero(changes == -1)[1]
-            parts.append([row * across + (begin if way > 0 else end) * along, way * (end - begin) * along])
-    start, way = ros.cell * np.hstack(parts)
-    return np.array([ros.origin.carry(start), way * np.exp(1j * ros.origin.heading)])
 
 
 def on_floor(site: Site, points: np.ndarray, more: tuple[np.ndarray, ...] = ()) -> np.ndarray:

@@ -1,6 +1,5 @@
 """One explorer in one arena, through the code that runs on the robot. It has no encoders, and no gate protects it."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +12,7 @@ from plumepilot_core.locator import Locator
 from plumepilot_core.scan_match import Pose
 from plumepilot_host.arena import world
 from plumepilot_host.arena.coverage import Coverage
-from plumepilot_host.sim.rays import cast
+from plumepilot_host.sim.rays import scan
 
 
 class Record(NamedTuple):
@@ -40,18 +39,15 @@ def explore(
     arena, explorer = coverage.arena, Explorer(model, chassis, seed=int(random.integers(2**32)), bare=True)
     locator = Locator(encoders=False) if model.kind in ("frontier", "random-walk") else None
     walls, settings, steps = arena.walls(), arena.site.settings.lidar, round(arena.site.seconds / world.STEP)
-    flat, angles = world.flat(walls), np.arange(settings.beams) * math.tau / settings.beams
-    start, beams = arena.start, np.exp(1j * angles)
+    flat, start = world.flat(walls), arena.start
     motion = world.Motion((start.place.real, start.place.imag, start.heading), np.zeros(2), np.zeros(2))
     record, odometry, believed, half, collided = Record([], [], [], []), Pose(), Pose(), None, False
     coverage.unseen = coverage.target.copy()
     for step in range(steps):
-        truth, phase = Pose(complex(*motion.pose[:2]), float(motion.pose[2])), random.uniform(0, angles[1])
-        ranges = cast(walls, truth.place, truth.heading + phase + angles)
+        truth = Pose(complex(*motion.pose[:2]), float(motion.pose[2]))
+        points, phase, ranges = scan(walls, truth, settings, random)
         coverage.look(truth.place, truth.heading + phase, ranges)
         half = coverage.share if step + 1 == steps // 2 else half
-        kept = (ranges < settings.farthest) & (random.random(len(ranges)) >= settings.dropped)
-        points = (ranges * random.normal(1, settings.noise, len(ranges)))[kept] * beams[kept] * np.exp(1j * phase)
         believed = locator.correct(believed, points) if locator else believed
         for each, value in zip(record, (truth, odometry, believed, points), strict=True):
             each.append(value)  # type: ignore[attr-defined]

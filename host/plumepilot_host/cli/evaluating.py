@@ -28,7 +28,9 @@ def evaluate_models(
         str | None,
         Option(help="A name from `plumepilot scenario`, a TOML file, or a ROS map. Default: wide, or arena."),
     ] = None,
-    trials: Annotated[int | None, Option(min=1, max=1_000_000, help="Default: 1000, or 20 for explorers.")] = None,
+    trials: Annotated[
+        int | None, Option(min=1, max=1_000_000, help="Default: 1000; 100 with a lidar; 20 for explorers.")
+    ] = None,
     robot: Robot = None,
     seed: Seed = 0,
     rivals: Annotated[bool, Option("--rivals", help="Add every shipped rival as a reference.")] = False,
@@ -37,14 +39,13 @@ def evaluate_models(
 ) -> None:
     """Compare trackers, or explorers, on the same unseen trials."""
     from plumepilot_core.model_folder import explores
-    from plumepilot_host.arena.scenario import names_arena
 
-    if names_arena(scenario) if scenario else ".py" not in models[0] and explores(models[0]):
+    if ".py" not in models[0] and ":" not in models[0] and models[0] != "full-sweep" and explores(models[0]):
         _compare_explorers(models, scenario or "arena", trials or 20, seed, rivals, robot, plot, as_json)
     elif robot:
         raise InputError("--robot is for explorers; a plume scenario describes its own robot")
     else:
-        _compare_trackers(models, scenario or "wide", trials or 1000, seed, rivals, plot, as_json)
+        _compare_trackers(models, scenario or "wide", trials, seed, rivals, plot, as_json)
 
 
 def _chassis(robot: Path | None) -> Any:
@@ -80,7 +81,7 @@ def _compare_explorers(
 
 
 def _compare_trackers(
-    models: list[str], scenario: str, trials: int, seed: int, rivals: bool, plot: Path | None, as_json: bool
+    models: list[str], scenario: str, trials: int | None, seed: int, rivals: bool, plot: Path | None, as_json: bool
 ) -> None:
     start_jax()
     from plumepilot_host import evaluate
@@ -88,8 +89,12 @@ def _compare_trackers(
     from plumepilot_host.sim.scenario import load_scenario
 
     loaded = load_scenario(scenario)
+    trials, references = (
+        trials or (100 if loaded.lidar else 1000),
+        [*RIVALS, *[evaluate.FULL_SWEEP] * bool(loaded.lidar)],
+    )
     with stage(f"Running {trials:,} trials of {loaded.name}", trials) as advance:
-        evaluation = evaluate.evaluate(models, loaded, trials, seed, RIVALS if rivals else (), advance)
+        evaluation = evaluate.evaluate(models, loaded, trials, seed, references if rivals else (), advance)
     summary = evaluate.as_json(evaluation)
     finish(as_json, summary)
     if not as_json:
@@ -155,6 +160,7 @@ def show_scenario(
     as_json: Json = False,
 ) -> None:
     """List the scenarios, or draw one."""
+    from plumepilot_core.model_folder import explores
     from plumepilot_host.arena.scenario import arena_names, load_site, names_arena
     from plumepilot_host.sim.scenario import load_scenario, scenario_names
 
@@ -165,7 +171,7 @@ def show_scenario(
         return
     from plumepilot_host.report import style
 
-    if names_arena(name):
+    if names_arena(name) and (not model or explores(model)):
         from plumepilot_core.explorer_model import load_explorer_model
         from plumepilot_host.report.arenas import arena_picture
 
@@ -190,6 +196,7 @@ def import_plume(
     out: Annotated[Path, Option(help="The scenario file to write. Its recording goes beside it.")],
     source: Annotated[tuple[float, float] | None, Option(metavar="X Y", help="Where the source is, in metres.")] = None,
     height: Annotated[float | None, Option(help="Which level of a 3-D recording to take, in metres.")] = None,
+    lidar: Annotated[bool, Option("--lidar", help="Give the robot one, so that it plans round the obstacles.")] = False,
     as_json: Json = False,
 ) -> None:
     """Turn another group's plume into a scenario."""
@@ -198,7 +205,7 @@ def import_plume(
     if out.suffix.lower() != ".toml":
         raise InputError(f"--out must end in .toml, not {out}")
     imported = importers.IMPORTERS[form](path, source, height)
-    importers.save_scenario(imported, out)
+    importers.save_scenario(importers.with_lidar(imported) if lidar else imported, out)
     place = imported.settings["source"]
     words = f"Wrote {out}, with the source at ({place['x']:g}, {place['y']:g}). See it with: plumepilot scenario {out}"
     finish(as_json, {"scenario": str(out), "source": [place["x"], place["y"]]}, words)

@@ -32,7 +32,7 @@ def demo(
     generations: Annotated[int | None, Option(min=1, max=100_000, help="How long to train.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Train a tracker, let it drive an emulated robot, and report."""
+    """Train a tracker, let an emulated robot find a leak in a furnished room with it, and report."""
     _need_terminals()
     start_jax()
     from plumepilot_host.demo import run_demo
@@ -44,7 +44,8 @@ def demo(
     finish(
         as_json,
         result,
-        f"{result['verdict']}\nModel:  {result['model']}\nLog:    {result['log']}\nReport: {result['report']}",
+        f"{result['source_words'] or ''}\n{result['verdict']}\n".lstrip()
+        + f"Model:  {result['model']}\nLog:    {result['log']}\nReport: {result['report']}",
     )
 
 
@@ -74,6 +75,7 @@ def emulate(
     build = replace(build, truth=random_truth(seed)) if uncalibrated else build
     start_jax()
     from plumepilot_device.console import catching_signals
+    from plumepilot_host.arena.scenario import names_arena
     from plumepilot_host.emulator.room import open_room
     from plumepilot_host.emulator.serve import Emulator
 
@@ -88,7 +90,7 @@ def emulate(
         words = "Ready."
         if room.source:
             words += " The source is at ({:.2f}, {:.2f}) m, which the robot is not told.".format(*room.source)
-        launchers = ["run_plume"] * (not room.sides.size) + ["run_explore"] * ("lidar" in build.parts)
+        launchers = ["run_plume"] * (not names_arena(scenario)) + ["run_explore"] * ("lidar" in build.parts)
         words += "".join(f"\nRun: python device/{name}.py --config {config}" for name in launchers)
         if real_time:
             words += f"\nOr over UDP: python device/run_bridge.py --config {config}"

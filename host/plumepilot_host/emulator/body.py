@@ -29,7 +29,7 @@ class Room:
     values: dict[str, float]  # the drawn settings, by dotted name
     walls: tuple[float, ...]  # x0, x1, y0, y1
     sensor: str = "pms7003"
-    obstacles: tuple[Polygon, ...] = ()  # they stop the robot and the lidar, but not the air
+    obstacles: tuple[Polygon, ...] = ()
     sides: np.ndarray = field(default_factory=lambda: np.empty((2, 0), complex))  # of a room that is no box
 
     @property

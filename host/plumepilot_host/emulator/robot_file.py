@@ -22,6 +22,8 @@ def robot_settings(room: Room, build: Build, ports: Mapping[str, str], **mission
     gap, parts = v["robot.clearance"], build.parts
     moves = {name: v[f"robot.{name}"] for name in ("max_step", "dwell")}
     moves |= {"speed": min(v["robot.speed"], 0.2), "turn_rate": min(v["robot.turn_rate"], 2.0)}
+    if "robot.stride" in v:  # a large room
+        moves |= {"stride": v["robot.stride"], "distance_limit": math.ceil(moves["speed"] * v["goal.seconds"])}
     gas = (
         {"sensor": "ads1115", "warm_up": 0}
         if "ads1115" in parts

@@ -1,19 +1,21 @@
 """A scenario's air and walls, behind the emulator."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
 from plumepilot_core.chassis import Chassis
 from plumepilot_core.errors import InputError
-from plumepilot_host.arena.draw import Arena, draw_arena
-from plumepilot_host.arena.scenario import load_site, names_arena
+from plumepilot_host.arena.draw import Arena, Thing, draw_arena
+from plumepilot_host.arena.scenario import Site, load_site, names_arena
 from plumepilot_host.emulator.body import Room
 from plumepilot_host.emulator.builds import Build
-from plumepilot_host.sim import puffs
+from plumepilot_host.sim import puffs, walls
 from plumepilot_host.sim.draw import Purpose, generators
+from plumepilot_host.sim.furnish import site_for
 from plumepilot_host.sim.scenario import MAX_RECORD, Scenario, load_scenario
-from plumepilot_host.sim.trials import make_trials
+from plumepilot_host.sim.trials import make_air, make_trials
 from plumepilot_host.sim.wind import NODES, corners
 
 FRAME = 0.25  # seconds; the WindSonic's period
@@ -23,22 +25,24 @@ class RecordedAir:
     """Plays in a loop when a run outlasts it."""
 
     def __init__(self, record: puffs.PuffRecord, box: np.ndarray, frame: float) -> None:
-        self.puffs, self.winds, self.box, self.frame = (
-            np.asarray(record.puffs[0]),
-            np.asarray(record.wind[0]),
-            box,
-            frame,
-        )
+        self.puffs, self._winds, self.flow = np.asarray(record.puffs[0]), np.asarray(record.wind), record.flow
+        self.box, self.frame = box, frame
+        self.flow = self.flow and walls.Flow(*map(np.asarray, self.flow))
 
     def index(self, time: float) -> int:
         return round(time / self.frame) % len(self.puffs)
 
     def gas(self, time: float, x: float, y: float) -> float:
-        return float(puffs.concentration(np, self.puffs[self.index(time)], np.float32(x), np.float32(y)))
+        now, place = self.puffs[self.index(time)], (np.float32(x), np.float32(y))
+        reaches = walls.reaches(np, self.flow, 0, self.box, now, *place) if self.flow else True
+        return float(puffs.concentration(np, now, *place, reaches))
 
     def wind(self, time: float, x: float, y: float) -> tuple[float, float]:
-        wind = self.winds[self.index(time)]
-        u, v = np.sum([wind[:, node] * share for node, share in corners(np, x, y, self.box, (NODES, NODES))], axis=0)
+        if self.flow:
+            u, v = walls.wind(np, self.flow, 0, self._winds, self.box, self.index(time), np.float32(x), np.float32(y))
+        else:
+            wind, around = self._winds[0, self.index(time)], corners(np, x, y, self.box, (NODES, NODES))
+            u, v = np.sum([wind[:, node] * share for node, share in around], axis=0)
         return float(u), float(v)
 
 
@@ -48,12 +52,27 @@ def draw_room(scenario: Scenario, seed: int) -> Room:
             f"the emulator needs puffs and a counting gas sensor, as in `room`; {scenario.name} lacks that"
         )
     fine = replace(scenario, frame=FRAME)
-    scenario = fine if fine.slots * fine.frames <= MAX_RECORD else scenario
-    trial = make_trials(scenario, Purpose.EMULATE, seed, [0])
+    scenario = fine if fine.slots * fine.frames <= MAX_RECORD and not scenario.room else scenario
+    air = make_air(scenario, Purpose.EMULATE, seed, [0])
+    trial = make_trials(scenario, Purpose.EMULATE, seed, [0], air)
     assert isinstance(trial.air, puffs.PuffRecord)
     values = {name: value.item() for name, value in trial.values.items()}
-    walls = (*scenario.area.x, *scenario.area.y)
-    return Room(RecordedAir(trial.air, trial.area, scenario.frame), values, walls, scenario.gas.sensor)
+    room = Room(
+        RecordedAir(trial.air, trial.area, scenario.frame),
+        values,
+        (*scenario.area.x, *scenario.area.y),
+        scenario.gas.sensor,
+    )
+    if not scenario.room:
+        return room
+    values |= {"robot.clearance": scenario.body.width / 2 + scenario.body.radius, "robot.stride": scenario.body.stride}
+    return _furnished(room, site_for(scenario), air.layouts[0].things)
+
+
+def _furnished(room: Room, site: Site, things: Iterable[Thing]) -> Room:
+    outlines = [each[0] for each in (*(thing.walls() for thing in things), *site.obstacles)]
+    obstacles = tuple(np.c_[each.real, each.imag].tolist() for each in outlines)
+    return replace(room, walls=tuple(map(float, site.box)), obstacles=obstacles, sides=site.boundary)
 
 
 def arena_room(arena: Arena, build: Build, seed: int) -> Room:
@@ -61,9 +80,7 @@ def arena_room(arena: Arena, build: Build, seed: int) -> Room:
     room, (place, heading) = draw_room(load_scenario("still"), seed), arena.start
     values = {"start.x": place.real, "start.y": place.imag, "start.heading": heading}
     values["robot.clearance"] = build.width / 2 + build.radius  # the lidar keeps it off the walls
-    outlines = [walls[0] for walls in (*(thing.walls() for thing in arena.things), *arena.site.obstacles)]
-    obstacles, box = tuple(np.c_[each.real, each.imag].tolist() for each in outlines), tuple(map(float, arena.site.box))
-    return replace(room, values=room.values | values, walls=box, obstacles=obstacles, sides=arena.site.boundary)
+    return _furnished(replace(room, values=room.values | values), arena.site, arena.things)
 
 
 def emulated_arena(name: str, build: Build, seed: int) -> Arena:
@@ -72,8 +89,7 @@ def emulated_arena(name: str, build: Build, seed: int) -> Arena:
 
 
 def open_room(name: str, build: Build, seed: int) -> Room:
-    if names_arena(name):
-        if "lidar" not in build.parts:
-            raise InputError(f"{name} is for a robot with a lidar; add --robot emir, or --with lidar")
-        return arena_room(emulated_arena(name, build, seed), build, seed)
-    return draw_room(load_scenario(name), seed)
+    scenario = None if names_arena(name) else load_scenario(name)
+    if (not scenario or scenario.room) and "lidar" not in build.parts:
+        raise InputError(f"{name} is for a robot with a lidar; add --robot emir, or --with lidar")
+    return draw_room(scenario, seed) if scenario else arena_room(emulated_arena(name, build, seed), build, seed)

@@ -16,9 +16,8 @@ from plumepilot_host.report.style import COLOURS, line_style
 from plumepilot_host.rules import layout_of
 from plumepilot_host.sim import rollout, world
 from plumepilot_host.sim.draw import Purpose
-from plumepilot_host.sim.recording import Grid
 from plumepilot_host.sim.scenario import Scenario
-from plumepilot_host.sim.trials import Trials, make_trials
+from plumepilot_host.sim.trials import Air, Trials, make_air, make_trials, solid_cells
 
 
 def learning_curve(folder: Path) -> Figure:
@@ -105,29 +104,43 @@ def _draw_air(figure: Figure, axes: Axes, scenario: Scenario, trials: Trials, ti
     top = max(np.quantile(shown, 0.995), 1e-3)
     image = axes.imshow(shown, extent=(x0, x1, y0, y1), origin="lower", cmap="Oranges", vmin=0, vmax=top)
     figure.colorbar(image, ax=axes, shrink=0.7, label="counts above clean air" if counts else "ln(1 + c)")
-    if isinstance(trials.air, Grid):
-        walls = np.ma.masked_equal(np.asarray(trials.air.blocked).T, False)
+    if (solid := solid_cells(trials)) is not None:
+        walls = np.ma.masked_equal(solid.T, False)
         axes.imshow(walls, extent=(x0, x1, y0, y1), origin="lower", cmap="Greys", vmin=0, vmax=1.5)
-    x, y = (values.reshape(1, -1) for values in points(130))
+    x, y = (values.reshape(1, -1) for values in points(400 if scenario.room else 130))
     u, v = world.wind_at(trials, np.full((1, 1), time), x, y)
     if np.any(u) or np.any(v):
         axes.quiver(x, y, u, v, color="#999999", width=0.002)
 
 
+def _search(
+    scenario: Scenario, air: Air, trials: Trials, model: Model
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
+    """Each stop's x, y and odor, and the time of the last."""
+    model.need_table("drawn in a scenario")
+    if scenario.lidar:
+        from plumepilot_host.sim import mission
+
+        stops = mission.run(mission.search_with(model), scenario, trials, air.layouts)[1][0].stops
+        x, y, times, odor = np.transpose([(s.true.place.real, s.true.place.imag, s.time, s.odor) for s in stops])
+    else:
+        steps = rollout.trace(model.kind, rollout.one_member(model.params), trials)[1]
+        x, y, times, odor = (np.ravel(values)[: int(steps.going.sum()) + 1] for values in steps[:4])
+    return x, y, odor, float(times[-1])
+
+
 def scenario_picture(scenario: Scenario, seed: int, model: Model | None = None) -> Figure:
     """The first evaluation trial of this seed; with a model, its search too, over the air at the search's end."""
-    trials = make_trials(scenario, Purpose.EVALUATE, seed, [0])
+    air = make_air(scenario, Purpose.EVALUATE, seed, [0])
+    trials = make_trials(scenario, Purpose.EVALUATE, seed, [0], air)
     v = {name: value.item() for name, value in trials.values.items()}
     shape = np.ptp(scenario.area.y) / np.ptp(scenario.area.x)
     figure = Figure((min(10, 6 / shape + 2), min(8.5 * shape, 6) + 1.3), layout="constrained")
     axes, time = figure.subplots(), 0.0
     if model:
-        model.need_table("drawn in a scenario")
-        steps = rollout.trace(model.kind, rollout.one_member(model.params), trials)[1]
-        x, y, times, odor = (np.ravel(values)[: int(steps.going.sum()) + 1] for values in steps[:4])
+        x, y, odor, time = _search(scenario, air, trials, model)
         axes.plot(x, y, color=COLOURS[0], linewidth=1.2, label="path")
         axes.scatter(x[odor > 0], y[odor > 0], 12, COLOURS[0], label="odor sensed")
-        time = float(times[-1])
     _draw_air(figure, axes, scenario, trials, time)
     start = scenario.start
     corner, sides = (start.x.low, start.y.low), (np.ptp(start.x), np.ptp(start.y))

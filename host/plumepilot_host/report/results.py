@@ -4,7 +4,7 @@ from typing import Any
 
 from plumepilot_core.trackers import KINDS
 
-NOTES = {name: "odor-blind" for name in KINDS if KINDS[name].summary.startswith("odor-blind")}
+NOTES = {name: "odor-blind" for name in KINDS if KINDS[name].blind}
 NOTES |= {name: "stand-in" for name in KINDS if KINDS[name].summary.startswith("stand-in")}
 
 
@@ -23,6 +23,8 @@ def result_table(summary: dict[str, Any]) -> tuple[str, list[str], list[list[str
     """The caption, header and rows."""
     declares = summary["success_by"] == "declaration"
     header = ["Model", "Success %", "Steps", "Overhead", *(["Median s", "Wrong %"] if declares else [])]
+    missions = "collisions" in summary["results"][0]
+    header += ["Nothing found %", "Collisions"] * missions
     rows = []
     for row in summary["results"] + summary["references"]:
         low, high = (100 * end for end in row["success_rate_ci"])
@@ -31,6 +33,8 @@ def result_table(summary: dict[str, Any]) -> tuple[str, list[str], list[list[str
         if declares:
             seconds = "-" if row["median_seconds"] is None else f"{row['median_seconds']:.0f}"
             cells += [seconds, f"{100 * row['false_declaration_rate']:.1f}"]
+        if missions:
+            cells += [f"{100 * row['nothing_found_rate']:.1f}", str(row["collisions"])]
         rows.append(cells)
     caption = (
         f"{summary['scenario']}: {summary['trials']:,} paired trials, with 95 % intervals. {summary['success_means']}"

@@ -167,7 +167,7 @@ def _map(run: Run) -> dict[str, Any]:
     return {"picture": page.picture(map_picture(room, 90)), "sentences": [each["sentence"] for each in describe(room)]}
 
 
-def _gas(run: Run) -> dict[str, str]:
+def gas_section(run: Run) -> dict[str, str]:
     """Drawn at the robot's own poses, as the source's place is in their frame."""
     from plumepilot_host.gas_map import gas_map, readings_of
     from plumepilot_host.mapping.logs import scans_of
@@ -209,7 +209,7 @@ def _details(run: Run) -> dict[str, Any]:
         "notes": [note["text"] for note in run.notes],
         "started": run.header["started"],
         "map": _map(run) if run.explored and run.scans else None,
-        **_gas(run),
+        **gas_section(run),
         "timing": run.timing,
         "history": page.picture(history(run)) if run.states else None,
         "events": events[:MOST_EVENTS],

@@ -66,12 +66,12 @@ def _level_of_unit_puffs(values: Values) -> np.ndarray:
 
 
 def draw_robot(
-    scenario: Scenario, air: Values, randoms: list[np.random.Generator], blocked: np.ndarray | None = None
+    scenario: Scenario, air: Values, randoms: list[np.random.Generator], blocked: Sequence[np.ndarray | None]
 ) -> Values:
-    """The robot's sensors, start and private frame. `blocked` is a recording's obstacle grid."""
+    """The robot's sensors, start and private frame. `blocked` has each trial's cells in which it may not start."""
     values = draw_sections(scenario, ("gas", "anemometer", "robot", "goal"), randoms)
-    sources = zip(randoms, air["source.x"], air["source.y"], strict=True)
-    values["start.x"], values["start.y"] = np.array([_start(scenario, r, x, y, blocked) for r, x, y in sources]).T
+    sources = zip(randoms, air["source.x"], air["source.y"], blocked, strict=True)
+    values["start.x"], values["start.y"] = np.array([_start(scenario, *trial) for trial in sources]).T
     heading, turn, x, y, phase, offset = np.array([random.uniform(-1, 1, 6) for random in randoms]).T
     values |= {"start.heading": np.pi * heading, "frame.turn": np.pi * turn, "frame.x": 50 * x, "frame.y": 50 * y}
     values |= {"gas.phase": np.abs(phase) * scenario.gas.repeat, "recording.start": np.abs(offset)}

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from plumepilot_core.arrays import Array, Namespace
+from plumepilot_host.sim import walls as walled
 from plumepilot_host.sim.draw import Values
 from plumepilot_host.sim.scenario import Scenario
 from plumepilot_host.sim.wind import NODES, corners, pick, wind_field
@@ -25,6 +26,7 @@ class PuffRecord(NamedTuple):
     # Only once sorted: the unit vector that the puffs are sorted along, and where each stretch of it begins.
     axis: Array = None
     ranks: Array = None
+    flow: walled.Flow | None = None  # only in a room with walls; `wind` then weighs its modes
 
 
 class _Slots(NamedTuple):
@@ -36,11 +38,11 @@ class _Slots(NamedTuple):
     v: Array
 
 
-def concentration(xp: Namespace, puffs: Array, x: Array, y: Array) -> Array:
-    """At (x, y) in the source's plane. `puffs` is [..., 4, slots]."""
+def concentration(xp: Namespace, puffs: Array, x: Array, y: Array, reaches: Array = True) -> Array:
+    """At (x, y) in the source's plane, of the puffs that no wall hides. `puffs` is [..., 4, slots]."""
     squared = (puffs[..., 0, :] - x[..., None]) ** 2 + (puffs[..., 1, :] - y[..., None]) ** 2
     # The floor keeps clear of subnormal numbers, which are slow.
-    each = xp.exp(xp.maximum(puffs[..., 2, :] - squared * puffs[..., 3, :], -60))
+    each = xp.exp(xp.maximum(puffs[..., 2, :] - squared * puffs[..., 3, :], -60)) * reaches
     return each @ xp.ones(each.shape[-1], each.dtype)  # XLA's own sum is several times slower here
 
 
@@ -51,14 +53,19 @@ def step_times(scenario: Scenario) -> np.ndarray:
     return scenario.frame / each * np.arange(-warm_up * each, scenario.frames * each).reshape(-1, each)
 
 
-def simulate(scenario: Scenario, values: Values, randoms: list[np.random.Generator]) -> PuffRecord:
+def simulate(
+    scenario: Scenario,
+    values: Values,
+    randoms: list[np.random.Generator],
+    flowing: tuple[Array, walled.Flow] | None = None,
+) -> PuffRecord:
     times = step_times(scenario)
     dt = scenario.frame / times.shape[1]
-    wind = wind_field(scenario, values, randoms, times.ravel())
+    wind, flow = flowing or (wind_field(scenario, values, randoms, times.ravel()), None)
     born = np.array([r.poisson(rate * dt, times.shape) for r, rate in zip(randoms, values["puffs.rate"], strict=True)])
     keys = np.array([random.integers(2**32, size=times.shape, dtype=np.uint32) for random in randoms])
     box = np.array([*scenario.area.x, *scenario.area.y])
-    return _simulate(values, wind, born, keys, box, dt, scenario.slots, scenario.frames, scenario.puffs.walls)
+    return _simulate(values, wind, flow, born, keys, box, dt, scenario.slots, scenario.frames, scenario.puffs.walls)
 
 
 def _draws(key: Array, slot: Array) -> list[Array]:
@@ -73,13 +80,22 @@ def _draws(key: Array, slot: Array) -> list[Array]:
     return [(((bits >> shift) & 255).astype(jnp.int32) + 0.5) / 256 for shift in (0, 8, 16, 24)]
 
 
-@partial(jax.jit, static_argnums=(6, 7, 8))
+@partial(jax.jit, static_argnums=(7, 8, 9))
 def _simulate(
-    values: Values, wind: Array, born: Array, keys: Array, box: Array, dt: Array, slots: int, frames: int, walls: bool
+    values: Values,
+    wind: Array,
+    flow: walled.Flow | None,
+    born: Array,
+    keys: Array,
+    box: Array,
+    dt: Array,
+    slots: int,
+    frames: int,
+    walls: bool,
 ) -> PuffRecord:
-    def one_plume(plume: tuple[Values, Array, Array, Array]) -> tuple[Array, Array]:
-        v, wind, born, keys = plume
-        wind = wind.reshape(*born.shape, 2, -1)
+    def one_plume(plume: tuple[Values, Array, walled.Flow | None, Array, Array]) -> tuple[Array, Array]:
+        v, wind, flow, born, keys = plume
+        wind = wind.reshape(*born.shape, *wind.shape[1:])
         first = (jnp.cumsum(born).reshape(born.shape) - born) % slots
         slot = jnp.arange(slots)
 
@@ -89,19 +105,27 @@ def _simulate(
             *kicks, birth = _draws(key, slot)
             x, y = jnp.where(fresh, v["source.x"], old.x), jnp.where(fresh, v["source.y"], old.y)
             flown = jnp.where(fresh, birth * dt, dt)
-            around = corners(jnp, x, y, box, (NODES, NODES))
-            u, w = (sum(pick(part, node) * share for node, share in around) for part in wind)
+            if flow:
+                u, w = walled.velocity(jnp, partial(pick, wind), flow.blocked.shape, box, x, y)
+            else:
+                around = corners(jnp, x, y, box, (NODES, NODES))
+                u, w = (sum(pick(part, node) * share for node, share in around) for part in wind)
             scatter = jnp.sqrt(24 * v["puffs.diffusivity"] * flown)
             # Adams-Bashforth: second order for one look-up. Euler's method would spiral out of an eddy.
-            x += flown * jnp.where(fresh, u, 1.5 * u - 0.5 * old.u) + scatter * (kicks[0] - 0.5)
-            y += flown * jnp.where(fresh, w, 1.5 * w - 0.5 * old.v) + scatter * (kicks[1] - 0.5)
+            dx = flown * jnp.where(fresh, u, 1.5 * u - 0.5 * old.u) + scatter * (kicks[0] - 0.5)
+            dy = flown * jnp.where(fresh, w, 1.5 * w - 0.5 * old.v) + scatter * (kicks[1] - 0.5)
+            x, y, gone = walled.carry(flow, box, x, y, dx, dy) if flow else (x + dx, y + dy, False)
             if walls:
                 x, y = 2 * jnp.clip(x, box[0], box[1]) - x, 2 * jnp.clip(y, box[2], box[3]) - y
             z = jnp.where(fresh, 0, old.z) + scatter * (kicks[2] - 0.5)
-            return _Slots(x, y, z, jnp.where(fresh, 0, old.age) + flown, u, w)
+            return _Slots(x, y, z, jnp.where(gone, 1e6, jnp.where(fresh, 0, old.age) + flown), u, w)
 
         def frame(now: _Slots, steps: tuple[Array, ...]) -> tuple[_Slots, Array]:
-            after = jax.lax.scan(lambda old, step: (move(old, *step), None), now, steps)[0]
+            if flow:  # a whole field is dear, so one serves the frame
+                field = flow.modes @ steps[0][len(steps[0]) // 2]
+                after = jax.lax.scan(lambda old, step: (move(old, field, *step), None), now, steps[1:])[0]
+            else:
+                after = jax.lax.scan(lambda old, step: (move(old, *step), None), now, steps)[0]
             variance = v["puffs.radius"] ** 2 + v["puffs.growth"] * now.age
             peak = jnp.log(v["puffs.amount"]) - 1.5 * jnp.log(math.tau * variance) - now.z**2 / (2 * variance)
             peak = jnp.where((now.age < v["puffs.lifetime"]) & (v["source.present"] > 0), peak, GONE)
@@ -110,13 +134,15 @@ def _simulate(
         empty = _Slots(*[jnp.zeros(slots)] * 6)._replace(age=jnp.full(slots, 1e6, jnp.float32))
         return jax.lax.scan(frame, empty, (wind, first, born, keys))[1][-frames:], wind[-frames:, 0]
 
-    return PuffRecord(*jax.lax.map(one_plume, (values, wind, born, keys)))
+    return PuffRecord(*jax.lax.map(one_plume, (values, wind, flow, born, keys)))._replace(flow=flow)
 
 
 def window_size(scenario: Scenario) -> int:
     """How many puffs, next to each other along the wind, can reach one point."""
     puffs, speed = scenario.puffs, math.sqrt(math.prod(scenario.wind.speed))
     size = math.hypot(np.ptp(scenario.area.x), np.ptp(scenario.area.y))
+    if scenario.room:  # wakes gather them, and a plume may bend anywhere
+        return scenario.slots
     # Puffs that stay in the room lie as densely as if a slow wind crossed it once in their lifetime.
     speed = size / puffs.lifetime if puffs.walls else max(speed, size / puffs.lifetime / 2)
     age = min(puffs.lifetime, size / speed) / 2
@@ -144,17 +170,22 @@ def sort_puffs(scenario: Scenario, values: Values, record: PuffRecord) -> PuffRe
     counts = counts.reshape(*along.shape[:2], BINS + 1)
     ranks = (np.cumsum(counts, axis=-1) - counts // 2).astype(np.int32)
     ordered = jnp.take_along_axis(record.puffs, order[:, :, None].astype(np.int32), axis=-1, mode="promise_in_bounds")
-    return PuffRecord(ordered, record.wind, jnp.asarray(axis[..., None]), jnp.asarray(ranks))
+    return record._replace(puffs=ordered, axis=jnp.asarray(axis[..., None]), ranks=jnp.asarray(ranks))
 
 
 def sample(record: PuffRecord, window: int, box: Array, frame: Array, x: Array, y: Array) -> Array:
     """Concentration at points [trials, members]."""
     trial = jnp.broadcast_to(jnp.arange(len(x))[:, None], x.shape)
+
+    def total(puffs: Array) -> Array:
+        reaches = walled.reaches(jnp, record.flow, trial, box, puffs, x, y) if record.flow else True
+        return concentration(jnp, puffs, x, y, reaches)
+
     if record.ranks is None:
-        return concentration(jnp, record.puffs[trial, frame], x, y)
+        return total(record.puffs[trial, frame])
     first = jnp.maximum(record.ranks[trial, frame, stretch(jnp, record.axis, box, x, y).astype(int)] - window // 2, 0)
 
     def nearby(trial: Array, frame: Array, first: Array) -> Array:
         return jax.lax.dynamic_slice(record.puffs, (trial, frame, 0, first), (1, 1, 4, window))[0, 0]
 
-    return concentration(jnp, jax.vmap(jax.vmap(nearby))(trial, frame, first), x, y)
+    return total(jax.vmap(jax.vmap(nearby))(trial, frame, first))

@@ -2,8 +2,11 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
+
+from plumepilot_core.scan_match import Pose
 
 Polygon = Sequence[Sequence[float]]  # its corners
 
@@ -63,3 +66,24 @@ def cast(walls: np.ndarray, place: complex, angles: np.ndarray) -> np.ndarray:
     ranges, far_first = np.full(len(angles), math.inf), np.argsort(-distance)
     ranges[beam[far_first]] = distance[far_first]  # of several for one beam, the last is kept
     return ranges
+
+
+def cell_edges(free: np.ndarray) -> np.ndarray:
+    """The sides round the free cells, [y, x], joined into straight runs. The floor lies to the left of each."""
+    floor, parts = np.pad(free, 1), []
+    for cells, along, across in ((floor, 1, 1j), (floor.T, 1j, 1)):
+        for way in (1, -1):
+            changes = np.diff((np.diff(cells.astype(np.int8), axis=0) == way * (across / along).imag).astype(np.int8))
+            (row, begin), end = np.nonzero(changes == 1), np.nonzero(changes == -1)[1]
+            parts.append([row * across + (begin if way > 0 else end) * along, way * (end - begin) * along])
+    return np.hstack(parts)
+
+
+def scan(
+    walls: np.ndarray, pose: Pose, lidar: Any, random: np.random.Generator
+) -> tuple[np.ndarray, float, np.ndarray]:
+    """One turn of a scenario's `lidar`: its noisy points in the robot's frame; its first angle, and the true ranges."""
+    angles = random.uniform(0, math.tau / lidar.beams) + np.arange(lidar.beams) * math.tau / lidar.beams
+    ranges = cast(walls, pose.place, pose.heading + angles)
+    kept = (ranges < lidar.farthest) & (random.random(len(ranges)) >= lidar.dropped)
+    return (ranges * random.normal(1, lidar.noise, len(ranges)))[kept] * np.exp(1j * angles[kept]), angles[0], ranges

@@ -80,10 +80,10 @@ def interpolate(grid: Grid, layers: Array, box: Array, frame: Array, x: Array, y
     return total / (sum(share for _, share in around) + 1e-9)
 
 
-def share_free(grid: Grid, box: Array, x: Array, y: Array, dx: Array, dy: Array) -> Array:
-    """How much of a move can be made before it meets a blocked cell."""
-    nx, ny = grid.blocked.shape
+def share_free(blocked: Array, box: Array, x: Array, y: Array, dx: Array, dy: Array) -> Array:
+    """How much of a move can be made before it meets a blocked cell. `blocked` is [trials or 1, nx, ny]."""
+    trials, nx, ny = blocked.shape
     shares = jnp.arange(1, PROBES + 1)[:, None, None] / PROBES
     i = jnp.clip((x + shares * dx - box[0]) / (box[1] - box[0]) * nx, 0, nx - 1).astype(int)
     j = jnp.clip((y + shares * dy - box[2]) / (box[3] - box[2]) * ny, 0, ny - 1).astype(int)
-    return jnp.min(jnp.where(grid.blocked[i, j], shares - 1 / PROBES, 1), axis=0)
+    return jnp.min(jnp.where(blocked[jnp.arange(trials)[:, None], i, j], shares - 1 / PROBES, 1), axis=0)

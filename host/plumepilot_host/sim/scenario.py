@@ -1,16 +1,20 @@
 """Scenario files. Where a setting is [low, high], each trial draws its own value. See docs/scenarios.md."""
 
+import math
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
+from plumepilot_core.chassis import Chassis
 from plumepilot_core.errors import InputError, suggest
 from plumepilot_core.settings import Span, build, number, read_toml, span
+from plumepilot_host.arena import scenario as arenas
 
 FORMAT = 1
 SHIPPED = Path(__file__).parent.parent / "scenarios"
 MAX_PUFFS = 20_000  # alive at once
 MAX_RECORD = 20_000_000  # puffs times frames in one trial; 320 MB
+CELL, MOST_CELLS = 0.1, 90_000  # of the air in a room with walls
 
 
 @dataclass(frozen=True)
@@ -107,6 +111,38 @@ class Goal:
 
 
 @dataclass(frozen=True)
+class Vents:
+    """Where air enters and leaves a room with walls. By default, at its two ends along the wind."""
+
+    inlet: tuple[float, ...] = number((), -1000, 1000)
+    outlet: tuple[float, ...] = number((), -1000, 1000)
+    width: float = number(1.0, 0.1, 100)
+
+
+@dataclass(frozen=True)
+class Clear:
+    """Least distances from walls and obstacles."""
+
+    source: float = number(0.3, 0, 10)
+    start: float = number(0.3, 0, 10)
+
+
+@dataclass(frozen=True)
+class Body:
+    """The robot among obstacles: a rectangle with a rim."""
+
+    length: float = number(0.3, 0, 3)
+    width: float = number(0.25, 0, 3)
+    radius: float = number(0.0, 0, 2)
+    clearance: float = number(0.05, 0.01, 2)
+    stride: float = number(0.4, 0.05, 5)  # its longest move while it explores
+
+    @property
+    def chassis(self) -> Chassis:
+        return Chassis(self.length, self.width, self.radius, clearance=self.clearance)
+
+
+@dataclass(frozen=True)
 class Scenario:
     area: Area
     source: Source
@@ -118,6 +154,12 @@ class Scenario:
     anemometer: Anemometer
     robot: Robot
     goal: Goal
+    shapes: arenas.Shapes
+    vents: Vents
+    clear: Clear
+    body: Body
+    room: arenas.Room | None = None  # walls and obstacles, which the air flows round
+    lidar: arenas.Lidar | None = None  # with one, `eval` runs the whole mission
     name: str = ""
     about: str = ""
     frame: float = number(1.0, 0.05, 10)  # seconds between recorded states of the air
@@ -143,10 +185,33 @@ def scenario_names() -> list[str]:
 
 
 def load_scenario(name: str | Path) -> Scenario:
-    path = _find(str(name), Path())
-    scenario = replace(build(Scenario, _read(path, ()), path), name=path.stem)
+    """An arena or a ROS map gets the air, the robot and the sensors of `clutter`."""
+    if arenas.names_arena(str(name)):
+        path, own = arenas.read_arena(str(name))
+        table = _moved_out(_read(SHIPPED / "clutter.toml", ()))
+        table |= {part: own[part] for part in ("room", "shapes", "lidar") if part in own}
+    else:
+        path = _find(str(name), Path())
+        table = _read(path, ())
+    scenario = replace(build(Scenario, _fit_room(table, path), path), name=path.stem)
     _check(scenario, path)
     return scenario
+
+
+def site_of(room: arenas.Room, shapes: arenas.Shapes, path: Path) -> arenas.Site:
+    return arenas.make_site(arenas.ArenaScenario(room, shapes, arenas.Lidar(), arenas.Motors(), arenas.Trial()), path)
+
+
+def _fit_room(table: dict[str, Any], path: Path) -> dict[str, Any]:
+    """A room sets the area, in whole cells. The source and the start may be anywhere in it, unless they are given."""
+    if not isinstance(table.get("room"), dict):
+        return table
+    x0, x1, y0, y1 = site_of(build(arenas.Room, table["room"], path, "room."), arenas.Shapes(), path).box
+    nx, ny = (math.ceil(size / CELL - 1e-6) for size in (x1 - x0, y1 - y0))
+    if nx * ny > MOST_CELLS:
+        raise InputError(f"{path}: air is limited to a room whose box is {MOST_CELLS * CELL**2:g} m2; crop the room")
+    area = {"x": [float(x0), float(x0 + nx * CELL)], "y": [float(y0), float(y0 + ny * CELL)]}
+    return _merge(_merge({"source": area, "start": area}, table), {"area": area})
 
 
 def _find(name: str, base: Path) -> Path:
@@ -161,12 +226,30 @@ def _read(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
     if path.resolve() in children:
         raise InputError(f"{path}: 'base' leads back to this file")
     table = read_toml(path, FORMAT)
-    recording = table.get("recording")
-    if isinstance(recording, dict) and isinstance(recording.get("file"), str) and recording["file"]:
-        recording["file"] = str(path.parent / recording["file"])
+    for section, name in ((table.get("recording"), "file"), (table.get("room"), "map")):
+        if isinstance(section, dict) and isinstance(section.get(name), str) and section[name]:
+            section[name] = str(path.parent.resolve() / section[name])
     if "base" not in table:
         return table
-    merged = _read(_find(str(table.pop("base")), path.parent), (*children, path.resolve())) | {"about": ""}
+    base = _read(_find(str(table.pop("base")), path.parent), (*children, path.resolve())) | {"about": ""}
+    return _merge(_moved_out(base) if _has_own_walls(table) else base, table)
+
+
+def _has_own_walls(table: dict[str, Any]) -> bool:
+    return isinstance(table.get("room"), dict) and bool(table["room"].keys() & {"size", "walls", "map"})
+
+
+def _moved_out(base: dict[str, Any]) -> dict[str, Any]:
+    """Without what belongs to its own room."""
+    kept = {name: section for name, section in base.items() if name not in ("room", "shapes", "vents")}
+    for name in ("source", "start"):
+        if isinstance(kept.get(name), dict):
+            kept[name] = {part: value for part, value in kept[name].items() if part not in ("x", "y")}
+    return kept
+
+
+def _merge(base: dict[str, Any], table: dict[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
     for name, value in table.items():
         both = isinstance(value, dict) and isinstance(merged.get(name), dict)
         merged[name] = merged[name] | value if both else value
@@ -183,6 +266,7 @@ def _check(scenario: Scenario, path: Path) -> None:
         raise InputError(f"{path}: 'start' must lie in the area, 'robot.clearance' or more from its edges")
     if scenario.gas.haze.high and not puffs.level.low:
         raise InputError(f"{path}: 'gas.haze' is a share of 'puffs.level', so that must be given")
+    _check_room(scenario, path)
     if scenario.recording.file:
         return
     if scenario.slots > MAX_PUFFS or scenario.slots * scenario.frames > MAX_RECORD:
@@ -194,3 +278,18 @@ def _check(scenario: Scenario, path: Path) -> None:
         raise InputError(f"{path}: 'puffs.level' is measured 1 m downwind, but 'puffs.lifetime' ends before that")
     if scenario.wind.model == "farrell" and scenario.wind.speed.high > 3:
         raise InputError(f"{path}: the 'farrell' wind is stable up to 3 m/s; use 'waves' for more")
+
+
+def _check_room(scenario: Scenario, path: Path) -> None:
+    body, vents = scenario.body, scenario.vents
+    if not (body.radius or (body.length and body.width)):
+        raise InputError(f"{path}: [body] needs a 'radius', or a 'length' and a 'width'")
+    if {len(vents.inlet), len(vents.outlet)} not in ({0}, {2}):
+        raise InputError(f"{path}: 'vents.inlet' and 'vents.outlet' go together, each as [x, y]")
+    if not scenario.room:
+        if vents.inlet or scenario.shapes.count.high or (scenario.lidar and not scenario.recording.file):
+            raise InputError(f"{path}: [vents], [shapes] and [lidar] need a [room], such as size = [8, 6]")
+    elif scenario.recording.file:
+        raise InputError(f"{path}: a recording has obstacles of its own, so remove [room]")
+    elif scenario.wind.model != "waves" or scenario.wind.shift.high or scenario.puffs.walls:
+        raise InputError(f"{path}: in a [room], 'wind.model' is waves, with no 'wind.shift' and no 'puffs.walls'")

@@ -12,6 +12,7 @@ from plumepilot_core.arrays import Array
 from plumepilot_core.parts import NOISES
 from plumepilot_host.sim import puffs
 from plumepilot_host.sim.draw import Purpose, Values, draw_air, draw_robot, generators
+from plumepilot_host.sim.layout import Layout, recorded_layout
 from plumepilot_host.sim.recording import Grid, load_grid
 from plumepilot_host.sim.scenario import Scenario
 
@@ -37,6 +38,7 @@ class Setup:
     needs_arrival: bool
     needs_declaration: bool
     window: int = 0
+    guided: bool = False  # by a mission with a lidar: nothing stops its moves, and a contact is a collision
 
 
 @jax.tree_util.register_dataclass
@@ -62,6 +64,7 @@ class Trials:
 class Air(NamedTuple):
     values: Values
     record: puffs.PuffRecord | Grid
+    layouts: Sequence[Layout] = ()  # in a room with walls
 
 
 def batch_size(scenario: Scenario, most: int = 50) -> int:
@@ -77,7 +80,15 @@ def make_air(scenario: Scenario, purpose: Purpose, seed: int, numbers: Sequence[
     randoms = generators(purpose, seed, numbers, 0)
     values = draw_air(scenario, randoms)
     if scenario.recording.file:
-        return Air(values, load_grid(Path(scenario.recording.file)))
+        grid = load_grid(Path(scenario.recording.file))
+        return Air(
+            values, grid, [recorded_layout(scenario, np.asarray(grid.blocked))] * len(numbers) if scenario.lidar else ()
+        )
+    if scenario.room:
+        from plumepilot_host.sim.furnish import furnish
+
+        layouts, flowing = furnish(scenario, values, randoms, puffs.step_times(scenario).ravel())
+        return Air(values, puffs.simulate(scenario, values, randoms, flowing), layouts)
     record = puffs.simulate(scenario, values, randoms)
     if sort and puffs.window_size(scenario) < scenario.slots:
         record = puffs.sort_puffs(scenario, values, record)
@@ -90,7 +101,9 @@ def make_trials(
     """The numbered trials. Training passes `air` to set new robots down in plumes that it already has."""
     air = air or make_air(scenario, purpose, seed, numbers)
     randoms = generators(purpose, seed, numbers, 1)
-    blocked = np.asarray(air.record.blocked) if isinstance(air.record, Grid) else None
+    blocked: list[np.ndarray | None] = [layout.no_start for layout in air.layouts] or [
+        np.asarray(air.record.blocked) if isinstance(air.record, Grid) else None
+    ] * len(numbers)
     values = air.values | draw_robot(scenario, air.values, randoms, blocked)
     rows = scenario.goal.steps + 1
     uniform = np.stack([random.random((rows, NOISES + 2, 1), np.float32) for random in randoms], axis=2)
@@ -111,3 +124,10 @@ def make_trials(
 def until_declared(trials: Trials) -> Trials:
     """The same trials, going on after the arrival until the tracker has declared as well."""
     return replace(trials, setup=replace(trials.setup, needs_declaration=True))
+
+
+def solid_cells(trials: Trials) -> np.ndarray | None:
+    """[nx, ny]: the first trial's walls, if it has any."""
+    if isinstance(air := trials.air, Grid):
+        return np.asarray(air.blocked)
+    return np.reshape(air.flow.runs[0, 0] > air.flow.runs[0, 1], air.flow.blocked.shape[1:]) if air.flow else None

@@ -58,9 +58,11 @@ def _mean_wind(wind: Values, times: Array) -> Array:
 
 
 @jax.jit
-@partial(jax.vmap, in_axes=(0, 0, None, None, None, None))
-def _waves(wind: Values, draws: Array, times: Array, x: Array, y: Array, eddy: Array) -> Array:
-    """Gusts as a sum of shear waves: free of divergence, and equally strong everywhere and in each component."""
+def shear_waves(wind: Values, draws: Array, times: Array, x: Array, y: Array) -> tuple[Array, Array]:
+    """Gusts that are free of divergence, and equally strong everywhere and in each component.
+
+    They are the product of swings, [times, 2 WAVES], and shapes, [2 WAVES, 2, points].
+    """
     direction = (jnp.arange(WAVES) + draws[0]) * (math.tau / WAVES)
     number = math.tau / wind["wavelength"] * 2 ** (2 * draws[1] - 1)
     frequency = math.tau / wind["period"] * 2 ** (2 * draws[2] - 1)
@@ -69,7 +71,14 @@ def _waves(wind: Values, draws: Array, times: Array, x: Array, y: Array, eddy: A
     shapes = jnp.concatenate([across * jnp.cos(phase)[:, None], across * jnp.sin(phase)[:, None]])
     clock = times[:, None] * frequency + math.tau * draws[3]
     swings = jnp.concatenate([jnp.cos(clock), jnp.sin(clock)], axis=1)
-    gusts = jnp.tensordot(swings * (wind["gusts"] * wind["speed"] * 2 / WAVES**0.5), shapes, 1)
+    return swings * (wind["gusts"] * wind["speed"] * 2 / WAVES**0.5), shapes
+
+
+@jax.jit
+@partial(jax.vmap, in_axes=(0, 0, None, None, None, None))
+def _waves(wind: Values, draws: Array, times: Array, x: Array, y: Array, eddy: Array) -> Array:
+    swings, shapes = shear_waves(wind, draws, times, x, y)
+    gusts = jnp.tensordot(swings, shapes, 1)
     return gusts + (_mean_wind(wind, times)[..., None] if eddy is None else wind["speed"] * wind["spin"] * eddy)
 
 

@@ -10,7 +10,7 @@ from plumepilot_core.arrays import Array
 from plumepilot_core.declare import Verdict
 from plumepilot_core.geometry import distance_to_move, norm, rotate, share_inside, wrap
 from plumepilot_core.parts import Action, Observation
-from plumepilot_host.sim import puffs, recording, sensors
+from plumepilot_host.sim import puffs, recording, sensors, walls
 from plumepilot_host.sim.trials import Trials
 from plumepilot_host.sim.wind import NODES, corners, pick
 
@@ -71,6 +71,8 @@ def wind_at(trials: Trials, time: Array, x: Array, y: Array) -> tuple[Array, ...
     air, frame = trials.air, _frame(trials, time)
     if isinstance(air, recording.Grid):
         return tuple(recording.interpolate(air, air.wind[..., part], trials.area, frame, x, y) for part in (0, 1))
+    if air.flow:
+        return walls.wind(jnp, air.flow, jnp.arange(len(x))[:, None], air.wind, trials.area, frame, x, y)
     first = (jnp.arange(len(x))[:, None] * air.wind.shape[1] + frame) * 2 * NODES**2
     around, flat = corners(jnp, x, y, trials.area, (NODES, NODES)), air.wind.ravel()
     return tuple(sum(pick(flat, first + part * NODES**2 + node) * share for node, share in around) for part in (0, 1))
@@ -110,6 +112,14 @@ def observe(trials: Trials, robot: Robot, step: Array) -> Observation:
     return Observation(robot.concentration, wind_x, wind_y, x / size, y / size, heading)
 
 
+def _share_free(trials: Trials, x: Array, y: Array, dx: Array, dy: Array) -> Array:
+    if trials.setup.guided:
+        return jnp.ones_like(x)
+    air, share = trials.air, share_inside(jnp, x, y, dx, dy, trials.reachable)
+    blocked = air.blocked[None] if isinstance(air, recording.Grid) else air.flow and air.flow.blocked
+    return share if blocked is None else jnp.minimum(share, recording.share_free(blocked, trials.area, x, y, dx, dy))
+
+
 def advance(trials: Trials, old: Robot, action: Action, step: Array) -> Robot:
     """Turn, drive and dwell."""
     v, (x, y, heading), slip = trials.values, old.true, trials.noise.odometry[step]
@@ -118,11 +128,9 @@ def advance(trials: Trials, old: Robot, action: Action, step: Array) -> Robot:
     twist = 1 + v["robot.turn_error"] * (v["robot.turn_bias"] + slip[1]) / 2**0.5
     turn = wrap(jnp, action.heading - old.odometry.heading)
     heading = wrap(jnp, heading + turn * twist)
-    length = jnp.clip(action.length, 0, 1) * v["robot.max_step"]
+    length = (action.length if trials.setup.guided else jnp.clip(action.length, 0, 1)) * v["robot.max_step"]
     dx, dy = length * stretch * jnp.cos(heading), length * stretch * jnp.sin(heading)
-    share = share_inside(jnp, x, y, dx, dy, trials.reachable)
-    if isinstance(trials.air, recording.Grid):
-        share = jnp.minimum(share, recording.share_free(trials.air, trials.area, x, y, dx, dy))
+    share = _share_free(trials, x, y, dx, dy)
     dx, dy, length = share * dx, share * dy, share * length
 
     turning, driving = jnp.abs(turn) / v["robot.turn_rate"], length / v["robot.speed"]

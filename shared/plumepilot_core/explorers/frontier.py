@@ -119,11 +119,7 @@ class Frontier:
 
     def _choose(self, plan: FloorPlan, toll: np.ndarray) -> Generator[None, None, bool]:
         params, chassis = self._params, self._chassis
-        goals = np.flatnonzero((plan.cost < math.inf) & (toll < math.inf))
-        # The roomiest cell of each square of 3 x 3.
-        squares = goals // plan.width // 3 * plan.width + goals % plan.width // 3
-        order = np.lexsort((toll[goals], squares))
-        goals = goals[order][np.diff(squares[order], prepend=-1) > 0]
+        goals = plan.spread(np.flatnonzero((plan.cost < math.inf) & (toll < math.inf)), 3)
 
         radii = np.arange(1, params["sight"] / plan.cell - 0.9)[:, None]
         rays = plan.steps(radii * np.exp(1j * math.tau * np.arange(RAYS) / RAYS))[:, :, None]

@@ -1,0 +1,172 @@
+"""The measurements of the search in a furnished room in docs/results.md. Name parts to run only those.
+
+    python benchmarks/mission.py [clutter] [rivals] [outside] [homes] [robot] [stand-off] [obstacle] [cycle] [flow]
+
+`outside`, `homes` and `flow` need PLUMEPILOT_DATA. `clutter` and `cycle` are timed, so run them on a quiet machine.
+"""
+
+import math
+import os
+import sys
+import time
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+from results import rate, rows_of, table
+from runtime import EVERYTHING, launched, robots, scratch
+
+from plumepilot_host import importers
+from plumepilot_host.cli.evaluating import RIVALS
+from plumepilot_host.compute import in_parallel, keep_compiled_programs
+from plumepilot_host.demo import drive_emulated
+from plumepilot_host.emulator.builds import EMIR, Build, choose_build
+from plumepilot_host.emulator.faults import Fault
+from plumepilot_host.emulator.room import draw_room
+from plumepilot_host.processes import in_processes
+from plumepilot_host.sim.flow import Faces, Vent
+from plumepilot_host.sim.scenario import load_scenario
+
+ROBOTS = {"eMIR": EMIR, "TurtleBot3 with a lidar": choose_build("turtlebot3", ["lidar"])}
+OUTSIDE = {"wind-tunnel": "redvapor/setup_c.csv", "gaden": "gaden_corridor/corridor_1.npz"}
+
+
+def data(name: str) -> Path:
+    return Path(os.environ["PLUMEPILOT_DATA"], name)
+
+
+def compare(models: Sequence[str], scenario: str | Path, trials: int, measure: str = "median_seconds") -> None:
+    began, rows = time.monotonic(), rows_of(models, scenario, trials)
+    shares = "false_declaration_rate", "nothing_found_rate"
+    table(
+        [f"`{Path(scenario).stem}`", "Success %", measure, "Wrong %", "Nothing found %", "Collisions", "In its radius"],
+        (
+            [
+                f"`{r['model']}`",
+                rate(r),
+                f"{r[measure] or 0:.0f}",
+                *(f"{100 * r[s]:.1f}" for s in shares),
+                r["collisions"],
+                f"{r['within_uncertainty'] or 0:.2f}",
+            ]
+            for r in rows
+        ),
+    )
+    print(f"{trials} trials took {time.monotonic() - began:.0f} s\n", flush=True)
+
+
+def clutter() -> None:
+    compare(["plume"], "clutter", 500)
+
+
+def rivals() -> None:
+    compare(["surge-cast", "full-sweep"], "clutter", 500)
+    compare(["plume"], "clutter-none", 300)
+
+
+def outside() -> None:
+    with scratch() as folder:
+        for form, name in OUTSIDE.items():
+            imported = importers.with_lidar(importers.IMPORTERS[form](data(f"plume/{name}")))
+            importers.save_scenario(imported, folder / f"{form}.toml")
+            compare(["plume", *RIVALS], folder / f"{form}.toml", 200, "mean_steps")
+
+
+def homes() -> None:
+    for name in ("house", "tb_condo_2", "ipa_kitchen"):
+        compare(["plume"], data(f"lidar/maps/{name}.yaml"), 40)
+
+
+def _on_robots(stand_off: float, names: Iterable[str]) -> None:
+    def run(build: Build, seed: int) -> tuple[float, ...]:
+        with scratch() as folder:
+            drive = drive_emulated("plume", load_scenario("clutter"), seed, folder, build=build, stand_off=stand_off)
+        body = drive.rig.body
+        return math.inf if drive.error is None else drive.error, body.time, body.touched_wall, body.closest
+
+    def row(name: str, build: Build) -> list[object]:
+        error, seconds, touched, closest = np.array(list(in_parallel(lambda seed: run(build, seed), range(20)))).T
+        found = error <= 0.5
+        counts = f"{found.sum()} of 20", (~found & np.isfinite(error)).sum(), f"{np.median(seconds[found]):.0f}"
+        return [name, stand_off, *counts, int(touched.sum()), (closest < 0.15).sum()]
+
+    header = ["Robot", "Stand-off, m", "Found", "Wrong", "Median s", "Contacts", "Came within 0.15 m"]
+    table(header, (row(name, ROBOTS[name]) for name in names))
+
+
+def robot() -> None:
+    _on_robots(0, ROBOTS)
+
+
+def stand_off() -> None:
+    _on_robots(0.3, ["eMIR"])
+
+
+def _surprise(build: Build, seed: int) -> tuple[bool, bool]:
+    """A box is put down ahead of the robot as it drives. Gives whether it touched anything, and whether it got on."""
+    room, after, places = draw_room(load_scenario("clutter-none"), seed), 10 + 1.3 * seed, []
+
+    def put_down(virtual: object) -> None:
+        body = virtual.rig.body
+        if not body.faults and body.time > after and min(body.speeds) > 0.15:
+            body.faults = [Fault("obstacle", body.time, math.inf)]
+        places.extend([complex(*body.pose[:2])] * bool(body.faults))
+
+    with scratch() as folder:
+        rig = robots.run_virtual(folder, room, put_down, build=build, mission={"time_limit": after + 50})[1]
+    return rig.body.touched_wall, np.abs(np.subtract(places, places[0])).max() > 1
+
+
+def obstacle() -> None:
+    rows = ((name, np.sum(list(in_processes(_surprise, [(b, n) for n in range(20)])), 0)) for name, b in ROBOTS.items())
+    table(["Robot", "Contacts, of 20", "Went on with its search"], ([name, *counts] for name, counts in rows))
+
+
+def cycle() -> None:
+    """Five minutes each on the real clock: with no source it plans most, and with a stand-off it computes most."""
+
+    def row(scenario: str, stand_off: float) -> list[object]:
+        room = draw_room(load_scenario(scenario), 1)
+        timing = launched(lambda *_: None, room, True, EVERYTHING, stand_off=stand_off, time_limit=300)
+        return [
+            scenario,
+            stand_off,
+            f"{timing['cycles']:.0f}",
+            *(f"{1000 * timing[p]:.1f}" for p in ("median", "p99", "longest")),
+        ]
+
+    header = ["Scenario", "Stand-off", "Cycles", "Median, ms", "99th percentile", "Longest"]
+    table(header, (row(*case) for case in (("clutter-none", 0), ("clutter", 0.3))))
+
+
+def flow() -> None:
+    """Against GADEN's CFD, given its walls, its two vents and the speed in its inlet."""
+    with np.load(data(f"plume/{OUTSIDE['gaden']}")) as file:
+        theirs, free = file["wind_mps"][..., :2] @ [1, 1j], ~file["occupied"].astype(bool)
+    faces = Faces(free, open_edges=False)
+    field = faces.with_wakes(faces.vented(Vent(26, 10), Vent(150 + 39j, 10)), 0.1) * theirs[21:31, 0].imag.mean()
+    ours = faces.in_cells(field)
+    parts = {"Everywhere": free, "The jet, above 0.5 m/s": np.abs(theirs) > 0.5, "The two far bays": free & False}
+    parts["The two far bays"][51:, :27] = free[51:, :27]
+    rows = (
+        [
+            name,
+            *(f"{np.abs(v[cells]).mean():.2f}" for v in (theirs, ours, ours - theirs)),
+            f"{np.median(np.abs(np.angle(ours * theirs.conj(), deg=True))[cells]):.0f}",
+        ]
+        for name, cells in parts.items()
+    )
+    table(["Cells", "GADEN's speed, m/s", "Ours", "Mean difference", "Median angle, degrees"], rows)
+    print(f"The most that a cell makes or loses: {np.abs(faces.outflow @ field)[free.ravel()].max():.0e} m/s\n")
+
+
+PARTS = {
+    part.__name__.replace("_", "-"): part
+    for part in (clutter, rivals, outside, homes, robot, stand_off, obstacle, cycle, flow)
+}
+
+if __name__ == "__main__":
+    keep_compiled_programs()
+    for name in sys.argv[1:] or PARTS:
+        print(f"## {name}\n", flush=True)
+        PARTS[name]()

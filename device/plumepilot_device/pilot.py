@@ -1,0 +1,96 @@
+"""From samples and scans to moves. It touches no device, so a log can be played through it again."""
+
+import cmath
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from plumepilot_core import Move, Tracker, signal
+from plumepilot_core.geometry import share_inside
+from plumepilot_core.mission.blind import BlindSearch
+from plumepilot_core.mission.routes import Pieces
+from plumepilot_core.mission.search import RoomSearch
+from plumepilot_core.model import Model
+from plumepilot_core.scan_match import Pose
+from plumepilot_core.stand_off import StandOff
+from plumepilot_device.config import Config
+from plumepilot_device.log_writer import Record
+
+FIT = 3.0  # metres: half the side of the square that a stand-off fits the source in, when a lidar finds the trail
+
+
+class Sample(NamedTuple):
+    """All that a decision depends on, besides the samples before it."""
+
+    time: float
+    level: float  # the gas sensor's count
+    wind: tuple[float, float]
+    pose: tuple[float, ...]
+
+
+class Decision(NamedTuple):
+    baseline: float
+    concentration: float
+    move: Move | None  # None when the whole room is searched
+
+
+class Pilot:
+    def __init__(self, config: Config, model: Model, mapping: bool) -> None:
+        """A `mapping` one runs the lidar's mission round its tracker."""
+        assert config.gas and config.gas.baseline is not None
+        self._box, self._gas, self._mission, self._model = config.area.box, config.gas, config.mission, model
+        self.baseline, self._haze, self._taken = config.gas.baseline, None, 0
+        self._sample = Sample(0.0, 0.0, (0.0, 0.0), (config.start.x, config.start.y, 0.0))
+        self.search: RoomSearch | BlindSearch | None = None
+        if mapping and model.kind.blind:
+            self._begin(self._box)
+            self.search = BlindSearch(self, config.chassis, self._box)
+        elif mapping:
+            sizes = self._mission.max_step, max(self._mission.stride, self._mission.max_step)
+            self.search = RoomSearch(self._on_new_trail, config.chassis, *sizes, self._box, self._mission.stand_off)
+        else:
+            self._begin(self._box)
+
+    def _begin(self, box: tuple[float, ...]) -> None:
+        mission, self._stand_off = self._mission, None
+        self._tracker = Tracker(self._model, mission.max_step, mission.seed)
+        if mission.stand_off:
+            self._stand_off = StandOff(box, mission.stand_off, self.baseline, self._gas.lag, mission.dwell)
+
+    def _on_new_trail(self) -> "Pilot":
+        _, _, wind, (x, y, _) = self._sample
+        middle, (x0, x1, y0, y1) = complex(x, y) - cmath.rect(FIT / 2, math.atan2(wind[1], wind[0])), self._box
+        x, y = min(max(middle.real, x0), x1), min(max(middle.imag, y0), y1)
+        self._begin((max(x0, x - FIT), min(x1, x + FIT), max(y0, y - FIT), min(y1, y + FIT)))
+        return self
+
+    def step(self, concentration: float, wind: Sequence[float], pose: Sequence[float]) -> Move:
+        """As a tracker's, but with the stand-off."""
+        move = self._tracker.step(concentration, wind, pose)
+        if not self._stand_off:
+            return move
+        self._stand_off.observe(*self._sample)
+        return self._stand_off.steer(move)
+
+    def look(self, scan: Record) -> None:
+        if self.search:
+            x, y, heading = scan["pose"]
+            self.search.routes.look(Pose(complex(x, y), heading), np.array(scan["ranges"]) / 1000)
+
+    def decide(self, sample: Sample, left: float) -> Pieces[Decision]:
+        baseline, self._sample = self.baseline, sample
+        if self._gas.follow_haze:
+            haze = sample.level if self._haze is None else self._haze
+            self._haze, baseline = signal.follow_haze(np, haze, sample.level, baseline, self._taken)
+        self._taken += 1
+        concentration = float(signal.rescale(np, sample.level, baseline))
+        if self.search:
+            planned = yield from self.search.decide(concentration, sample.wind, sample.pose, left)
+            return Decision(float(baseline), concentration, planned)
+        move = self.step(concentration, sample.wind, sample.pose)
+        dx, dy = move.length * math.cos(move.heading), move.length * math.sin(move.heading)
+        share = float(share_inside(np, sample.pose[0], sample.pose[1], dx, dy, self._box))
+        return Decision(float(baseline), concentration, replace(move, length=share * move.length))
