@@ -73,7 +73,7 @@ class Pilot:
         if not self._stand_off:
             return move
         self._stand_off.observe(*self._sample)
-        return self._stand_off.steer(move)
+        return self._stand_off.steer(move, self.search.routes.free_lengths if self.search else None)
 
     def look(self, scan: Record) -> None:
         if self.search:

@@ -67,9 +67,12 @@ def find_source(config: Config, pilot: Pilot, log: RunLog) -> motion.Steps[Outco
     began = state.time
     while True:
         state, sample = yield from mapping(observe(state, mission.dwell), pilot, log)
+        if pilot.search and not pilot.search.routes.grid.evidence.size:
+            continue  # the stop was too short for a scan
         left = min(
             mission.time_limit - (sample.time - began), (mission.distance_limit - state.travelled) / mission.speed
         )
+        left -= mission.dwell + mission.stride / mission.speed  # at the next decision
         state, (baseline, concentration, decided) = yield from standing(state, pilot.decide(sample, left))
         move, doing = (
             decided or Move(sample.pose[2], 0.0),
@@ -83,9 +86,9 @@ def find_source(config: Config, pilot: Pilot, log: RunLog) -> motion.Steps[Outco
         if move.source:
             place = f"({move.source[0]:.2f}, {move.source[1]:.2f}) m, within about {move.uncertainty:.2f} m"
             return Outcome(Status.FOUND, f"Source at {place}", move.source, move.uncertainty)
-        if not decided:
+        if pilot.search and not decided:
             boxed_in = "The robot found nowhere to go; give it room, and check [area] and [footprint]"
-            return Outcome(Status.NOT_FOUND, "Searched, nothing found" if state.travelled > 0.05 else boxed_in)
+            return Outcome(Status.NOT_FOUND, pilot.search.ending if state.travelled > 0.05 else boxed_in)
         state = yield from mapping(motion.move(state, move.heading, move.length, mission, config.area.box), pilot, log)
 
 

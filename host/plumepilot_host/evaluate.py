@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from plumepilot_core import Tracker
+from plumepilot_core import InputError, Tracker
 from plumepilot_core.model import Model, load_model
 from plumepilot_host import own_tracker
 from plumepilot_host.compute import in_parallel, keep_compiled_programs
@@ -65,6 +65,8 @@ def outcomes(model: str, scenario: Scenario, score: Score, present: np.ndarray, 
 
 
 def _load(name: str) -> Model | own_tracker.Factory:
+    if name == FULL_SWEEP:
+        raise InputError(f"{name} needs a scenario with a [lidar], such as clutter")
     if own_tracker.names_python(name):
         return own_tracker.load_factory(name)
     model = load_model(name)

@@ -5,6 +5,7 @@ the robot passes scalars, and the host passes [trials, members] arrays through t
 what lets XLA use the processor's vector lanes.
 """
 
+import math
 from typing import Any, TypeAlias
 
 Namespace: TypeAlias = Any  # numpy or jax.numpy
@@ -12,6 +13,12 @@ Array: TypeAlias = Any  # a float, or an array of either kind
 Params: TypeAlias = dict[str, Array]
 
 TINY = 1e-9  # keeps divisions finite
+
+
+class Floats:
+    """The namespace for Python's own floats, as far as plain TSK rules need one."""
+
+    maximum, exp = max, math.exp
 
 
 def ease(old: Array, new: Array, rate: Array) -> Array:

@@ -4,27 +4,24 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from plumepilot_core.arrays import Params
 from plumepilot_core.errors import InputError, suggest
 from plumepilot_core.explorers import frontier, net, simple
 from plumepilot_core.explorers.net import Design
+from plumepilot_core.layers import format_layer, read_layer
 from plumepilot_core.lidar import SECTORS
 from plumepilot_core.model_folder import (
     EXPLORER_KINDS,
     find_model,
     format_about,
     format_settings,
-    read_about,
+    read_about_of,
     read_settings,
 )
 from plumepilot_core.parts import Variable
-from plumepilot_core.rule_table import shortest
-from plumepilot_core.tables import format_table, key, read_table
 
 SETTINGS = {"frontier": frontier.SETTINGS, "wall-follower": simple.WALL_SETTINGS}
-MOST_HIDDEN, LARGEST = 64, 1e6
+MOST_HIDDEN = 64
 INPUTS = tuple(
     Variable(f"sector{n}", net.NEAREST, net.FARTHEST, "m", f"nearest return about {36 * n} degrees to the left", "")
     for n in range(SECTORS)
@@ -52,15 +49,14 @@ class ExplorerModel:
 
 def load_explorer_model(name: str | Path) -> ExplorerModel:
     folder = find_model(name)
-    about = read_about(folder)
-    if (kind := about["kind"]) not in EXPLORER_KINDS:
-        raise InputError(f"{folder.name} tracks plumes, and an explorer is needed here, such as `explorer`")
+    about = read_about_of(folder, EXPLORER_KINDS, "an explorer, such as `explorer`,")
+    kind = about["kind"]
     if kind != "net":
         params = read_settings(folder, SETTINGS[kind]) if kind in SETTINGS else {}
         return ExplorerModel(kind, params, training=about["training"])
     model = ExplorerModel(kind, {}, _design(folder / "model.json", about), about["training"])
     for layer, takes, gives in zip(net.LAYERS, model.units, model.units[1:], strict=False):
-        model.params[layer] = _read_layer(folder / f"{layer}.csv", [*takes, "bias"], gives)
+        model.params[layer] = read_layer(folder / f"{layer}.csv", takes, gives)
     return model
 
 
@@ -74,16 +70,6 @@ def _design(path: Path, about: dict[str, Any]) -> Design:
     return Design(hidden, inputs, outputs)
 
 
-def _read_layer(path: Path, takes: list[str], gives: list[str]) -> np.ndarray:
-    header, rows = read_table(path, ["input", *gives])
-    if extra := set(header) - {"input", *gives}:
-        raise InputError(f"{path}: the column {min(extra)!r} is no unit of this layer, as model.json has it")
-    named = {key(row.text("input")): row for row in rows}
-    if len(rows) != len(takes) or named.keys() != set(takes):
-        raise InputError(f"{path}: needs one row for each of {', '.join(takes)}")
-    return np.array([[named[name].number(unit, -LARGEST, LARGEST) for unit in gives] for name in takes], np.float32)
-
-
 def explorer_files(model: ExplorerModel) -> dict[str, str]:
     files: dict[str, str] = {}
     more: dict[str, Any] = {}
@@ -93,6 +79,5 @@ def explorer_files(model: ExplorerModel) -> dict[str, str]:
         more = dict(zip(("hidden", "input_function", "drives"), model.design, strict=True))
         more |= {"inputs": [each.listed for each in INPUTS], "outputs": [each.listed for each in model.outputs]}
         for layer, takes, gives in zip(net.LAYERS, model.units, model.units[1:], strict=False):
-            rows = zip([*takes, "bias"], model.params[layer], strict=True)
-            files[f"{layer}.csv"] = format_table([["input", *gives], *([n, *map(shortest, row)] for n, row in rows)])
+            files[f"{layer}.csv"] = format_layer(model.params[layer], takes, gives)
     return files | {"model.json": format_about(model.kind, EXPLORER_KINDS[model.kind], more, model.training)}

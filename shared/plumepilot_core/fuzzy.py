@@ -15,6 +15,11 @@ class Rule(NamedTuple):
     slopes: tuple[dict[int, Array], ...]  # for each output, by the input's index
     log_weight: Array
 
+    def in_floats(self) -> "Rule":
+        sets = {d: (float(centre), float(width)) for d, (centre, width) in self.sets.items()}
+        slopes = tuple({d: float(k) for d, k in some.items()} for some in self.slopes)
+        return Rule(sets, tuple(map(float, self.constants)), slopes, float(self.log_weight))
+
 
 def tsk(xp: Namespace, rules: Sequence[Rule], x: Sequence[Array]) -> tuple[list[Array], list[Array]]:
     """The outputs, and each rule's share in them."""

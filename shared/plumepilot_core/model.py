@@ -9,10 +9,10 @@ import numpy as np
 from plumepilot_core.arrays import Params
 from plumepilot_core.errors import InputError
 from plumepilot_core.files import read_bytes
-from plumepilot_core.model_folder import find_model, format_about, format_settings, read_about, read_settings
+from plumepilot_core.model_folder import find_model, format_about, format_settings, read_about_of, read_settings
 from plumepilot_core.network import Network
 from plumepilot_core.parts import Kind, Variable
-from plumepilot_core.rule_table import format_rules, read_rules
+from plumepilot_core.rule_table import Table, check_count, format_rules, read_rules
 from plumepilot_core.search import settings_of
 from plumepilot_core.trackers import KINDS
 
@@ -26,6 +26,11 @@ class Model:
     rule_names: tuple[str, ...] = ()
     training: dict[str, Any] = field(default_factory=dict)
     network: bytes = b""  # an ONNX file, in place of the rule table
+
+    @property
+    def table(self) -> Table | None:
+        layout = self.kind.rules
+        return Table(self.kind.name, layout, self.rule_names, self.params) if layout and not self.network else None
 
     def need_table(self, use: str) -> None:
         if self.network:
@@ -52,11 +57,7 @@ def load_model(name: str | Path) -> Model:
     if kind.rules is None:
         return Model(kind, params, (), about["training"])
     names, arrays = read_rules(folder / "rules.csv", kind.rules)
-    if about.get("rules") != len(names):
-        raise InputError(
-            f"{folder / 'rules.csv'}: has {len(names)} rules, but model.json says {about.get('rules')!r}. "
-            "If you added or removed a rule, change 'rules' there; if not, the table is damaged"
-        )
+    check_count(folder / "rules.csv", len(names), about.get("rules"))
     return Model(kind, params | arrays, names, about["training"])
 
 
@@ -77,9 +78,8 @@ def _describe(variables: tuple[Variable, ...]) -> list[dict[str, Any]]:
 
 
 def _read_about(folder: Path) -> dict[str, Any]:
-    about, path = read_about(folder), folder / "model.json"
-    if (kind := about["kind"]) not in KINDS:
-        raise InputError(f"{folder.name} explores rooms, and a plume tracker is needed here, such as `plume`")
+    about, path = read_about_of(folder, KINDS, "a plume tracker, such as `plume`,"), folder / "model.json"
+    kind = about["kind"]
     if layout := KINDS[kind].rules:
         # The ranges are part of the tracker's code, so an edit here would silently do nothing.
         for part, variables in (("inputs", layout.inputs), ("outputs", layout.outputs)):

@@ -1,18 +1,65 @@
 """rules.csv: one row for each rule. In memory, as in the file, a cell that a rule does not use is blank (NaN)."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from plumepilot_core.arrays import Params
+from plumepilot_core.arrays import Array, Floats, Namespace, Params
 from plumepilot_core.errors import InputError, suggest
-from plumepilot_core.fuzzy import Rule
-from plumepilot_core.parts import RuleLayout
+from plumepilot_core.fuzzy import Rule, tsk
+from plumepilot_core.parts import RuleLayout, Setting, Variable
 from plumepilot_core.tables import as_text, format_table, key, read_table
 
 NOTES = ("note", "remark", "comment")  # columns for the reader; any other unknown one may be a typing slip
 LARGEST = 1e6  # keeps every product finite in float32
+
+
+@dataclass(frozen=True)
+class Table:
+    """One rule table of any model: what `rules` words, `export` writes and tuning changes."""
+
+    name: str
+    layout: RuleLayout
+    rule_names: tuple[str, ...]
+    params: Params
+
+    @cached_property
+    def _runnable(self) -> Params:
+        params = runnable({name: np.asarray(value, float) for name, value in self.params.items()})
+        if "rules" in params:  # Python's own floats are several times faster than numpy's, one at a time
+            params["rules"] = [rule.in_floats() for rule in params["rules"]]
+        return params
+
+    def infer(self, inputs: Sequence[Array] | Array) -> list[Array]:
+        """The outputs, before their limits. Each input is a number, or an array of readings."""
+        return self.layout.table(Floats if type(inputs[0]) is float else np, self._runnable, inputs)[0]
+
+
+def _plain(xp: Namespace, params: Params, inputs: list[Array]) -> tuple[list[Array], list[Array]]:
+    return tsk(xp, params["rules"], inputs)
+
+
+def plain_layout(inputs: tuple[Variable, ...], outputs: tuple[Variable, ...], most_rules: int) -> RuleLayout:
+    """Of weighted TSK rules."""
+    weight = Setting("weight", 1, 1 / LARGEST, LARGEST, "", "factor on the rule's firing")
+    return RuleLayout(inputs, outputs, (weight,), most_rules, _plain)
+
+
+def identifier(words: str) -> str:
+    """A name that any program takes."""
+    return re.sub("[^A-Za-z0-9]+", "_", words)[:40].rstrip("_")
+
+
+def check_count(path: Path, found: int, stated: object) -> None:
+    if stated != found:
+        raise InputError(
+            f"{path}: has {found} rules, but model.json says {stated!r}. "
+            "If you added or removed a rule, change 'rules' there; if not, the table is damaged"
+        )
 
 
 def cells(layout: RuleLayout) -> Iterator[tuple[str, str, tuple[int, ...]]]:

@@ -7,7 +7,7 @@ when one place is left. A nose cannot sense a source from upwind, so this lowers
 
 import math
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -91,15 +91,21 @@ class StandOff:
         plume = LEVELS.ravel()[level] * self._plume(x - self.x[cell], y - self.y[cell], SPREADS.ravel()[spread])
         return np.log1p(np.log(np.minimum(1 + plume, FULL_SCALE / self.baseline)).var(axis=1) / MISFIT**2) / 2
 
-    def steer(self, wanted: Move) -> Move:
-        """The tracker's move, or a safer or more telling one; with the source, once the fit is sure of it."""
+    def steer(self, wanted: Move, free_lengths: Callable[[np.ndarray, float], np.ndarray] | None = None) -> Move:
+        """The tracker's move, or a safer or more telling one; with the source, once the fit is sure of it.
+
+        `free_lengths` gives how far, up to a length, the way is clear along each of some unit vectors x + iy.
+        """
         headings = wanted.heading + HEADINGS[:, None]
         dx, dy = wanted.length * np.cos(headings), wanted.length * np.sin(headings)
+        reach = LOOK * share_inside(np, self.place[0], self.place[1], LOOK * dx, LOOK * dy, self.box)
         share = share_inside(np, self.place[0], self.place[1], dx, dy, self.box)
+        if free_lengths:
+            reach = free_lengths(np.exp(1j * headings[:, 0]), LOOK * wanted.length)[:, None] / wanted.length
+            share = np.minimum(reach, 1)
         x, y = self.x - self.place[0] - share * dx / 2, self.y - self.place[1] - share * dy / 2
         nearest = distance_to_move(np, x, y, share * dx / 2, share * dy / 2)  # over the second half of the move
         risk = np.clip((self.distance + MARGIN - nearest) / (2 * MARGIN), 0, None) @ self.chance
-        reach = LOOK * share_inside(np, self.place[0], self.place[1], LOOK * dx, LOOK * dy, self.box)
         information = self._information(self.place[0] + reach * dx, self.place[1] + reach * dy)
         worth = LOYALTY * np.cos(HEADINGS) + CURIOSITY * information - CAUTION * risk - WALL * (share[:, 0] < 0.5)
         heading = float(headings[np.argmax(worth), 0])

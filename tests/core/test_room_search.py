@@ -74,3 +74,13 @@ def test_a_declaration_stands_only_when_the_air_upwind_of_it_is_clean():
     assert last.source == pytest.approx((4, 2))
     assert not play(lambda: Upwind(4 + 2j), plume_from(1), most=40)[2].source
     assert play(lambda: Upwind(4 + 2j), plume_from(1), most=40, left=5)[2].source == (4, 2)
+
+
+def test_a_declaration_that_odor_upwind_told_against_is_never_reported():
+    def odor(n, place):
+        return (20 - abs(place.real - 3)) * (n < 14 and abs(place.imag - 2) < 1.2)
+
+    trackers = iter([Upwind(), Upwind(4 + 2j)])
+    _, doing, last = play(lambda: next(trackers, Upwind()), odor, most=900)
+    assert "checking" in doing
+    assert last is None

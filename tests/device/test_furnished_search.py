@@ -45,3 +45,18 @@ def test_a_box_put_down_in_its_way_is_not_touched_and_the_search_goes_on(tmp_pat
     assert any(event["blocked"] for event in run.gate)
     assert not rig.body.touched_wall
     assert max(math.dist(place, places[0]) for place in places) > 0.8
+
+
+def test_with_a_stand_off_it_does_not_linger_behind_the_crate(tmp_path):
+    outcome = run_virtual(
+        tmp_path, replace(make_room(), obstacles=CRATE), build=EMIR, mission=QUICK | {"stand_off": 0.3}
+    )[0]
+    assert math.dist(outcome.source, SOURCE) < 0.5
+
+
+@pytest.mark.parametrize("mission", [{"max_step": 2}, {"dwell": 0.1}])
+def test_it_sets_off_with_long_steps_or_short_stops(tmp_path, mission):
+    build, mission = choose_build("emir", ["a1"]), mission | {"time_limit": 15}
+    outcome, rig, _ = run_virtual(tmp_path, make_room(0), build=build, faults=["lidar-noisy"], mission=mission)
+    assert "time limit" in outcome.message
+    assert math.dist(rig.body.pose[:2], rig.body.room.start[:2]) > 0.3

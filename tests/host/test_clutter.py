@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from plumepilot_core import Move
+from plumepilot_core import InputError, Move
 from plumepilot_core.chassis import EMIR
 from plumepilot_core.explorer import EVERYWHERE
 from plumepilot_core.mission.routes import Routes
@@ -84,3 +84,9 @@ def test_a_tracker_can_be_trained_among_obstacles(tmp_path):
     )
     assert len(words) == 2
     assert (tmp_path / "m/rules.csv").read_text().count("\n") == 12
+
+
+def test_an_own_trackers_slip_is_named(tmp_path):
+    (tmp_path / "own.py").write_text("class Idle:\n  def __init__(self, **_): pass\n  def step(self, **_): pass")
+    with pytest.raises(InputError, match="must return an object"):
+        evaluate([f"{tmp_path}/own.py:Idle"], lab(tmp_path), 1)

@@ -11,6 +11,7 @@ from plumepilot_host.sim.flow import Faces, Vent
 from plumepilot_host.sim.puffs import GONE
 from plumepilot_host.sim.rays import to_sides
 from plumepilot_host.sim.scenario import load_scenario
+from plumepilot_host.sim.sensors import with_haze
 from plumepilot_host.sim.trials import make_air, make_trials, solid_cells
 
 SHORT = 'base = "clutter"\n[goal]\nseconds = 60\n'
@@ -86,7 +87,8 @@ def test_gas_goes_round_a_thin_wall_and_never_through_it(tmp_path):
     air, at = RecordedAir(trials.air, trials.area, 1), [np.full((1, 1), v, np.float32) for v in (9, 1.5, 2.6)]
     assert np.mean([air.gas(time, 1.5, 2.6) for time in range(60)]) > 100
     assert air.wind(9, 1.5, 0.9)[0] > 0 > air.wind(9, 1.5, 2.6)[0]
-    assert world.gas_at(trials, *at).item() == pytest.approx(air.gas(9, 1.5, 2.6), rel=1e-3)
+    hazy = with_haze(np, trials.values, air.gas(9, 1.5, 2.6), 9).item()
+    assert world.gas_at(trials, *at).item() == pytest.approx(hazy, rel=1e-3)
     assert np.ravel(world.wind_at(trials, *at)) == pytest.approx(air.wind(9, 1.5, 2.6), abs=1e-5)
 
 
@@ -108,6 +110,8 @@ def test_the_jet_of_the_cfd_corridor_takes_the_same_way(data):
         ("[room]\nsize = [40, 40]", "900 m2"),
         ("[room]\nsize = [0.5, 0.5]", "no room for a robot"),
         ("[vents]\ninlet = [0, 1]", "go together"),
+        ("[vents]\ninlet = [0, 1]\noutlet = [0, 1]", "apart"),
+        ("[vents]\ninlet = [0, 1]\noutlet = [200, 1]", "vent at .200, 1."),
         ("[wind]\nshift = 20", "'wind.shift'"),
         ("[source]\nx = 0.1", "found no place in 'source'"),
         ("[body]\nlength = 0", "needs a 'radius'"),
@@ -116,3 +120,9 @@ def test_the_jet_of_the_cfd_corridor_takes_the_same_way(data):
 def test_a_room_that_cannot_work_is_refused_with_the_cause(tmp_path, text, cause):
     with pytest.raises(InputError, match=cause):
         make_trials(scenario_of(tmp_path, text), Purpose.TRAIN, 0, [0])
+
+
+def test_any_indoor_scenario_can_be_given_a_room(tmp_path):
+    (tmp_path / "lab.toml").write_text('base = "room"\n[room]\nsize = [5, 4]')
+    scenario = load_scenario(tmp_path / "lab.toml")
+    assert (scenario.start.x, scenario.source.x, scenario.lidar) == ((0.25, 4.75), (0, 5), None)

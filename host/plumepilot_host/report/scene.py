@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.image import imsave
 
 from plumepilot_core.lidar import BEAMS
@@ -14,6 +15,7 @@ from plumepilot_device.run_log import Run
 from plumepilot_host.report.page import address
 
 Scene = dict[str, Any]
+TINTS = LinearSegmentedColormap.from_list("smoke", ["white", "#fdc692", "#f67824", "#a63603"])
 FRAMES, PIXELS, SHEET_COLUMNS = 240, 96, 16
 EVERY, MAP_CELL, SCAN_SECONDS = 4, 0.04, 0.45  # degrees between the beams that are kept; metres; seconds between scans
 MOST_SCANS, MOST_POINTS = 10_000, 40_000  # a longer log is thinned
@@ -46,7 +48,15 @@ def smoke(
     tiles = np.sqrt([picture(time, xs, ys) for time in np.linspace(0, seconds, frames)])
     sheet = tiles.reshape(-1, SHEET_COLUMNS, len(ys), len(xs)).swapaxes(1, 2).reshape(-1, SHEET_COLUMNS * len(xs))
     data = io.BytesIO()
-    imsave(data, sheet, cmap="Oranges", vmin=0, vmax=max(np.quantile(sheet, 0.998), 1), format="jpeg")
+    imsave(
+        data,
+        sheet,
+        cmap=TINTS,
+        vmin=0,
+        vmax=max(np.quantile(sheet, 0.998), 1),
+        format="jpeg",
+        pil_kwargs={"quality": 88},
+    )
     about = {"tile": [len(xs), len(ys), SHEET_COLUMNS], "frames": frames, "seconds": seconds, "box": list(box)}
     return {"smoke": {"sheet": address(data.getvalue(), "jpeg"), **about}}
 

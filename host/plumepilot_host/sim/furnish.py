@@ -19,6 +19,7 @@ from plumepilot_host.sim.walls import Flow
 from plumepilot_host.sim.wind import WAVES, shear_waves
 
 FAR, SKIN = 1e4, 1e-3  # metres: the end of a run that leaves the room; and what keeps a puff off a wall's own cell
+NEAR_WALL = 0.5  # metres, of a vent
 NEAR_ENOUGH = 1.0  # metres from the robot's floor, within which a source lies
 _site = lru_cache(maxsize=4)(site_of)
 
@@ -76,6 +77,13 @@ def _mean_flow(scenario: Scenario, faces: Faces, roomy: np.ndarray, way: complex
     vents, places = scenario.vents, (np.argwhere(roomy) + 0.5) @ [1, 1j]
     along = (places * way.conjugate()).real
     ends = [(complex(*end) - _corner(scenario)) / CELL for end in (vents.inlet, vents.outlet) if end]
+    for end in ends:
+        if CELL * np.abs(faces.places[faces.outwards != 0] - end).min() > NEAR_WALL:
+            place = _corner(scenario) + CELL * end
+            raise InputError(
+                f"scenario {scenario.name}: the vent at ({place.real:g}, {place.imag:g}) is not within "
+                f"{NEAR_WALL:g} m of a wall of the room's largest open floor"
+            )
     ends = ends or [places[along.argmin()] - 3 * way, places[along.argmax()] + 3 * way]
     return faces.with_wakes(faces.vented(*(Vent(end, vents.width / CELL) for end in ends)), CELL)
 

@@ -30,8 +30,19 @@ from plumepilot_host.sim.trials import Trials
 NewSearch = Callable[[Scenario, float, int], Any]  # from the scenario, the tracker's step and a seed, to a RoomSearch
 
 
+class Checked:
+    """A user's own tracker, whose moves are checked before the mission acts on them."""
+
+    def __init__(self, factory: own_tracker.Factory, **arguments: Any) -> None:
+        self._tracker = factory(**arguments)
+
+    def step(self, **readings: Any) -> Move:
+        heading, length, declared, x, y, uncertainty = own_tracker.read_move(self._tracker.step(**readings), 1)
+        return Move(heading, length, (x, y) if declared else None, uncertainty)
+
+
 def search_with(tracker: Model | own_tracker.Factory) -> NewSearch:
-    factory = partial(Tracker, tracker) if isinstance(tracker, Model) else tracker
+    factory = partial(Tracker, tracker) if isinstance(tracker, Model) else partial(Checked, tracker)
 
     def new_search(scenario: Scenario, step: float, seed: int) -> Any:
         body = scenario.body

@@ -204,14 +204,18 @@ def site_of(room: arenas.Room, shapes: arenas.Shapes, path: Path) -> arenas.Site
 
 def _fit_room(table: dict[str, Any], path: Path) -> dict[str, Any]:
     """A room sets the area, in whole cells. The source and the start may be anywhere in it, unless they are given."""
-    if not isinstance(table.get("room"), dict):
+    if "room" not in table:
         return table
+    if not isinstance(table["room"], dict):
+        raise InputError(f'{path}: "room" must be a section, headed [room], with a line such as map = "lab.yaml"')
     x0, x1, y0, y1 = site_of(build(arenas.Room, table["room"], path, "room."), arenas.Shapes(), path).box
     nx, ny = (math.ceil(size / CELL - 1e-6) for size in (x1 - x0, y1 - y0))
     if nx * ny > MOST_CELLS:
         raise InputError(f"{path}: air is limited to a room whose box is {MOST_CELLS * CELL**2:g} m2; crop the room")
     area = {"x": [float(x0), float(x0 + nx * CELL)], "y": [float(y0), float(y0 + ny * CELL)]}
-    return _merge(_merge({"source": area, "start": area}, table), {"area": area})
+    gap = build(Robot, table["robot"], path, "robot.").clearance if isinstance(table.get("robot"), dict) else 0
+    start = {axis: sorted([low + gap, high - gap]) for axis, (low, high) in area.items()}
+    return _merge(_merge({"source": area, "start": start}, table), {"area": area})
 
 
 def _find(name: str, base: Path) -> Path:
@@ -286,6 +290,8 @@ def _check_room(scenario: Scenario, path: Path) -> None:
         raise InputError(f"{path}: [body] needs a 'radius', or a 'length' and a 'width'")
     if {len(vents.inlet), len(vents.outlet)} not in ({0}, {2}):
         raise InputError(f"{path}: 'vents.inlet' and 'vents.outlet' go together, each as [x, y]")
+    if vents.inlet and math.dist(vents.inlet, vents.outlet) < vents.width:
+        raise InputError(f"{path}: 'vents.inlet' and 'vents.outlet' must be 'vents.width' or more apart")
     if not scenario.room:
         if vents.inlet or scenario.shapes.count.high or (scenario.lidar and not scenario.recording.file):
             raise InputError(f"{path}: [vents], [shapes] and [lidar] need a [room], such as size = [8, 6]")

@@ -18,7 +18,7 @@ from plumepilot_core.tracker import Move
 class BlindSearch:
     """It ends when it gets nowhere."""
 
-    doing = "exploring"
+    doing, ending = "exploring", "The odor-blind tracker got no farther"
 
     def __init__(self, tracker: Any, chassis: Chassis, box: tuple[float, ...] = EVERYWHERE) -> None:
         self.routes, self._tracker, self._places = Routes(chassis, box), tracker, list[complex]()
@@ -29,7 +29,7 @@ class BlindSearch:
         self.routes.pose = Pose(complex(*pose[:2]), pose[2])
         yield
         wanted, self._places = (
-            self._tracker.step(concentration, wind, pose),
+            self._tracker.step(concentration=concentration, wind=wind, pose=pose),
             [*self._places, complex(*pose[:2])][-TRAPPED:],
         )
         if len(self._places) == TRAPPED and np.abs(np.subtract(self._places, self._places[0])).max() < wanted.length:

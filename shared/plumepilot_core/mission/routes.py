@@ -20,7 +20,7 @@ Pieces = Generator[None, None, T]  # work that pauses now and then, so that no c
 REACH = 4.0  # metres of each beam that are mapped
 NOISE, SHORT, BERTH = 0.01, 0.03, 0.15  # metres more: when passing a thing, when stopping at it, and when planning
 AHEAD = 16  # points of a path, about two metres, to which a straight move may cut across
-WAVES = 10  # of a plan's search, between two pauses
+WAVES = 6  # of a plan's search, between two pauses
 
 
 def finish(work: Pieces[T]) -> tuple[T, int]:
@@ -99,6 +99,7 @@ class Routes:
         """With the cost, in metres, of each place within `span`. A `hopeful` plan takes the unseen for free."""
         place, (x0, x1, y0, y1) = self.pose.place, self.box
         plan = FloorPlan(self.grid, place, span, 0, self.room + BERTH)
+        yield
         cells = np.flatnonzero((plan.inside if hopeful else plan.free) & (plan.clearance > self.room + NOISE))
         places, toll = plan.places(cells), np.full(len(plan.free), math.inf)
         allowed = (places.real > x0) & (places.real < x1) & (places.imag > y0) & (places.imag < y1)

@@ -13,7 +13,7 @@ WAYS = np.exp(1j * math.tau * np.arange(16) / 16)
 WORTH_A_STEP, WORTH_A_TRIP = 0.25, 0.1  # gains
 TURNING = 0.25  # the share of a gain that turning by a right angle costs
 PATIENCE = 12.0  # steps of way, over which a goal's worth falls by a factor of e
-SPAN, CHUNK = 8.0, 400  # metres round the robot in which a goal is first sought; and goals between two pauses
+SPAN, CHUNK = 8.0, 250  # metres round the robot in which a goal is first sought; and goals between two pauses
 
 
 class Scout:

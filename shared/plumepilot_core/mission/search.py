@@ -2,6 +2,7 @@
 
 import cmath
 import math
+from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -25,6 +26,11 @@ SWERVE = math.radians(80)  # by which a tracker's move may be turned to pass a t
 UPWIND = 0.5  # the cosine from upwind, beyond which a blocked move is planned round; across the wind, a cast turns back
 ROUND = 2.5  # metres: the farthest that a way round leads
 LAST_CALL = 20.0  # seconds
+LARGEST = 0.3  # metres: the step, at most, that the lengths below go by; a plume does not grow with the robot's moves
+LINGER, SPOT = (
+    25,
+    4.0,
+)  # moves, and the steps across that they kept within, after which an obstacle upwind is gone round
 TRAPPED = 15  # moves in a row that led nowhere
 # In steps from a declared place, with upwind along +x: the corners of the zigzag that checks it;
 CHECKS = (4 + 4j, 6 - 4j, 11 + 5j, 14 - 4j)
@@ -44,15 +50,21 @@ class RoomSearch:
         stand_off: float = 0.0,
     ) -> None:
         self.routes, self.doing = Routes(chassis, box), EXPLORING
-        self._new_tracker, self._step, self._stride = new_tracker, step, stride
-        self._scout, self._tracker = Scout(self.routes, step, stride), new_tracker()
+        self._new_tracker, self._longest, self._stride, self._step = new_tracker, step, stride, min(step, LARGEST)
+        self._scout, self._tracker = Scout(self.routes, self._step, stride), new_tracker()
         self._path = np.empty(0, complex)  # round an obstacle, or to the next check
         self._clean = self._hits = self._still = 0
         self._concentration, self._upwind = 0.0, 0j  # the latter where odor was met
         self._claim: Move | None = None  # the tracker's latest declaration
         self._strongest, self._doubt = (0.0, 0j), False
         self._checks: list[complex] = []
-        self._borne_out, self._stand_off = False, stand_off
+        self._borne_out, self._refuted, self._stand_off = False, False, stand_off
+        self._lately, self._smelt = deque[complex](maxlen=LINGER), False
+
+    @property
+    def ending(self) -> str:
+        """Why `decide` gave None."""
+        return "Searched, and met odor, but could not locate its source" if self._smelt else "Searched, nothing found"
 
     def decide(
         self, concentration: float, wind: Sequence[float], pose: Sequence[float], left: float = math.inf
@@ -71,15 +83,16 @@ class RoomSearch:
             self._hear(wanted)
             if self.doing != CHECKING:
                 move = yield from self._track(
-                    cmath.rect(min(wanted.length, self._step), wanted.heading), complex(*wind)
+                    cmath.rect(min(wanted.length, self._longest), wanted.heading), complex(*wind)
                 )
         if self.doing == CHECKING:
             move = yield from self._check()
         if self.doing == EXPLORING:
             move = yield from self._explore()
-        if move is None and not self._claim:
+        stands = self._borne_out or (not self._refuted and (move is None or left < LAST_CALL))
+        claim = self._claim if self._claim and stands else Move(0, 0)
+        if move is None and not claim.source:
             return None
-        claim = self._claim if self._claim and (self._borne_out or move is None or left < LAST_CALL) else Move(0, 0)
         return replace(claim, heading=cmath.phase(move) if move else pose[2], length=abs(move or 0))
 
     def _turn_to(self, doing: str) -> None:
@@ -89,11 +102,13 @@ class RoomSearch:
         hit = concentration > CLEAN
         rising, self._concentration = hit and concentration > self._concentration, concentration
         self._hits, self._clean = self._hits + hit, 0 if hit else self._clean + 1
+        self._smelt |= self._hits >= REAL
         self._scout.note(wind, hit)
         if concentration > self._strongest[0]:
             self._strongest = concentration, self.routes.pose.place
         if self.doing == CHECKING:
             found = rising and ((self.routes.pose.place - self._claimed) / self._way_up).real > BEYOND * self._step
+            self._refuted = found
         else:
             found, self._upwind = hit and self.doing == EXPLORING, ease(self._upwind, -wind, 0.2 * hit)
         if found:
@@ -110,14 +125,15 @@ class RoomSearch:
     def _way_up(self) -> complex:
         return cmath.exp(1j * cmath.phase(self._upwind))
 
-    def _hear(self, wanted: Any) -> None:
+    def _hear(self, wanted: Move) -> None:
         """Behind an obstacle, or where a plume thins out, odor seems to begin too. So a declaration is checked."""
-        if getattr(wanted, "source", None) is None:
+        if wanted.source is None:
             return
         place = complex(*wanted.source)
         if abs(place - self._claimed) < SAME * self._step:
             self._borne_out, place = True, (place + self._claimed) / 2
-        self._claim = Move(0, 0, (place.real, place.imag), getattr(wanted, "uncertainty", None))
+        self._claim = Move(0, 0, (place.real, place.imag), wanted.uncertainty)
+        self._refuted = False
         if self._stand_off:
             self.routes.keep_from(self._claimed, self._stand_off + MARGIN)
         if not self._borne_out:
@@ -144,7 +160,9 @@ class RoomSearch:
 
     def _explore(self) -> Pieces[complex | None]:
         move = yield from self._scout.move()
-        if move is None and self._hits >= REAL and not self._claim:  # so there is a source, and it was missed
+        if (
+            move is None and self._hits >= REAL and (self._refuted or not self._claim)
+        ):  # so there is a source, and it was missed
             self._hits = 0
             self._scout.start_again()
             move = yield from self._scout.move()
@@ -155,10 +173,22 @@ class RoomSearch:
             return move
         move = self.routes.nearest_open(wanted, SWERVE)
         upwind = (wanted * wind.conjugate()).real < -UPWIND * abs(wanted * wind)
-        if abs(move) < abs(wanted) / 2 and upwind and self._clean < 3:
+        blocked = abs(move) < abs(wanted) / 2 and upwind and self._clean < 3
+        self._lately.append(self.routes.pose.place)
+        if (
+            len(self._lately) == LINGER
+            and np.abs(np.subtract.outer(self._lately, self._lately)).max() < SPOT * self._step
+        ):
+            self._lately.clear()
+            wanted = self._way_up
+            blocked = self.routes.free_lengths(np.array([wanted]), SPOT * self._step)[0] < SPOT * self._step
+        if blocked:
             plan = yield from self.routes.plan(ROUND, hopeful=True)
-            along = np.arange(2 * self.routes.room, ROUND, plan.cell) * wanted / abs(wanted)
+            along = np.arange(0, ROUND, plan.cell) * wanted / abs(wanted)
             beyond = plan.cells(self.routes.pose.place + along)
+            beyond = beyond[
+                max(np.argmax(plan.clearance[beyond] < self.routes.room), round(2 * self.routes.room / plan.cell)) :
+            ]
             beyond = beyond[plan.cost[beyond] < 1.5 * ROUND]
             self._path = plan.path(beyond[0]) if len(beyond) else self._path
         way_round = self._along_path(self._step)

@@ -6,9 +6,9 @@ and how far from the line to go before turning back.
 
 from typing import NamedTuple
 
-from plumepilot_core import fuzzy
 from plumepilot_core.arrays import Array, Namespace, Params, ease
-from plumepilot_core.parts import Action, Kind, RuleLayout, Setting, Variable
+from plumepilot_core.parts import Action, Kind, Setting, Variable
+from plumepilot_core.rule_table import plain_layout
 from plumepilot_core.senses import Senses
 
 DEGREE = 0.017453292519943295
@@ -154,9 +154,5 @@ def step(xp: Namespace, params: Params, old: Memory, senses: Senses, noise: Arra
     return memory._replace(side=side), Action(heading, length, shares)
 
 
-def table(xp: Namespace, params: Params, inputs: list[Array]) -> tuple[list[Array], list[Array]]:
-    return fuzzy.tsk(xp, params["rules"], inputs)
-
-
-LAYOUT = RuleLayout(INPUTS, OUTPUTS, (Setting("weight", 1, 1e-6, 1e6, "", "factor on the rule's firing"),), 12, table)
+LAYOUT = plain_layout(INPUTS, OUTPUTS, 12)
 KIND = Kind("plume", "TSK rules over a small memory", start, step, SETTINGS, LAYOUT)

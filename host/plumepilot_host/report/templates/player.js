@@ -105,10 +105,10 @@ class Player {
       this.ring(...scene.declared, (scene.uncertainty ?? 0) * this.scale, INK.declared);
       this.text("✕", this.at(...scene.declared), INK.declared);
     }
-    this.text(over ? "source declared" : scene.doing?.[stop] ?? "", [canvas.width - 24, 36], "#1c2430", 32, "right");
+    this.text(over ? "source declared" : scene.doing?.[stop] ?? "", [canvas.width - 44, 58], "#1c2430", 32, "right");
     const metres = 10 ** Math.floor(Math.log10(canvas.width / this.scale / 3));
-    Object.assign(this.pen, {fillStyle: INK.wall}).fillRect(24, canvas.height - 26, metres * this.scale, 5);
-    this.text(metres + " m", [24, canvas.height - 48], INK.wall, 26, "left");
+    Object.assign(this.pen, {fillStyle: INK.wall}).fillRect(44, canvas.height - 50, metres * this.scale, 5);
+    this.text(metres + " m", [44, canvas.height - 72], INK.wall, 26, "left");
   }
 
   drawRoom() {
