@@ -69,7 +69,7 @@ def outside() -> None:
         for form, name in OUTSIDE.items():
             imported = importers.with_lidar(importers.IMPORTERS[form](data(f"plume/{name}")))
             importers.save_scenario(imported, folder / f"{form}.toml")
-            compare(["plume", *RIVALS], folder / f"{form}.toml", 200, "mean_steps")
+            compare(["plume", *RIVALS], folder / f"{form}.toml", 100, "mean_steps")
 
 
 def homes() -> None:

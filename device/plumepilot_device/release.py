@@ -11,6 +11,7 @@ import json
 import math
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -91,20 +92,49 @@ def _self_test() -> str:
     if (ROOT / TESTED).exists() and (ROOT / TESTED).read_bytes() == stamp:
         return ""
 
-    from plumepilot_core import InputError, load_explorer, load_tracker
-    from plumepilot_core.model_folder import explores
+    from plumepilot_core import InputError
 
     for name, steps in json.loads((ROOT / SELF_TEST).read_bytes()).items():
         try:
-            model = load_explorer(name) if explores(name) else load_tracker(name)
+            step = _stepper(name)
         except InputError as error:
             return f"the model {name!r} does not load here: {error}"
         for number, (inputs, expected) in enumerate(steps, 1):
-            if not np.allclose(move_numbers(model.step(*inputs)), expected, rtol=0, atol=TOLERANCE):
+            if not np.allclose(step(*inputs), expected, rtol=0, atol=TOLERANCE):
                 return f"the model {name!r} failed its self-test: step {number} is not what the host computed"
     with contextlib.suppress(OSError):  # a release that another user wrote is tested at every start
         (ROOT / TESTED).write_bytes(stamp)
     return ""
+
+
+def _stepper(name: str) -> Callable[..., list[float]]:
+    from plumepilot_core import Explorer, Tracker
+    from plumepilot_core.any_model import ExplorerModel, Model, load_any
+
+    if isinstance(model := load_any(name), Model | ExplorerModel):
+        step: Any = (Tracker(model) if isinstance(model, Model) else Explorer(model)).step
+        return lambda *inputs: move_numbers(step(*inputs))
+    return lambda number: probe(model, number)
+
+
+def probe(model: Any, number: int) -> list[float]:
+    """The outputs of a policy or of plain tables at a fixed point, as shares of their ranges."""
+    import numpy as np
+
+    def spread(count: int) -> Any:
+        return np.arange(1, count + 1) * (number + 2**0.5) % 1
+
+    if hasattr(model, "problem"):
+        belief = spread(len(model.problem.states)) ** 8
+        return (model.scores(belief / belief.sum()) / model.variables[1][0].high).tolist()
+    shares = []
+    for table in model.tables.values():
+        takes, gives = table.layout.inputs, table.layout.outputs
+        outputs = table.decide(
+            [v.low + share * (v.high - v.low) for v, share in zip(takes, spread(len(takes)), strict=True)]
+        )
+        shares += [value / (v.high - v.low) for value, v in zip(outputs, gives, strict=True)]
+    return shares
 
 
 def move_numbers(move: Any) -> list[float]:

@@ -13,10 +13,11 @@ import numpy as np
 
 from plumepilot_core import Explorer, InputError, Tracker
 from plumepilot_core.any_model import AnyModel, load_any, model_bytes
+from plumepilot_core.explorer_model import ExplorerModel
 from plumepilot_core.lidar import ranges_of
 from plumepilot_core.model import Model
 from plumepilot_core.model_folder import find_model, shipped_names
-from plumepilot_device.release import MANIFEST, SELF_TEST, beside_package, move_numbers
+from plumepilot_device.release import MANIFEST, SELF_TEST, beside_package, move_numbers, probe
 
 FORMAT = 1
 PACKAGES = {"shared": "plumepilot_core", "device": "plumepilot_device", "calibration": "plumepilot_calibration"}
@@ -61,8 +62,10 @@ def _exploring(explorer: Explorer) -> list[object]:
 
 def _recording(model: AnyModel) -> list[object]:
     """A search up a steady plume, with the moves that this machine computes."""
-    if not isinstance(model, Model):
+    if isinstance(model, ExplorerModel):
         return _exploring(Explorer(model))
+    if not isinstance(model, Model):
+        return [[[n], probe(model, n)] for n in range(STEPS // 4)]
     tracker, random, pose, steps = Tracker(model), np.random.default_rng(0), [12.0, 2.0, 0.0], []
     for _ in range(STEPS):
         x, y, _ = pose
@@ -88,7 +91,7 @@ def make_bundle(models: Sequence[str]) -> dict[str, bytes]:
     named = _named(models)
     trackers = {name: model for name, model in named.items() if isinstance(model, Model)}
     if not trackers and "plume" in named:
-        raise InputError("an explorer may not be named 'plume', which is the default tracker; rename its folder")
+        raise InputError("only a tracker may be named 'plume', which is the default one; rename its folder")
     chosen: dict[str, AnyModel] = {**(trackers or _named(["plume"])), **named}
     everyone = {name: load_any(name) for name in shipped_names() if name not in chosen} | chosen
     files = {name: beside_package(name).read_bytes() for name in BESIDE}
@@ -102,7 +105,7 @@ def make_bundle(models: Sequence[str]) -> dict[str, bytes]:
         "format": FORMAT,
         "versions": {name: metadata.version(name) for name in ("plumepilot", *LIBRARIES)},
         "models": list(chosen),
-        "explorer": next((name for name in named if name not in trackers), "explorer"),
+        "explorer": next((name for name, model in named.items() if isinstance(model, ExplorerModel)), "explorer"),
         "files": {name: hashlib.sha256(data).hexdigest() for name, data in sorted(files.items())},
     }
     return files | {MANIFEST: json.dumps(manifest, indent=1).encode()}

@@ -1,24 +1,22 @@
 """Plain TSK tables as MATLAB's .fis and FuzzyLite's .fll."""
 
 import math
-import re
 
 import numpy as np
 
 from plumepilot_core.errors import InputError
 from plumepilot_core.fuzzy import Rule
-from plumepilot_core.model import Model
 from plumepilot_core.parts import RuleLayout
-from plumepilot_core.rule_table import runnable
+from plumepilot_core.rule_table import Table, identifier, runnable
 
 FAINTEST = -600  # log of the least firing that a double holds with room to spare
 EVERYWHERE = "-1e9 -1e8 1e8 1e9"  # a trapezoid, for a rule with no condition
 
 
-def _rules(model: Model, layout: RuleLayout, form: str) -> tuple[list[Rule], float]:
+def _rules(table: Table, form: str) -> tuple[list[Rule], float]:
     """The rules, and the log of a firing that some rule reaches at every point within the inputs' ranges."""
-    model.need_table(f"written as .{form}")
-    rules = runnable({name: np.asarray(value, float) for name, value in model.params.items()}).get("rules")
+    layout = table.layout
+    rules = runnable({name: np.asarray(value, float) for name, value in table.params.items()}).get("rules")
     if not rules:
         cause = "MCOTSK passes its firings through a layer normalisation and a ReLU, and its outputs through tanh"
         raise InputError(f"{cause}, which .{form} cannot express; use --format onnx")
@@ -42,9 +40,9 @@ def _linear(rule: Rule, output: int, layout: RuleLayout) -> str:
     return _numbers(*(rule.slopes[output].get(d, 0) for d in range(len(layout.inputs))), rule.constants[output])
 
 
-def _names(model: Model) -> list[str]:
+def _names(table: Table) -> list[str]:
     """Neither format can quote a name."""
-    return [f"r{r}_{re.sub('[^A-Za-z0-9]+', '_', name)[:40]}".rstrip("_") for r, name in enumerate(model.rule_names, 1)]
+    return [f"r{r}_{identifier(name)}".rstrip("_") for r, name in enumerate(table.rule_names, 1)]
 
 
 def _terms(rules: list[Rule], d: int) -> list[int]:
@@ -52,9 +50,9 @@ def _terms(rules: list[Rule], d: int) -> list[int]:
     return [r for r, rule in enumerate(rules) if d in rule.sets or not (rule.sets or d)]
 
 
-def to_fll(model: Model, layout: RuleLayout) -> bytes:
-    (rules, least), names = _rules(model, layout, "fll"), _names(model)
-    lines = [f"Engine: {model.kind.name}"]
+def to_fll(table: Table) -> bytes:
+    (rules, least), names, layout = _rules(table, "fll"), _names(table), table.layout
+    lines = [f"Engine: {table.name}"]
     for d, each in enumerate(layout.inputs):
         lines += [
             f"InputVariable: {each.name}",
@@ -85,10 +83,10 @@ def to_fll(model: Model, layout: RuleLayout) -> bytes:
     return "\n".join([*lines, ""]).encode()
 
 
-def to_fis(model: Model, layout: RuleLayout) -> bytes:
-    rules, names = _rules(model, layout, "fis")[0], _names(model)
+def to_fis(table: Table) -> bytes:
+    rules, names, layout = _rules(table, "fis")[0], _names(table), table.layout
     counts = f"NumInputs={len(layout.inputs)}", f"NumOutputs={len(layout.outputs)}", f"NumRules={len(rules)}"
-    lines = ["[System]", f"Name='{model.kind.name}'", "Type='sugeno'", "Version=2.0", *counts]
+    lines = ["[System]", f"Name='{table.name}'", "Type='sugeno'", "Version=2.0", *counts]
     lines += ["AndMethod='prod'", "OrMethod='probor'", "ImpMethod='prod'", "AggMethod='sum'", "DefuzzMethod='wtaver'"]
     terms = [_terms(rules, d) for d in range(len(layout.inputs))]
     for d, each in enumerate(layout.inputs):

@@ -3,31 +3,47 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from plumepilot_core.any_model import AnyModel
+from plumepilot_core.any_model import AnyModel, tables_of
 from plumepilot_core.errors import InputError, suggest
-from plumepilot_core.explorer_model import INPUTS
+from plumepilot_core.explorer_model import INPUTS, ExplorerModel
 from plumepilot_core.files import write_atomically
 from plumepilot_core.model import Model
 from plumepilot_core.parts import Variable
+from plumepilot_core.pomdp.model import PolicyModel
 from plumepilot_export.fuzzy_text import to_fis, to_fll
-from plumepilot_export.onnx_graph import net_to_onnx, to_onnx
+from plumepilot_export.onnx_graph import net_to_onnx, policy_to_onnx, to_onnx
 
 FORMATS = {"onnx": to_onnx, "fis": to_fis, "fll": to_fll}
 
 
-def export_model(model: AnyModel, form: str, out: Path) -> tuple[Sequence[Variable], Sequence[Variable]]:
-    """Gives its inputs and outputs."""
-    if form not in FORMATS:
-        raise InputError(f"unknown format {form!r}; {suggest(form, FORMATS)}")
-    if (suffix := out.suffix.lower()[1:]) != form and suffix in (*FORMATS, "csv", "json", "toml"):
-        raise InputError(f"{out} would not be what its name says; end it in .{form}")
-    if isinstance(model, Model) and (layout := model.kind.rules):
-        write_atomically(out, FORMATS[form](model, layout))
-        return layout.inputs, layout.outputs
-    if isinstance(model, Model) or model.kind != "net":
+def _converted(model: AnyModel, form: str, name: str | None) -> tuple[bytes, Sequence[Variable], Sequence[Variable]]:
+    if tables := tables_of(model):
+        if (name := name or ("rules" if "rules" in tables else "")) not in tables:
+            raise InputError(f"a file holds one table; give --table, and choose from {', '.join(tables)}")
+        return FORMATS[form](tables[name]), tables[name].layout.inputs, tables[name].layout.outputs
+    if isinstance(model, Model) and model.kind.rules:
+        if form != "onnx":
+            model.need_table(f"written as .{form}")
+        return model.network, model.kind.rules.inputs, model.kind.rules.outputs
+    if isinstance(model, Model) or model.kind not in ("net", "q-network"):
         name = model.kind.name if isinstance(model, Model) else f"a {model.kind} explorer"
         raise InputError(f"{name} is a program with a few settings, and has no rule table or network to export")
     if form != "onnx":
         raise InputError(f"a network has no fuzzy rules, so {form} cannot express it; use --format onnx")
-    write_atomically(out, net_to_onnx(model))
-    return INPUTS, model.outputs
+    if isinstance(model, PolicyModel):
+        return policy_to_onnx(model), *model.variables
+    assert isinstance(model, ExplorerModel)
+    return net_to_onnx(model), INPUTS, model.outputs
+
+
+def export_model(
+    model: AnyModel, form: str, out: Path, table: str | None = None
+) -> tuple[Sequence[Variable], Sequence[Variable]]:
+    """Gives its inputs and outputs. `table` says which, of a model with several."""
+    if form not in FORMATS:
+        raise InputError(f"unknown format {form!r}; {suggest(form, FORMATS)}")
+    if (suffix := out.suffix.lower()[1:]) != form and suffix in (*FORMATS, "csv", "json", "toml"):
+        raise InputError(f"{out} would not be what its name says; end it in .{form}")
+    data, inputs, outputs = _converted(model, form, table)
+    write_atomically(out, data)
+    return inputs, outputs

@@ -9,10 +9,10 @@ from onnx import TensorProto, helper, numpy_helper
 
 from plumepilot_core.explorer_model import INPUTS, ExplorerModel
 from plumepilot_core.explorers import net
-from plumepilot_core.model import Model
-from plumepilot_core.model_folder import EXPLORER_KINDS
-from plumepilot_core.parts import RuleLayout, Variable
-from plumepilot_core.rule_table import runnable
+from plumepilot_core.model_folder import EXPLORER_KINDS, POLICY_KINDS
+from plumepilot_core.parts import Variable
+from plumepilot_core.pomdp.model import PolicyModel, network
+from plumepilot_core.rule_table import Table, runnable
 
 OPSET, IR_VERSION = 13, 7  # old enough for any onnxruntime that a Pi may have
 
@@ -76,6 +76,7 @@ class Tensor:
     __array_ufunc__ = None  # so that a numpy array leaves the operation to us
     __add__, __sub__, __mul__, __truediv__ = (_operator(name) for name in ("Add", "Sub", "Mul", "Div"))
     __radd__, __rsub__, __rmul__, __rtruediv__ = (_operator(name, True) for name in ("Add", "Sub", "Mul", "Div"))
+    __rmatmul__ = _operator("MatMul", True)
 
     def __init__(self, graph: Graph, name: str) -> None:
         self.graph, self.name, self.length = graph, name, 0
@@ -92,12 +93,18 @@ class Tensor:
         return self.graph.node("Unsqueeze", self, self.graph.integers([0 if index is None else 1]))
 
 
-def to_onnx(model: Model, layout: RuleLayout) -> bytes:
-    if model.network:
-        return model.network
-    params = runnable({name: np.asarray(value, float)[..., None] for name, value in model.params.items()}, batch_axes=1)
-    names = model.kind.name, model.kind.summary
+def to_onnx(table: Table) -> bytes:
+    params = runnable({name: np.asarray(value, float)[..., None] for name, value in table.params.items()}, batch_axes=1)
+    layout, names = table.layout, (table.name, "a table of fuzzy rules")
     return _traced(lambda graph, inputs: layout.table(graph, params, inputs)[0], layout.inputs, layout.outputs, *names)
+
+
+def policy_to_onnx(model: PolicyModel) -> bytes:
+    def infer(graph: Graph, inputs: list[Tensor]) -> list[Tensor]:
+        outputs = network(graph, model.params, graph.stack(inputs))
+        return [outputs[n] for n in range(len(model.problem.actions))]
+
+    return _traced(infer, *model.variables, model.kind, POLICY_KINDS[model.kind])
 
 
 def net_to_onnx(model: ExplorerModel) -> bytes:

@@ -6,8 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
-import jax
-
 from plumepilot_host.processes import cores
 
 T = TypeVar("T")
@@ -16,6 +14,8 @@ MOST_THREADS = 8  # each holds a batch of plumes in memory
 
 
 def keep_compiled_programs() -> None:
+    import jax
+
     if not jax.config.jax_compilation_cache_dir:  # type: ignore[attr-defined]
         cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
         jax.config.update("jax_compilation_cache_dir", str(cache / "plumepilot"))

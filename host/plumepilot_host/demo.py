@@ -18,8 +18,10 @@ from plumepilot_host.emulator.rig import Rig
 from plumepilot_host.emulator.room import draw_room
 from plumepilot_host.emulator.serve import Emulator
 from plumepilot_host.evaluate import as_json, evaluate
-from plumepilot_host.report import figures, page, sections
+from plumepilot_host.report import models, page
+from plumepilot_host.report.animation import animation
 from plumepilot_host.report.results import result_table
+from plumepilot_host.report.rule_pages import rules_section
 from plumepilot_host.report.runs import gas_section
 from plumepilot_host.sim.scenario import Scenario, load_scenario
 from plumepilot_host.train.plan import plan_training
@@ -128,10 +130,10 @@ def _write_report(path: Path, folder: Path, summary: dict[str, Any], drive: Driv
         path,
         "demo.html",
         **content,
-        **sections.rules_section(model, {}),
+        **rules_section(model, {}),
         facts=facts,
-        animation=sections.animation(drive.rig, drive.run),
-        curve=page.picture(figures.learning_curve(folder)),
+        animation=animation(drive.rig, drive.run),
+        curve=page.picture(models.learning_curve(folder)),
         command=model.training["command"],
         caption=caption,
         header=header,

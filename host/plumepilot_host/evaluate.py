@@ -12,6 +12,7 @@ from plumepilot_core.model import Model, load_model
 from plumepilot_host import own_tracker
 from plumepilot_host.compute import in_parallel, keep_compiled_programs
 from plumepilot_host.intervals import mean_with_interval, wilson
+from plumepilot_host.own_code import load_callable, names_python
 from plumepilot_host.processes import in_processes
 from plumepilot_host.sim import rollout
 from plumepilot_host.sim.draw import Purpose
@@ -67,8 +68,8 @@ def outcomes(model: str, scenario: Scenario, score: Score, present: np.ndarray, 
 def _load(name: str) -> Model | own_tracker.Factory:
     if name == FULL_SWEEP:
         raise InputError(f"{name} needs a scenario with a [lidar], such as clutter")
-    if own_tracker.names_python(name):
-        return own_tracker.load_factory(name)
+    if names_python(name):
+        return load_callable(name)
     model = load_model(name)
     return partial(Tracker, model) if model.network else model  # JAX cannot compile an ONNX network
 

@@ -1,11 +1,7 @@
 """Users' own Python trackers, run on the same trials as the models."""
 
-import importlib
-import importlib.util
 import math
-import sys
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import jax
@@ -19,35 +15,6 @@ from plumepilot_host.sim import world
 from plumepilot_host.sim.trials import Trials
 
 Factory = Callable[..., Any]  # called with max_step and seed, once for each search
-
-
-def names_python(name: str) -> bool:
-    """Whether a MODEL argument is FILE.py:NAME or MODULE:NAME."""
-    return not Path(name).is_dir() and (
-        name.endswith(".py") or (":" in name and name.rpartition(":")[2].isidentifier())
-    )
-
-
-def load_factory(name: str) -> Factory:
-    if name.endswith(".py"):
-        raise InputError(f"say which class or function of {name} makes the tracker, as in {name}:MyTracker")
-    where, _, attribute = name.rpartition(":")
-    if where.endswith(".py"):
-        path = Path(where)
-        spec = importlib.util.spec_from_file_location(f"own_{path.stem}", path)
-        if not path.is_file() or spec is None or spec.loader is None:
-            raise InputError(f"{path}: no such file")
-        sys.path.append(str(path.parent.resolve()))  # so that it can import the files beside it
-        module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(module)
-    else:
-        try:
-            module = importlib.import_module(where)
-        except ModuleNotFoundError as error:
-            raise InputError(f"{name}: {error}") from error
-    if not callable(getattr(module, attribute, None)):
-        raise InputError(f"{where} has no class or function {attribute!r}")
-    return getattr(module, attribute)
 
 
 @jax.jit

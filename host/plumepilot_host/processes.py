@@ -1,5 +1,6 @@
 """Spreading numpy work over the cores. It holds the interpreter's lock, so threads would not help."""
 
+import contextlib
 import multiprocessing
 import os
 import signal
@@ -23,14 +24,20 @@ def _begin() -> None:
     threadpool_limits(1)
 
 
+@contextlib.contextmanager
+def processes(count: int) -> Iterator[ProcessPoolExecutor]:
+    # Forking a process that has started JAX can hang.
+    pool = ProcessPoolExecutor(min(cores(), count), multiprocessing.get_context("spawn"), _begin)
+    try:
+        yield pool
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
 def in_processes(work: Callable[..., R], jobs: Sequence[tuple[Any, ...]]) -> Iterator[R]:
     """Results in the jobs' order."""
     if min(len(jobs) // 2, cores()) < 2:
         yield from (work(*job) for job in jobs)
         return
-    # Forking a process that has started JAX can hang.
-    pool = ProcessPoolExecutor(min(cores(), len(jobs)), multiprocessing.get_context("spawn"), _begin)
-    try:
+    with processes(len(jobs)) as pool:
         yield from pool.map(work, *zip(*jobs, strict=True))
-    finally:
-        pool.shutdown(cancel_futures=True)

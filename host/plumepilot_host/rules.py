@@ -1,91 +1,86 @@
-"""A model's rules in words, generated from its numbers, and how often each one leads."""
+"""What `rules` shows of any model: its tables in words, and how often each of a tracker's rules leads."""
 
-import re
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from plumepilot_core.any_model import AnyModel, tables_of
 from plumepilot_core.errors import InputError
 from plumepilot_core.model import Model
-from plumepilot_core.parts import RuleLayout, Variable
-from plumepilot_host.compute import in_parallel
-from plumepilot_host.sim import rollout
-from plumepilot_host.sim.draw import Purpose
-from plumepilot_host.sim.scenario import Scenario
-from plumepilot_host.sim.trials import batch_size, make_trials
+from plumepilot_core.pomdp.model import PolicyModel
+from plumepilot_core.rule_table import Table
+from plumepilot_host import rule_words
+from plumepilot_host.pomdp import words as policy_words
 
-HOW_TO_READ = {
-    "plume": (
-        "Each condition is a Gaussian set, given as centre ± standard deviation. A rule's say is its weight times the "
-        "product of its memberships. The move is the mean of the conclusions, weighted by that say and then kept "
-        "within each output's range. A step is max_step."
-    ),
-    "mcotsk": (
-        "Each condition is a Gaussian set, given as centre ± standard deviation. The rules' firing is layer-normalised "
-        "and cut at zero, so their says do not sum to 1. The weighted conclusions and a bias are summed, and tanh maps "
-        "each sum into its output's range."
-    ),
-}
+if TYPE_CHECKING:
+    from plumepilot_host.sim.scenario import Scenario
 
 
-class Rule(NamedTuple):
-    name: str
-    conditions: list[str]
-    conclusions: list[str]
-    factors: str  # the rule's further numbers
+class Worded(NamedTuple):
+    table: Table
+    rules: list[rule_words.Rule]
+    how_to_read: str
+    terms: dict[str, str]  # what the names in the rules mean
 
-    @property
-    def parts(self) -> tuple[str, str]:
-        return (
-            f"IF {' AND '.join(self.conditions) or 'anything'}",
-            f"THEN {', '.join(self.conclusions)} ({self.factors})",
+
+def need_tables(model: AnyModel, use: str) -> dict[str, Table]:
+    if isinstance(model, Model):
+        model.need_table(use)
+    if not (tables := tables_of(model)):
+        kind = model.kind if isinstance(model.kind, str) else model.kind.name
+        raise InputError(
+            f"a model of the kind {kind} has no rule table to be {use}; its folder's CSV files have its numbers"
         )
-
-    @property
-    def sentence(self) -> str:
-        return " ".join(self.parts)
+    return tables
 
 
-def layout_of(model: Model) -> RuleLayout:
-    if model.kind.rules is None:
-        raise InputError(f"{model.kind.name} has no rule table; its numbers are explained in its settings.csv")
-    model.need_table("put into words")
-    return model.kind.rules
+def in_words(model: AnyModel) -> list[Worded]:
+    tables = need_tables(model, "put into words").values()
+    if isinstance(model, PolicyModel):
+        words = policy_words.describe(model), policy_words.HOW_TO_READ[model.kind], policy_words.named(model)
+        return [Worded(table, *words) for table in tables]
+
+    def worded(table: Table) -> Worded:
+        how = rule_words.HOW_TO_READ.get(table.name, rule_words.HOW_TO_READ["plain"]) + " A step is max_step." * (
+            table.name == "plume"
+        )
+        variables = *table.layout.inputs, *table.layout.outputs
+        terms = {v.name: f"{v.meaning} ({f'{v.low:g} to {v.high:g} {v.unit}'.strip()})".strip() for v in variables}
+        return Worded(table, rule_words.describe(table), how, terms)
+
+    return list(map(worded, tables))
 
 
-def _figure(value: float) -> str:
-    return np.format_float_positional(value, precision=3, unique=False, fractional=False, trim="-")
+def changes_in_words(before: AnyModel, after: AnyModel) -> list[str]:
+    """A line for each rule."""
+    old, new = (need_tables(model, "compared") for model in (before, after))
+    if any(
+        name not in old
+        or old[name].params["constants"].shape != t.params["constants"].shape
+        or old[name].layout.inputs != t.layout.inputs
+        for name, t in new.items()
+    ):
+        raise InputError("only models with the same inputs, outputs and number of rules can be compared")
+
+    def value(number: float) -> str:
+        return "blank" if np.isnan(number) else rule_words.figure(number)
+
+    return [
+        f"{name}, " * (len(new) > 1)
+        + f"{rule}: "
+        + ("; ".join(f"{c} {value(a)} -> {value(b)}" for c, a, b in cells) or "the same")
+        for name in new
+        for rule, cells in rule_words.changes(old[name], new[name]).items()
+    ]
 
 
-def clause(variable: Variable, centre: float) -> str:
-    """The words for the nearest of the variable's terms."""
-    subject, verb, rest = re.split(r" (is|are|was) ", variable.words, maxsplit=1)
-    terms = rest.split("|")
-    place = np.clip((centre - variable.low) / (variable.high - variable.low), 0, 1)
-    return f"{subject} {verb} {terms[round(place * (len(terms) - 1))]}"
-
-
-def describe(model: Model) -> list[Rule]:
-    layout, params, rules = layout_of(model), model.params, []
-    for r, name in enumerate(model.rule_names):
-        conditions = [
-            f"{clause(v, centre)} [{v.name} {_figure(centre)} ± {_figure(width)}{' ' * bool(v.unit)}{v.unit}]"
-            for v, centre, width in zip(layout.inputs, params["centres"][:, r], params["widths"][:, r], strict=True)
-            if not np.isnan(centre)
-        ]
-        conclusions = []
-        for p, output in enumerate(layout.outputs):
-            slopes = zip(layout.inputs, np.nan_to_num(params["slopes"][p, :, r]), strict=True)
-            terms = "".join(f" {'+' if k > 0 else '-'} {_figure(abs(k))} {v.name}" for v, k in slopes if k)
-            constant = _figure(params["constants"][p, r])
-            conclusions.append(output.words.format(f"({constant}{terms})" if terms else constant))
-        factors = ", ".join(f"{column.name} {_figure(params[column.name][r])}" for column in layout.columns)
-        rules.append(Rule(name, conditions, conclusions, factors))
-    return rules
-
-
-def leading(model: Model, scenario: Scenario, trials: int, seed: int = 0) -> np.ndarray:
+def leading(model: Model, scenario: "Scenario", trials: int, seed: int = 0) -> np.ndarray:
     """The share of the decisions in which each rule has the largest say."""
+    from plumepilot_host.compute import in_parallel
+    from plumepilot_host.sim import rollout
+    from plumepilot_host.sim.draw import Purpose
+    from plumepilot_host.sim.trials import batch_size, make_trials
+
     size = batch_size(scenario)
 
     def count(first: int) -> np.ndarray:

@@ -1,8 +1,41 @@
-"""What host and robot must agree on: trackers, explorers, kinematics, maps and file formats. Needs numpy alone."""
+"""What host and robot must agree on: trackers, explorers, policies, maps and file formats. Needs numpy alone."""
 
-from plumepilot_core.chassis import Chassis
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from plumepilot_core.errors import InputError
-from plumepilot_core.explorer import Explorer, load_explorer
-from plumepilot_core.tracker import Move, Tracker, load_tracker
 
-__all__ = ["Chassis", "Explorer", "InputError", "Move", "Tracker", "load_explorer", "load_tracker"]
+if TYPE_CHECKING:
+    from plumepilot_core.chassis import Chassis
+    from plumepilot_core.explorer import Explorer, load_explorer
+    from plumepilot_core.pomdp.policy import Policy, load_policy
+    from plumepilot_core.table_model import load_table
+    from plumepilot_core.tracker import Move, Tracker, load_tracker
+
+__all__ = [
+    "Chassis",
+    "Explorer",
+    "InputError",
+    "Move",
+    "Policy",
+    "Tracker",
+    "load_explorer",
+    "load_policy",
+    "load_table",
+    "load_tracker",
+]
+_HOMES = {
+    "chassis": ("Chassis",),
+    "explorer": ("Explorer", "load_explorer"),
+    "pomdp.policy": ("Policy", "load_policy"),
+    "table_model": ("load_table",),
+    "tracker": ("Move", "Tracker", "load_tracker"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Each is imported when it is first used, so that `plumepilot --help` does not wait for numpy."""
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

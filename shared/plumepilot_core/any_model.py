@@ -1,25 +1,37 @@
-"""A tracker or an explorer, for the commands that take either."""
+"""A model of any sort, for the commands that take any."""
 
 from pathlib import Path
 
 from plumepilot_core.explorer_model import ExplorerModel, explorer_files, load_explorer_model
 from plumepilot_core.files import write_atomically
 from plumepilot_core.model import NETWORK, Model, load_model, model_files
-from plumepilot_core.model_folder import explores
+from plumepilot_core.model_folder import EXPLORER_KINDS, POLICY_KINDS, TABLE_KINDS, kind_of
+from plumepilot_core.pomdp.model import PolicyModel, load_policy_model, policy_files
+from plumepilot_core.rule_table import Table
+from plumepilot_core.table_model import TableModel, load_table_model, table_files
 
-AnyModel = Model | ExplorerModel
+AnyModel = Model | ExplorerModel | PolicyModel | TableModel
+LOADERS = ((EXPLORER_KINDS, load_explorer_model), (POLICY_KINDS, load_policy_model), (TABLE_KINDS, load_table_model))
+WRITERS = {Model: model_files, ExplorerModel: explorer_files, PolicyModel: policy_files, TableModel: table_files}
 
 
 def load_any(name: str | Path) -> AnyModel:
-    return load_explorer_model(name) if explores(name) else load_model(name)
+    kind = kind_of(name)
+    return next((load for kinds, load in LOADERS if kind in kinds), load_model)(name)
+
+
+def tables_of(model: AnyModel) -> dict[str, Table]:
+    """Its rule tables, by the names of their files."""
+    if isinstance(model, TableModel):
+        return model.tables
+    table = None if isinstance(model, ExplorerModel) else model.table
+    return {"rules": table} if table else {}
 
 
 def model_bytes(model: AnyModel) -> dict[str, bytes]:
     """Every file of the model's folder."""
-    if isinstance(model, ExplorerModel):
-        return {name: text.encode() for name, text in explorer_files(model).items()}
-    files = {name: text.encode() for name, text in model_files(model).items()}
-    return files | ({NETWORK: model.network} if model.network else {})
+    files = {name: text.encode() for name, text in WRITERS[type(model)](model).items()}  # type: ignore[operator]
+    return files | ({NETWORK: model.network} if isinstance(model, Model) and model.network else {})
 
 
 def save_model(model: AnyModel, folder: Path) -> None:

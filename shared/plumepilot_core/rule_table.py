@@ -38,6 +38,14 @@ class Table:
         """The outputs, before their limits. Each input is a number, or an array of readings."""
         return self.layout.table(Floats if type(inputs[0]) is float else np, self._runnable, inputs)[0]
 
+    def decide(self, inputs: Sequence[float]) -> list[float]:
+        """For one reading, with inputs and outputs kept within their ranges."""
+        kept = [float(min(max(value, to.low), to.high)) for value, to in zip(inputs, self.layout.inputs, strict=True)]
+        return [
+            float(min(max(value, to.low), to.high))
+            for value, to in zip(self.infer(kept), self.layout.outputs, strict=True)
+        ]
+
 
 def _plain(xp: Namespace, params: Params, inputs: list[Array]) -> tuple[list[Array], list[Array]]:
     return tsk(xp, params["rules"], inputs)

@@ -10,7 +10,8 @@ import pytest
 from plumepilot_core import InputError
 from plumepilot_core.any_model import save_model
 from plumepilot_core.model import load_model
-from plumepilot_core.model_folder import SHIPPED, explores, shipped_names
+from plumepilot_core.model_folder import SHIPPED, kind_of, shipped_names
+from plumepilot_core.trackers import KINDS
 
 
 @pytest.fixture
@@ -30,7 +31,7 @@ def assert_same(a, b):
         np.testing.assert_array_equal(a.params[name], b.params[name], name)
 
 
-@pytest.mark.parametrize("name", [name for name in shipped_names() if not explores(name)])
+@pytest.mark.parametrize("name", [name for name in shipped_names() if kind_of(name) in KINDS])
 def test_shipped_models_load_and_save_unchanged(tmp_path, name):
     save_model(load_model(name), tmp_path)
     for file in tmp_path.iterdir():

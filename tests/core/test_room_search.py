@@ -65,7 +65,7 @@ def test_it_goes_back_to_exploring_when_the_trail_dies():
     assert (doing[2], doing[3], doing[-1]) == ("exploring", "tracking", "exploring")
 
 
-def test_a_declaration_stands_only_when_the_air_upwind_of_it_is_clean():
+def test_a_declaration_stands_only_after_a_check():
     def plume_from(x):
         return lambda n, place: (20 - abs(place.real - x)) * (place.real > x - 0.1 and abs(place.imag - 2) < 1)
 

@@ -9,7 +9,8 @@ import pytest
 
 from plumepilot_core import InputError, load_tracker
 from plumepilot_core.geometry import rotate
-from plumepilot_core.model_folder import explores, shipped_names
+from plumepilot_core.model_folder import kind_of, shipped_names
+from plumepilot_core.trackers import KINDS
 from robots import ROOT
 
 
@@ -66,7 +67,7 @@ def test_stray_hits_are_not_a_source(seed):
     assert search(field=lambda *_: 20 * random.random() * (random.random() < 0.01), steps=300, seed=seed)[1] is None
 
 
-@pytest.mark.parametrize("model", [name for name in shipped_names() if not explores(name)])
+@pytest.mark.parametrize("model", [name for name in shipped_names() if kind_of(name) in KINDS])
 def test_every_model_copes_with_being_stuck_in_still_air(model):
     tracker, heading, headings = load_tracker(model), 0.0, []
     with np.errstate(divide="raise", invalid="raise", over="raise"):

@@ -12,9 +12,10 @@ from plumepilot_core import InputError, search
 from plumepilot_core.declare import Verdict
 from plumepilot_core.geometry import wrap
 from plumepilot_core.model import load_model
-from plumepilot_core.model_folder import explores, shipped_names
+from plumepilot_core.model_folder import kind_of, shipped_names
 from plumepilot_core.parts import Action, Observation
 from plumepilot_core.rule_table import runnable
+from plumepilot_core.trackers import KINDS
 from plumepilot_host import own_tracker
 from plumepilot_host.evaluate import as_json, evaluate
 from plumepilot_host.intervals import wilson
@@ -55,7 +56,7 @@ def own(tmp_path):
     return tmp_path / "mine.py"
 
 
-@pytest.mark.parametrize("name", [name for name in shipped_names() if not explores(name)])
+@pytest.mark.parametrize("name", [name for name in shipped_names() if kind_of(name) in KINDS])
 def test_numpy_and_jax_make_the_same_decisions(name):
     model, random = load_model(name), np.random.default_rng(0)
     params = runnable(model.params)

@@ -8,8 +8,9 @@ from plumepilot_core import fuzzy
 from plumepilot_core.model import load_model
 from plumepilot_core.rule_table import runnable
 from plumepilot_core.trackers import plume
-from plumepilot_host import rules
-from plumepilot_host.report import page, sections
+from plumepilot_host import rule_words as rules
+from plumepilot_host.report import page
+from plumepilot_host.report.rule_pages import rules_section
 
 NUMBER = r"-?[\d.]+"
 
@@ -33,7 +34,7 @@ def follow_the_sentences(sentences, inputs):
 
 def test_the_sentences_compute_what_the_model_computes():
     model, random = load_model("plume"), np.random.default_rng(0)
-    sentences = [rule.sentence for rule in rules.describe(model)]
+    sentences = [rule.sentence for rule in rules.describe(model.table)]
     assert len(sentences) <= 12
     ranges = np.array([v.high - v.low for v in plume.OUTPUTS])
     for _ in range(200):
@@ -50,7 +51,7 @@ def test_the_term_is_the_one_nearest_the_centre(centre, words):
 def test_names_from_files_stay_text_on_the_page(tmp_path):
     model = load_model("plume")
     model = replace(model, rule_names=("<script>alert(1)</script> $\\oops$", *model.rule_names[1:]))
-    page.write_page(tmp_path / "rules.html", "rules.html", name="<b>", **sections.rules_section(model, {}))
+    page.write_page(tmp_path / "rules.html", "rules.html", name="<b>", **rules_section(model, {}))
     text = (tmp_path / "rules.html").read_text()
     assert "&lt;script&gt;alert(1)" in text
     assert "<script>" not in text

@@ -2,12 +2,10 @@
 
 import os
 
-from plumepilot_core.errors import InputError
+from plumepilot_host.extras import needing
 
 os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # our own messages name the cause
-try:
+with needing("camera", "reading videos and photos"):
     import cv2
-except ImportError as error:
-    raise InputError("videos and photos need OpenCV: pip install 'plumepilot[camera]'") from error
 
 __all__ = ["cv2"]

@@ -6,7 +6,7 @@ import typer
 
 from plumepilot_core.errors import InputError
 from plumepilot_device.faults import RobotFault
-from plumepilot_host.cli import deploying, evaluating, logs, mapping, robot, setting_up, training
+from plumepilot_host.cli import deploying, evaluating, logs, mapping, pomdps, reading, robot, setting_up, training
 from plumepilot_host.cli.console import say
 
 app = typer.Typer(
@@ -20,6 +20,8 @@ app = typer.Typer(
 app.add_typer(robot.app)
 app.add_typer(training.app, name="train")
 app.add_typer(evaluating.app)
+app.add_typer(reading.app)
+app.add_typer(pomdps.app, name="pomdp")
 app.add_typer(deploying.app)
 app.add_typer(setting_up.app)
 app.add_typer(logs.app)

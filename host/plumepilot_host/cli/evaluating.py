@@ -1,6 +1,5 @@
-"""plumepilot eval, rules, scenario, import and bench."""
+"""plumepilot eval, scenario, import and bench."""
 
-import textwrap
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -8,10 +7,18 @@ import typer
 from typer import Argument, Option
 
 from plumepilot_core.errors import InputError
+from plumepilot_host.cli import pomdps
 from plumepilot_host.cli.console import Json, Seed, finish, print_table, say, stage, start_jax
 
 app = typer.Typer()
 RIVALS = ("sweep", "surge-cast", "surge-spiral", "levy-adaptive", "levy-mamdani", "infotaxis")
+WITHOUT_FOLDER = {"full-sweep": "plume", "lead-aim": "asteroids", "random-outputs": "asteroids"}
+TAKES = {
+    "trackers": {"scenario", "plot"},
+    "explorers": {"scenario", "plot", "robot"},
+    "asteroids": {"asteroids", "plot"},
+    "policies": set(),
+}
 Robot = Annotated[Path | None, Option(help="For explorers: a robot.toml, for its body and motors. Default: the eMIR.")]
 
 
@@ -29,23 +36,70 @@ def evaluate_models(
         Option(help="A name from `plumepilot scenario`, a TOML file, or a ROS map. Default: wide, or arena."),
     ] = None,
     trials: Annotated[
-        int | None, Option(min=1, max=1_000_000, help="Default: 1000; 100 with a lidar; 20 for explorers.")
+        int | None,
+        Option(
+            min=1,
+            max=1_000_000,
+            help="Default: 1000; 100 with a lidar; 20 for explorers and pilots; for policies, as needed.",
+        ),
     ] = None,
     robot: Robot = None,
+    pomdp: Annotated[Path | None, Option(help="For policies: the problem. Default: the first model's own.")] = None,
+    asteroids: Annotated[int | None, Option(min=1, max=100, help="For pilots: how many. Default: 10.")] = None,
     seed: Seed = 0,
     rivals: Annotated[bool, Option("--rivals", help="Add every shipped rival as a reference.")] = False,
-    plot: Annotated[Path | None, Option(help="Draw the results into this picture.", callback=_picture_path)] = None,
+    plot: Annotated[
+        Path | None, Option(help="Draw the results into this picture; or a pilot's game, into a .gif.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
-    """Compare trackers, or explorers, on the same unseen trials."""
-    from plumepilot_core.model_folder import explores
+    """Compare trackers, explorers, POMDP policies or asteroid pilots on the same unseen trials."""
+    from plumepilot_core.model_folder import EXPLORER_KINDS, POLICY_KINDS, kind_of
+    from plumepilot_host.own_code import names_python
 
-    if ".py" not in models[0] and ":" not in models[0] and models[0] != "full-sweep" and explores(models[0]):
+    first = models[0]
+    kind = "plume" if names_python(first) else WITHOUT_FOLDER.get(first) or kind_of(first)
+    task = "policies" if pomdp or kind in POLICY_KINDS else "explorers" if kind in EXPLORER_KINDS else kind
+    if task == "table":
+        raise InputError(f"{first} is a plain rule table, which only your own code can score")
+    task = task if task in TAKES else "trackers"
+    given = {"scenario": scenario, "robot": robot, "asteroids": asteroids, "plot": plot}
+    for name in {name for name, value in given.items() if value} - TAKES[task]:
+        raise InputError(
+            f"--{name} does not apply to {task}" + "; a scenario describes its own robot" * (name == "robot")
+        )
+    if task != "asteroids":
+        _picture_path(plot)
+    if task == "policies":
+        pomdps.compare(models, pomdp, trials, seed, as_json)
+    elif task == "asteroids":
+        _compare_pilots(models, asteroids or 10, trials or 20, seed, rivals, plot, as_json)
+    elif task == "explorers":
         _compare_explorers(models, scenario or "arena", trials or 20, seed, rivals, robot, plot, as_json)
-    elif robot:
-        raise InputError("--robot is for explorers; a plume scenario describes its own robot")
     else:
         _compare_trackers(models, scenario or "wide", trials, seed, rivals, plot, as_json)
+
+
+def _compare_pilots(
+    models: list[str], count: int, trials: int, seed: int, rivals: bool, plot: Path | None, as_json: bool
+) -> None:
+    from plumepilot_core.files import write_atomically
+    from plumepilot_host.asteroids import games, replay
+
+    if plot and plot.suffix.lower() != ".gif":
+        raise InputError(f"{plot}: a game is drawn as an animation, whose name must end in .gif")
+    with stage(f"Playing {trials} games with {count} asteroids", trials) as advance:
+        summary = games.evaluate(
+            models, count, trials, seed, ("asteroids-hand", "random-outputs") if rivals else (), advance
+        )
+    finish(as_json, summary)
+    if not as_json:
+        print_table(*games.result_table(summary))
+    if plot:
+        film: list[Any] = []
+        games.play(games.load_pilot(models[0], games.numbered(seed, 0)), count, games.numbered(seed, 0), film)
+        write_atomically(plot, replay.animation(film))
+        say(f"Wrote {plot}, which is the first game of {models[0]}")
 
 
 def _chassis(robot: Path | None) -> Any:
@@ -104,48 +158,6 @@ def _compare_trackers(
 
         style.save(figures.results(evaluation), plot)
         say(f"Wrote {plot}")
-
-
-@app.command("rules", epilog="Example: plumepilot rules plume --out rules.html")
-def show_rules(
-    model: Annotated[str, Argument(metavar="MODEL", help="A model folder or shipped name.")],
-    scenario: Annotated[
-        list[str] | None, Option(help="Where to count which rule leads; repeat it. Default: wide.")
-    ] = None,
-    trials: Annotated[int, Option(min=0, max=100_000, help="0 skips the count.")] = 100,
-    seed: Seed = 0,
-    out: Annotated[Path | None, Option(help="Also write an HTML page, with plots of the sets.")] = None,
-    as_json: Json = False,
-) -> None:
-    """Show a model's rules in words."""
-    start_jax()
-    from plumepilot_core.model import load_model
-    from plumepilot_host import rules
-    from plumepilot_host.sim.scenario import load_scenario
-
-    loaded = load_model(model)
-    described, leads = rules.describe(loaded), {}
-    for each in [load_scenario(name) for name in scenario or ["wide"] if trials]:
-        with stage(f"Counting which rule leads, in {trials} trials of {each.name}", 0):
-            leads[each.name] = rules.leading(loaded, each, trials, seed)
-
-    listed: list[dict[str, Any]] = []
-    lines = [textwrap.fill(rules.HOW_TO_READ[loaded.kind.name], 100), ""]
-    for r, rule in enumerate(described):
-        shares = {name: float(values[r]) for name, values in leads.items()}
-        listed.append({"name": rule.name, "sentence": rule.sentence, "leads": shares})
-        lines.append(
-            f"{r + 1}. {rule.name}" + "".join(f"; leads {share:.0%} in {name}" for name, share in shares.items())
-        )
-        lines += [textwrap.fill(part, 100, initial_indent="   ", subsequent_indent="      ") for part in rule.parts]
-    layout = rules.layout_of(loaded)
-    lines += ["", *(f"{v.name:10} {v.meaning} ({v.low:g} to {v.high:g})" for v in (*layout.inputs, *layout.outputs))]
-    finish(as_json, {"model": model, "rules": len(listed), "sentences": listed}, "\n".join(lines))
-    if out:
-        from plumepilot_host.report import page, sections
-
-        page.write_page(out, "rules.html", name=model, **sections.rules_section(loaded, leads))
-    say(f"Wrote {out}" if out else "For plots of the sets, add --out rules.html")
 
 
 @app.command("scenario", epilog="Example: plumepilot scenario closed --model plume --out closed.png")

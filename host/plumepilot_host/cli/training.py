@@ -1,18 +1,27 @@
 """plumepilot train."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 from typer import Option
 
+from plumepilot_host.cli import pomdps
 from plumepilot_host.cli.console import Json, finish, stage, start_jax
 
 app = typer.Typer(help="Train a model.", epilog="Example: plumepilot train plume --out runs/mine", no_args_is_help=True)
 Out = Annotated[Path, Option(help="A new folder for the model, its learning curve and its checkpoint.")]
 Seed = Annotated[int | None, Option(min=0, max=2**32 - 1, help="Default: 0.")]
 Resume = Annotated[bool, Option("--resume", help="Go on with the run in --out; it may be made longer.")]
+Rate = Annotated[float | None, Option(min=1e-3, max=1000, help="perturb: the learning rate. Default: 3.")]
+Method = Annotated[Literal["es", "perturb"] | None, Option(help="es (default) tunes all; perturb, the conclusions.")]
+Generations = Annotated[int | None, Option(min=1, max=100_000, help="Default: 40.")]
+Population = Annotated[int | None, Option(min=4, max=2048, help="Default: 12. For perturb, one is the table itself.")]
+Trials = Annotated[int | None, Option(min=1, max=1000, help="Games or episodes in a generation. Default: 2.")]
+Sigma = Annotated[float | None, Option(min=1e-4, max=2, help="Spread of the changes. Default: 0.15.")]
 Cluster = Annotated[
     str | None, Option(metavar="HOST:PORT", help="Spread the population over this running Ray cluster.")
 ]
@@ -22,8 +31,8 @@ Cluster = Annotated[
 def plume(
     out: Out,
     method: Annotated[
-        Literal["es", "ddpg"] | None,
-        Option(help="es (default) evolves any tracker; ddpg is the paper's training of MCOTSK."),
+        Literal["es", "perturb", "ddpg"] | None,
+        Option(help="es (default) evolves any tracker; perturb nudges its rules' conclusions; ddpg trains MCOTSK."),
     ] = None,
     scenario: Annotated[
         list[str] | None,
@@ -31,18 +40,19 @@ def plume(
             help="Name or TOML file; repeat it for a mix. Default: randomised air and rooms for es, `paper` for ddpg."
         ),
     ] = None,
-    start: Annotated[str | None, Option("--from", help="es: go on from this model, shipped or your own.")] = None,
+    start: Annotated[str | None, Option("--from", help="Go on from this model, shipped or your own.")] = None,
     kind: Annotated[
-        str | None, Option(help="es: the kind to train from scratch, such as surge-cast. Default: plume.")
+        str | None, Option(help="The kind to train from scratch, such as surge-cast. Default: plume.")
     ] = None,
-    generations: Annotated[int | None, Option(min=1, max=100_000, help="es. Default: 60.")] = None,
-    population: Annotated[int | None, Option(min=8, max=2048, help="es. Default: 128.")] = None,
+    generations: Annotated[int | None, Option(min=1, max=100_000, help="Default: 60, or 200 for perturb.")] = None,
+    population: Annotated[int | None, Option(min=4, max=2048, help="Default: 128, or 16 for perturb.")] = None,
     trials: Annotated[
-        int | None, Option(min=1, max=1000, help="es: for each scenario in each generation. Default: 8.")
+        int | None, Option(min=1, max=1000, help="For each scenario in each generation. Default: 8.")
     ] = None,
     sigma: Annotated[
-        float | None, Option(min=1e-4, max=2, help="es: first spread. Default: 0.3, or 0.1 with --from.")
+        float | None, Option(min=1e-4, max=2, help="First spread. Default: 0.3; 0.1 with --from; 0.2 for perturb.")
     ] = None,
+    rate: Rate = None,
     reward: Annotated[
         Literal["bor", "ror"] | None, Option(help="ddpg: behaviour-oriented (default) or result-oriented.")
     ] = None,
@@ -53,10 +63,11 @@ def plume(
     as_json: Json = False,
 ) -> None:
     """Train a plume tracker."""
+    start_jax()
     from plumepilot_host.train.plan import plan_training
 
     sizes = {"generations": generations, "population": population, "trials": trials, "episodes": episodes}
-    more = {"start": start, "kind": kind, "sigma": sigma, "reward": reward, "seed": seed}
+    more = {"start": start, "kind": kind, "sigma": sigma, "rate": rate, "reward": reward, "seed": seed}
     _train(
         plan_training, out, resume, cluster, as_json, method=method, scenarios=tuple(scenario or ()), **sizes, **more
     )
@@ -88,6 +99,7 @@ def explore(
     as_json: Json = False,
 ) -> None:
     """Evolve a network that drives a lidar robot round a room."""
+    start_jax()
     from plumepilot_host.train.plan import plan_exploring
 
     sizes = {"generations": generations, "population": population, "trials": trials, "hidden": hidden}
@@ -97,8 +109,59 @@ def explore(
     )
 
 
+app.command("pomdp", epilog="Example: plumepilot train pomdp examples/odor.pomdp --out runs/odor")(pomdps.train)
+
+
+@app.command(epilog="Example: plumepilot train asteroids --method perturb --out runs/pilot")
+def asteroids(
+    out: Out,
+    method: Method = None,
+    start: Annotated[str | None, Option("--from", help="A pilot. Default: asteroids-hand.")] = None,
+    generations: Generations = None,
+    population: Population = None,
+    trials: Trials = None,
+    sigma: Sigma = None,
+    rate: Rate = None,
+    seed: Seed = None,
+    resume: Resume = False,
+    cluster: Cluster = None,
+    as_json: Json = False,
+) -> None:
+    """Tune a pilot for the asteroid game."""
+    from plumepilot_host.train.plan import plan_tables
+
+    given = {"generations": generations, "population": population, "trials": trials, "sigma": sigma, "rate": rate}
+    _train(
+        partial(plan_tables, "asteroids"), out, resume, cluster, as_json, method=method, start=start, seed=seed, **given
+    )
+
+
+@app.command(epilog="Example: plumepilot train table --from examples/cartpole --gym CartPole-v1 --out runs/pole")
+def table(
+    out: Out,
+    start: Annotated[str | None, Option("--from", help="The folder of a table that you wrote.")] = None,
+    score: Annotated[str | None, Option(metavar="FILE.py:NAME", help="A function of a table and a seed.")] = None,
+    gym: Annotated[str | None, Option(metavar="ID", help="Or a Gymnasium environment.")] = None,
+    method: Method = None,
+    generations: Generations = None,
+    population: Population = None,
+    trials: Trials = None,
+    sigma: Sigma = None,
+    rate: Rate = None,
+    seed: Seed = None,
+    resume: Resume = False,
+    cluster: Cluster = None,
+    as_json: Json = False,
+) -> None:
+    """Tune a rule table of your own, for a score of your own."""
+    from plumepilot_host.train.plan import plan_tables
+
+    given = {"generations": generations, "population": population, "trials": trials, "sigma": sigma, "rate": rate}
+    origin = {"start": start, "score": score, "gym": gym}
+    _train(partial(plan_tables, "table"), out, resume, cluster, as_json, method=method, seed=seed, **origin, **given)
+
+
 def _train(plan: Callable[..., Any], out: Path, resume: bool, cluster: str | None, as_json: bool, **given: Any) -> None:
-    start_jax()
     from plumepilot_core.any_model import load_any
     from plumepilot_host.train.pool import open_pool
 
@@ -108,9 +171,14 @@ def _train(plan: Callable[..., Any], out: Path, resume: bool, cluster: str | Non
             for done, word in progress:
                 advance(done, word)
 
-    from plumepilot_host.report import figures, style
+    from plumepilot_host.report import models, style
 
-    style.save(figures.learning_curve(out), out / "curve.png")
-    finish(
-        as_json, {"model": str(out), "training": load_any(out).training}, f"Wrote {out}. Next: plumepilot eval {out}"
-    )
+    style.save(models.learning_curve(out), out / "curve.png")
+    model, changes = load_any(out), []
+    if model.kind in ("table", "asteroids") or model.training["method"] == "perturb":
+        from plumepilot_host.rules import changes_in_words
+        from plumepilot_host.train.checkpoint import load, start_of
+
+        changes = changes_in_words(replace(model, params=start_of(load(out)[1])), model)
+    words = f"Wrote {out}. Next: plumepilot {'rules' if model.kind == 'table' else 'eval'} {out}"
+    finish(as_json, {"model": str(out), "training": model.training, "changes": changes}, "\n".join([*changes, words]))

@@ -1,6 +1,4 @@
-"""Figures of training, evaluation, rules and scenarios."""
-
-from pathlib import Path
+"""Figures of an evaluation of trackers, and of a scenario."""
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -8,38 +6,14 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle, Rectangle
 
 from plumepilot_core.model import Model
-from plumepilot_core.tables import Column, read_table
 from plumepilot_host.evaluate import Evaluation
 from plumepilot_host.intervals import wilson
 from plumepilot_host.report.results import label
 from plumepilot_host.report.style import COLOURS, line_style
-from plumepilot_host.rules import layout_of
 from plumepilot_host.sim import rollout, world
 from plumepilot_host.sim.draw import Purpose
 from plumepilot_host.sim.scenario import Scenario
 from plumepilot_host.sim.trials import Air, Trials, make_air, make_trials, solid_cells
-
-
-def learning_curve(folder: Path) -> Figure:
-    header, rows = read_table(folder / "curve.csv", [Column("generation", "generation|episode")], limit=10**9)
-    columns = {name: np.array([row.number(name) for row in rows]) for name in header}
-    figure = Figure((9, 2.8), layout="constrained")
-    left, right = figure.subplots(1, 2)
-    steps, window = columns.pop(header[0]), max(len(rows) // 12, 1)
-    for n, (name, values) in enumerate(columns.items()):
-        axes, values = (right, 100 * values) if name in ("success_rate", "coverage") else (left, values)
-        smooth = np.convolve(values, np.ones(window))[: len(values)] / np.minimum(steps, window)
-        axes.plot(steps, values, color=COLOURS[n], alpha=0.25, linewidth=0.8)
-        axes.plot(steps, smooth, color=COLOURS[n], label=name.replace("_", " "))
-    left.set(
-        xlabel=header[0],
-        ylabel="cost (lower is better)" if "best_cost" in columns else next(iter(columns)).split("_")[-1],
-    )
-    left.legend(frameon=False)
-    right.set(
-        xlabel=header[0], ylabel=f"{'coverage' if 'coverage' in columns else 'success'} in training, %", ylim=(0, 101)
-    )
-    return figure
 
 
 def results(evaluation: Evaluation) -> Figure:
@@ -68,25 +42,6 @@ def results(evaluation: Evaluation) -> Figure:
     steps.set(xlabel="steps, in the successes (5-95 %)")
     overhead.set(xlabel="distance overhead (5-95 %)")
     figure.suptitle(f"{evaluation.scenario.name}: {len(rows[0].success):,} paired trials")
-    return figure
-
-
-def fuzzy_sets(model: Model) -> Figure:
-    params, layout = model.params, layout_of(model)
-    used = [(d, v) for d, v in enumerate(layout.inputs) if not np.isnan(params["centres"][d]).all()]
-    across = min(max(len(used), 1), 4)
-    down = max(-(-len(used) // across), 1)
-    figure, lines = Figure((10, 2 * down + 0.8), layout="constrained"), {}
-    for n, (d, variable) in enumerate(used):
-        axes, x = figure.add_subplot(down, across, n + 1), np.linspace(variable.low, variable.high, 300)
-        for r in np.flatnonzero(~np.isnan(params["centres"][d])):
-            membership = np.exp(-0.5 * ((x - params["centres"][d, r]) / params["widths"][d, r]) ** 2)
-            (lines[r],) = axes.plot(x, membership, **line_style(r))  # type: ignore[arg-type]
-        axes.set(xlabel=variable.name + (f" ({variable.unit})" if variable.unit else ""), ylim=(0, 1.05))
-        axes.set_ylabel("" if n % across else "membership")
-    order = sorted(lines)
-    names = [f"{r + 1}. {model.rule_names[r]}" for r in order]
-    figure.legend([lines[r] for r in order], names, loc="outside lower center", ncols=5, frameon=False)
     return figure
 
 

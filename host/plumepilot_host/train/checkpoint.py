@@ -3,6 +3,7 @@
 import io
 import json
 import zipfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,6 +17,12 @@ from plumepilot_core.tables import format_table
 FORMAT = 1
 NAME = "checkpoint.npz"
 SAVE_SECONDS = 5.0
+
+
+class Training(NamedTuple):
+    unit: str
+    total: int
+    progress: Iterator[tuple[int, str]]  # training runs as this is read
 
 
 class Curve(NamedTuple):
@@ -67,3 +74,8 @@ def load(out: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
 
 def _tables(model: AnyModel) -> dict[str, str]:
     return {name: data.decode() for name, data in model_bytes(model).items() if name.endswith(".csv")}
+
+
+def start_of(saved: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """The numbers that an evolution began from."""
+    return {name.removeprefix("start."): value for name, value in saved.items() if name.startswith("start.")}

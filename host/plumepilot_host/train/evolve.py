@@ -1,27 +1,23 @@
-"""Tuning any tracker by CMA-ES. All members of a generation meet the same trials, which are new each generation."""
+"""Tuning a model's numbers against any score: by CMA-ES, or by the perturbation of doi:10.20517/ces.2023.11."""
 
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from plumepilot_core.arrays import Params
+from plumepilot_core.errors import InputError
 from plumepilot_core.model import Model
-from plumepilot_core.trackers import KINDS
-from plumepilot_host.evaluate import succeeded
-from plumepilot_host.sim import rollout
-from plumepilot_host.sim.draw import Purpose
-from plumepilot_host.sim.scenario import Scenario, load_scenario
-from plumepilot_host.sim.trials import Air, batch_size, make_air, make_trials, until_declared
-from plumepilot_host.sim.world import Score
 from plumepilot_host.train import checkpoint, genome
-from plumepilot_host.train.pool import Pool, parts_of
+from plumepilot_host.train.perturb import Perturbation
 
+# From the generation and its members, to each one's cost and, if there is such a thing, its success rate.
+Play = Callable[[int, Params], tuple[np.ndarray, np.ndarray | None]]
 DEFAULT_SCENARIOS = (
     "train-closed",
     "train-room",
@@ -31,7 +27,6 @@ DEFAULT_SCENARIOS = (
     "train-open",
     "train-open",
 )
-REUSE = 5  # generations that share a batch of plumes, each with new starts and sensors
 
 
 @dataclass(frozen=True)
@@ -44,84 +39,17 @@ class Options:
     seed: int = 0
 
 
-class Batch(NamedTuple):
-    scenario: Scenario
-    size: int
+@dataclass(frozen=True)
+class PerturbOptions(Options):
+    generations: int = 200  # the paper's epochs
+    population: int = 16  # the table itself, and its altered copies
+    sigma: float = 0.2
+    rate: float = 3.0
 
 
-class Plumes(NamedTuple):
-    scenario: Scenario
-    seed: int
-    numbers: range
-
-
-_kept: dict[int, tuple[Plumes, Air]] = {}  # each batch's last air, in whichever process ran it
-
-
-def cost(scenario: Scenario, score: Score, present: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each search's cost, and whether it succeeded. A failure costs several times the slowest success."""
-    goal = scenario.goal
-
-    def lateness(steps: np.ndarray, seconds: np.ndarray) -> np.ndarray:
-        return np.minimum(np.maximum(steps / goal.steps, seconds / goal.seconds), 1)
-
-    declared, arrived = np.isfinite(score.declared_steps), np.isfinite(score.arrival_steps)
-    # Near misses cost less than far ones, which gives the first generations a slope to follow.
-    short = np.minimum(score.closest / (10 * scenario.robot.max_step.high), 1)
-    off = np.minimum(score.error / goal.tolerance, 2)
-    told = (
-        (0.3 if goal.by == "path" else 1.3) * lateness(score.declared_steps, score.declared_time)
-        + 0.3 * off**2
-        + 2.5 * (off > 1)
-    )
-    telling = np.where(declared, told, 1.2 if goal.by == "path" else 3.0)
-    if goal.by == "path":
-        reaching = np.where(arrived, 2.5 * lateness(score.arrival_steps, score.arrival_time), 4 + short)
-        total = 1.4 * reaching + 0.9 * telling
-    else:
-        total = telling + short * ~arrived
-    return np.where(present, total, 5.0 * declared), succeeded(scenario, score, present)
-
-
-class Arena:
-    """Scores a population. Which plumes it uses depends on the generation alone, so a resumed run meets the same."""
-
-    def __init__(self, model: Model, options: Options) -> None:
-        self.kind, self.seed = model.kind, options.seed
-        self.batches = []
-        for name in options.scenarios:
-            scenario = load_scenario(name)
-            parts = -(-options.trials // batch_size(scenario))
-            self.batches += [Batch(scenario, -(-options.trials // parts))] * parts
-
-    def _numbers(self, turn: int, index: int) -> range:
-        first = (turn * len(self.batches) + index) * max(batch.size for batch in self.batches)
-        return range(first, first + self.batches[index].size)
-
-    def play(self, generation: int, members: Params, pool: Pool) -> tuple[np.ndarray, np.ndarray]:
-        """Each member's mean cost and success rate."""
-        parts, jobs = parts_of(members), []
-        for index, (scenario, _) in enumerate(self.batches):
-            turn = (generation + index * REUSE // len(self.batches)) // REUSE  # batches are renewed in turn
-            plumes = Plumes(scenario, self.seed, self._numbers(turn, index))
-            jobs += [(self.kind.name, part, index, plumes, self._numbers(generation, index)) for part in parts]
-        results = pool(_play, jobs)
-        rows = [results[at : at + len(parts)] for at in range(0, len(jobs), len(parts))]
-        costs, successes = np.block(rows).mean(axis=1, dtype=float)
-        return costs, successes
-
-
-def _play(kind: str, members: Params, slot: int, plumes: Plumes, numbers: range) -> np.ndarray:
-    """[2, trials, members]: costs and successes."""
-    scenario, seed, _ = plumes
-    if slot not in _kept or _kept[slot][0] != plumes:
-        _kept[slot] = plumes, make_air(scenario, Purpose.TRAIN, seed, plumes.numbers, sort=True)
-    trials = make_trials(scenario, Purpose.TRAIN, seed, numbers, _kept[slot][1])
-    score = Score(*map(np.asarray, rollout.run(KINDS[kind], rollout.many_members(members), until_declared(trials))[0]))
-    return np.array(cost(scenario, score, trials.values["source.present"] > 0))
-
-
-def _strategy(mean: np.ndarray, sigma: float, options: Options) -> Any:
+def _strategy(mean: np.ndarray, sigma: float, options: Any) -> Any:
+    if isinstance(rate := getattr(options, "rate", None), float):
+        return Perturbation(mean, sigma, rate, options.population, options.seed)
     with warnings.catch_warnings(action="ignore"):  # cma warns on import about plotting, which we do not use
         import cma
 
@@ -131,35 +59,45 @@ def _strategy(mean: np.ndarray, sigma: float, options: Options) -> Any:
 
 
 def train(
-    start: Model,
-    options: Options,
+    start: genome.Tunable,
+    options: Any,
     out: Path,
     about: dict[str, Any],
-    pool: Pool,
+    play: Play,
     saved: dict[str, np.ndarray] | None = None,
 ) -> Iterator[tuple[int, str]]:
     """Yields the generations done and a word on them. `saved` is a checkpoint's arrays; `about` goes in the model."""
-    arena, strategy = Arena(start, options), _strategy(np.zeros(genome.size(start)), options.sigma, options)
+    method = "perturb" if hasattr(options, "rate") else "es"
+    if not (size := genome.size(start, only := method == "perturb")):
+        raise InputError("--method perturb tunes the conclusions of rules, and this model has none")
+    strategy, tracker = _strategy(np.zeros(size), options.sigma, options), isinstance(start, Model)
     history = list(saved["costs"]) if saved else []
     rates = list(saved["rates"]) if saved else []
     steady = saved["steady"] if saved else strategy.mean.copy()
 
     def save() -> None:
         plan = {
-            "method": "es",
+            "method": method,
             "options": asdict(options),
             "about": about,
-            "kind": start.kind.name,
             "rules": start.rule_names,
         }
-        training = about | {"method": "es", **asdict(options), "generations": len(history)}
-        params = {name: value[..., 0] for name, value in genome.express(start, steady[None])[0].items()}
+        plan |= {"kind": start.kind.name} if isinstance(start, Model) else {"task": start.kind}
+        training = about | {"method": method, **asdict(options), "generations": len(history)}
+        params = {name: value[..., 0] for name, value in genome.express(start, steady[None], only)[0].items()}
         model = replace(start, params=params, training=training)
         columns = {
             "best_cost": [c.min() for c in history],
             "median_cost": [np.median(c) for c in history],
             "success_rate": rates,
         }
+        if not tracker:  # the first member of a perturbation is the table itself
+            usual = (
+                {"table_score": [-c[0] for c in history]}
+                if only
+                else {"median_score": [-np.median(c) for c in history]}
+            )
+            columns = {"best_score": [-c.min() for c in history]} | usual
         arrays = {"costs": np.array(history), "rates": np.array(rates), "steady": steady, "mean": strategy.mean}
         arrays |= {f"start.{name}": value for name, value in start.params.items()}
         checkpoint.save(out, model, checkpoint.Curve("generation", columns), plan, arrays)
@@ -176,15 +114,17 @@ def train(
         saved_at = time.monotonic()
         for generation in range(len(history), options.generations):
             vectors = strategy.ask()
-            members, excess = genome.express(start, np.array(vectors))
-            costs, successes = arena.play(generation, members, pool)
-            history.append(costs + 0.1 * excess)
-            rates.append(np.median(successes))
+            members, excess = genome.express(start, np.array(vectors), only)
+            costs, successes = play(generation, members)
+            history.append(costs + 0.1 * excess * (np.ptp(costs) if not tracker else 1))
+            rates.append(-np.median(costs) if successes is None else np.median(successes))
             strategy.tell(vectors, history[-1])
             # The mean jitters with each generation's luck, so the model is its average over about the last tenth.
-            steady = steady + (strategy.mean - steady) / max(1, generation / 15)
+            steady = steady + (strategy.mean - steady) / (1 if only else max(1, generation / 15))
             if time.monotonic() - saved_at > checkpoint.SAVE_SECONDS or generation + 1 == options.generations:
                 save()
                 saved_at = time.monotonic()
-            yield generation + 1, f"success {np.mean(rates[-10:]):.0%}"
-    _kept.clear()
+            yield (
+                generation + 1,
+                f"success {np.mean(rates[-10:]):.0%}" if tracker else f"score {np.mean(rates[-10:]):.3g}",
+            )

@@ -6,8 +6,12 @@ import numpy as np
 
 from plumepilot_core.arrays import Params
 from plumepilot_core.model import Model
+from plumepilot_core.parts import RuleLayout
 from plumepilot_core.rule_table import LARGEST
 from plumepilot_core.search import settings_of
+from plumepilot_core.table_model import TableModel
+
+Tunable = Model | TableModel
 
 
 class Gene(NamedTuple):
@@ -20,32 +24,41 @@ class Gene(NamedTuple):
     by_ratio: bool = False
 
 
-def _genes(model: Model) -> list[Gene]:
-    genes = [Gene(s.name, min((s.high - s.low) / 3, 10), s.low, s.high) for s in settings_of(model.kind)]
-    if layout := model.kind.rules:
-        low, high = np.array([(v.low, v.high) for v in layout.inputs]).T[..., None]
-        effect = np.array([[v.high - v.low] for v in layout.outputs]) / 4
-        genes += [
-            Gene("centres", (high - low) / 5, low, high),
-            Gene("widths", 0.6, (high - low) / 50, high - low, by_ratio=True),
-            Gene("constants", effect),
-            Gene("slopes", 2 * effect[:, None] / (high - low)),
+def _of_table(layout: RuleLayout, prefix: str, conclusions_only: bool) -> list[Gene]:
+    low, high = np.array([(v.low, v.high) for v in layout.inputs]).T[..., None]
+    effect = np.array([[v.high - v.low] for v in layout.outputs]) / 4
+    conclusions = [Gene(f"{prefix}constants", effect), Gene(f"{prefix}slopes", 2 * effect[:, None] / (high - low))]
+    sets = [
+        Gene(f"{prefix}centres", (high - low) / 5, low, high),
+        Gene(f"{prefix}widths", 0.6, (high - low) / 50, high - low, by_ratio=True),
+    ]
+    columns = [Gene(prefix + c.name, 2, c.low, c.high, by_ratio=c.low > 0) for c in layout.columns]
+    return conclusions if conclusions_only else sets + conclusions + columns
+
+
+def _genes(model: Tunable, conclusions_only: bool) -> list[Gene]:
+    if isinstance(model, TableModel):
+        return [
+            gene for name, layout in model.layouts.items() for gene in _of_table(layout, f"{name}.", conclusions_only)
         ]
-        genes += [Gene(c.name, 2, c.low, c.high, by_ratio=c.low > 0) for c in layout.columns]
-    return genes
+    settings = [Gene(s.name, min((s.high - s.low) / 3, 10), s.low, s.high) for s in settings_of(model.kind)]
+    return settings * (not conclusions_only) + (
+        _of_table(model.kind.rules, "", conclusions_only) if model.kind.rules else []
+    )
 
 
-def size(model: Model) -> int:
-    return sum(int(np.sum(~np.isnan(value))) for value in model.params.values())
+def size(model: Tunable, conclusions_only: bool = False) -> int:
+    return sum(int(np.sum(~np.isnan(model.params[gene.name]))) for gene in _genes(model, conclusions_only))
 
 
-def express(model: Model, vectors: np.ndarray) -> tuple[Params, np.ndarray]:
+def express(model: Tunable, vectors: np.ndarray, conclusions_only: bool = False) -> tuple[Params, np.ndarray]:
     """The model's numbers changed by each row of `vectors`, with those members as the last axis.
 
     Also gives by how much, squared, each member had to be pulled back into range.
     """
-    params, excess, used = {}, np.zeros(len(vectors)), 0
-    for gene in _genes(model):
+    params = {name: np.repeat(np.asarray(value)[..., None], len(vectors), -1) for name, value in model.params.items()}
+    excess, used = np.zeros(len(vectors)), 0
+    for gene in _genes(model, conclusions_only):
         start = np.asarray(model.params[gene.name], float)
         free, change = ~np.isnan(start), np.zeros((len(vectors), *start.shape))
         change.reshape(len(vectors), -1)[:, free.ravel()] = vectors[:, used : used + free.sum()]

@@ -1,27 +1,25 @@
 """From the options that a user gave to a training run, new or resumed."""
 
+import contextlib
 import shlex
 from collections.abc import Iterator
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from plumepilot_core.chassis import EMIR
 from plumepilot_core.errors import InputError, suggest
 from plumepilot_core.model import Model, load_model
+from plumepilot_core.table_model import load_table_model
 from plumepilot_core.trackers import KINDS
 from plumepilot_device.config_file import load_chassis
 from plumepilot_host.train import checkpoint
 from plumepilot_host.train.blank import blank_model
+from plumepilot_host.train.checkpoint import Training
 from plumepilot_host.train.pool import Pool, locally
 
 LENGTHS = ("generations", "episodes")  # the options that a resumed run may change
-
-
-class Training(NamedTuple):
-    unit: str
-    total: int
-    progress: Iterator[tuple[int, str]]  # training runs as this is read
 
 
 def _begin(task: str, out: Path, resume: bool, given: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any], Any]:
@@ -55,21 +53,52 @@ def plan_training(out: Path, resume: bool = False, pool: Pool = locally, **given
             raise InputError("--cluster spreads a population, and --method ddpg has none")
         return Training("episode", paper.episodes, ddpg.train(paper, out, _about("plume", method, {}, paper), saved))
 
-    from plumepilot_host.train import evolve
+    from plumepilot_host.train import evolve, plumes
 
     if "start" in given and "kind" in given:
         raise InputError("give --from or --kind, not both")
     origin = {"start": given.pop("start")} if "start" in given else {"kind": given.pop("kind", "plume")}
     # A trained model needs a finer search than a blank one.
-    options = _options(evolve.Options, method, ({"sigma": 0.1} if "start" in origin else {}) | given)
+    finer = {"sigma": 0.1} if "start" in origin and method == "es" else {}
+    options = _options(evolve.Options if method == "es" else evolve.PerturbOptions, method, finer | given)
     if saved:
-        params = {name.removeprefix("start."): value for name, value in saved.items() if name.startswith("start.")}
-        start = Model(KINDS[plan["kind"]], params, tuple(plan["rules"]))
+        start = Model(KINDS[plan["kind"]], checkpoint.start_of(saved), tuple(plan["rules"]))
     else:
         start = load_model(origin["start"]) if "start" in origin else _blank(origin["kind"])
         start.need_table("trained here")
     about = _about("plume", method, origin, options)
-    return Training("generation", options.generations, evolve.train(start, options, out, about, pool, saved))
+
+    def run() -> Iterator[tuple[int, str]]:
+        with contextlib.closing(plumes.Arena(start, options)) as arena:
+            yield from evolve.train(start, options, out, about, partial(arena.play, pool=pool), saved)
+
+    return Training("generation", options.generations, run())
+
+
+def plan_tables(task: str, out: Path, resume: bool = False, pool: Pool = locally, **given: Any) -> Training:
+    """Of the asteroid pilot, or of a user's own table."""
+    from plumepilot_host.train import evolve, tables
+
+    given, _, saved = _begin(task, out, resume, given)
+    method, origin = given.pop("method", "es"), {str(n): given.pop(n) for n in ("start", "score", "gym") if n in given}
+    if task == "asteroids":
+        import plumepilot_host.asteroids.controllers  # noqa: F401  # says what to install, if the game is missing
+
+        origin.setdefault("start", "asteroids-hand")
+    elif "start" not in origin or len(origin) != 2:
+        raise InputError("give the table's folder with --from, and either --score FILE.py:NAME or --gym ID")
+    options = _options(tables.Options if method == "es" else tables.PerturbOptions, method, given)
+    start = load_table_model(out if saved and (out / "model.json").exists() else origin["start"], task)
+    start, about = (
+        replace(start, params=checkpoint.start_of(saved)) if saved else start,
+        _about(task, method, origin, options),
+    )
+
+    def run() -> Iterator[tuple[int, str]]:
+        with tables.scoring(start, origin, options, pool) as play:
+            yield from evolve.train(start, options, out, about, play, saved)
+
+    return Training("generation", options.generations, run())
 
 
 def plan_exploring(out: Path, resume: bool = False, pool: Pool = locally, **given: Any) -> Training:

@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 
 from plumepilot_core.errors import InputError
 from plumepilot_host.compute import in_parallel, keep_compiled_programs
+from plumepilot_host.extras import needing
 
 Pool: TypeAlias = Callable[[Callable[..., Any], Sequence[tuple[Any, ...]]], list[Any]]
 MEMBERS = 128  # in one job; a larger population is split
@@ -49,10 +50,8 @@ def open_pool(cluster: str | None) -> Iterator[Pool]:
         yield locally
         return
     _check(cluster)
-    try:
+    with needing("cluster", "--cluster"):
         import ray
-    except ImportError as error:
-        raise InputError("--cluster needs Ray: pip install 'plumepilot[cluster]'") from error
 
     def on_cluster(work: Callable[..., Any], jobs: Sequence[tuple[Any, ...]]) -> list[Any]:
         try:

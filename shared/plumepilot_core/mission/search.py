@@ -56,7 +56,7 @@ class RoomSearch:
         self._clean = self._hits = self._still = 0
         self._concentration, self._upwind = 0.0, 0j  # the latter where odor was met
         self._claim: Move | None = None  # the tracker's latest declaration
-        self._strongest, self._doubt = (0.0, 0j), False
+        self._strongest = 0.0, 0j
         self._checks: list[complex] = []
         self._borne_out, self._refuted, self._stand_off = False, False, stand_off
         self._lately, self._smelt = deque[complex](maxlen=LINGER), False
@@ -126,7 +126,10 @@ class RoomSearch:
         return cmath.exp(1j * cmath.phase(self._upwind))
 
     def _hear(self, wanted: Move) -> None:
-        """Behind an obstacle, or where a plume thins out, odor seems to begin too. So a declaration is checked."""
+        """Behind an obstacle, or where a plume thins out, odor seems to begin too.
+
+        So a declaration is checked from upwind, and a new tracker that sets off from the strongest reading must agree.
+        """
         if wanted.source is None:
             return
         place = complex(*wanted.source)
@@ -138,9 +141,7 @@ class RoomSearch:
             self.routes.keep_from(self._claimed, self._stand_off + MARGIN)
         if not self._borne_out:
             self._checks = [self._claimed + self._step * self._way_up * offset for offset in CHECKS]
-            # Far from the strongest reading, it also takes a second tracker, set off from there, to bear it out.
-            self._doubt = abs(place - self._strongest[1]) > SAME * self._step + 2 * self._stand_off
-            self._checks += [self._strongest[1]] * self._doubt
+            self._checks.append(self._strongest[1])
             self._turn_to(CHECKING)
 
     def _check(self) -> Pieces[complex]:
@@ -152,10 +153,8 @@ class RoomSearch:
             gaps = np.abs(plan.places(cells) - goal)
             self._path = plan.path(cells[gaps.argmin()]) if gaps.min(initial=math.inf) < 4 * self._step else self._path
         if not move:
-            self._borne_out, self._clean = not self._doubt, 0
-            if self._doubt:
-                self._tracker = self._new_tracker()
-            self._turn_to(TRACKING)  # for a caller that goes on
+            self._tracker, self._clean = self._new_tracker(), 0
+            self._turn_to(TRACKING)
         return move
 
     def _explore(self) -> Pieces[complex | None]:

@@ -1,27 +1,9 @@
-"""What the demo's page and the page of rules show."""
+"""The demo's animation."""
 
-from typing import Any
-
-import numpy as np
-
-from plumepilot_core.model import Model
 from plumepilot_device.run_log import Run
-from plumepilot_host import rules
 from plumepilot_host.emulator.rig import Rig
 from plumepilot_host.emulator.room import RecordedAir
-from plumepilot_host.report import figures, scene
-from plumepilot_host.report.page import picture
-
-
-def rules_section(model: Model, leads: dict[str, np.ndarray]) -> dict[str, Any]:
-    layout = rules.layout_of(model)
-    return {
-        "rules": rules.describe(model),
-        "leads": leads,
-        "how_to_read": rules.HOW_TO_READ[model.kind.name],
-        "variables": [*layout.inputs, *layout.outputs],
-        "sets": picture(figures.fuzzy_sets(model)),
-    }
+from plumepilot_host.report import scene
 
 
 def animation(rig: Rig, run: Run) -> scene.Scene:

@@ -1,0 +1,1 @@
+"""The asteroid game of the kesslergame package, and controllers for it."""

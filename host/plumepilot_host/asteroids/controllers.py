@@ -1,0 +1,48 @@
+"""Controllers that the game accepts."""
+
+import cmath
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from plumepilot_core import asteroids
+from plumepilot_core.table_model import TableModel, load_table_model
+from plumepilot_host.extras import needing
+
+with needing("asteroids", "the asteroid game", also="It also needs Python's tkinter, which on Debian is python3-tk"):
+    from kesslergame import KesslerController
+
+
+def view_of(ship: Any, game: Any) -> asteroids.View:
+    state = game.compact
+    rocks, bullets = np.array(state["asteroids"]).reshape(-1, 7), np.array(state["bullets"]).reshape(-1, 9)
+    moving = (np.ascontiguousarray(rows[:, :4]).view(complex).T for rows in (rocks, bullets))
+    own = complex(ship.x, ship.y), ship.speed, ship.heading, ship.respawn_time_left, ship.can_fire
+    return asteroids.View(*own, complex(*state["map_size"]), np.vstack([next(moving), rocks[:, 6]]), next(moving))
+
+
+class FuzzyPilot(KesslerController):
+    """A pilot's folder, or a shipped name, as a controller."""
+
+    name = "PlumePilot"
+
+    def __init__(self, model: str | Path | TableModel = "asteroids") -> None:
+        self._tables = (model if isinstance(model, TableModel) else load_table_model(model, "asteroids")).tables
+
+    def actions(self, ship_state: Any, game_state: Any) -> tuple[float, float, bool, bool]:
+        return *asteroids.fly(self._tables, view_of(ship_state, game_state)), False
+
+
+class LeadAim(KesslerController):
+    """The plain rival: it stays put, leads the nearest asteroid, and always fires."""
+
+    name = "lead-aim"
+
+    def actions(self, ship_state: Any, game_state: Any) -> tuple[float, float, bool, bool]:
+        view = view_of(ship_state, game_state)
+        offsets, velocities = view.asteroids[0] - view.place, view.asteroids[1]
+        aim = (offsets + velocities * asteroids.lead(offsets, velocities))[np.abs(offsets).argmin()]
+        error = math.remainder(math.degrees(cmath.phase(aim)) - view.heading, 360)
+        return 0.0, float(np.clip(error / asteroids.FRAME, -asteroids.TURN_RATE, asteroids.TURN_RATE)), True, False

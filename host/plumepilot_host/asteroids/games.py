@@ -1,0 +1,105 @@
+"""Whole games: a minute, three lives, and a ship in the middle of the map."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from plumepilot_core.asteroids import View
+from plumepilot_core.table_model import TableModel, load_table_model
+from plumepilot_host.asteroids.controllers import FuzzyPilot, LeadAim, view_of
+from plumepilot_host.intervals import mean_with_interval
+from plumepilot_host.processes import in_processes
+
+LEAD_AIM, SECONDS, LIVES, MAP = "lead-aim", 60, 3, (1000, 800)
+UNSEEN = 2**32  # games are numbered from 0 in evaluation, and from here in training
+
+
+def numbered(seed: int, trial: int) -> int:
+    return (seed * 1_000_003 + trial) % UNSEEN
+
+
+def play(model: TableModel | None, asteroids: int, number: int, film: list[View] | None = None) -> tuple[float, int]:
+    """The fraction of all the asteroids and their pieces that was hit, and the deaths.
+
+    With no model, lead-aim flies.
+    """
+    from kesslergame import Scenario, TrainerEnvironment
+
+    pilot: Any = FuzzyPilot(model) if model else LeadAim()
+    if film is not None:
+        decide = pilot.actions
+        pilot.actions = lambda ship, game: film.append(view_of(ship, game)) or decide(ship, game)  # type: ignore[func-returns-value]
+    ship = {"position": (MAP[0] / 2, MAP[1] / 2), "angle": 90, "lives": LIVES, "team": 1}
+    scenario = Scenario(num_asteroids=asteroids, ship_states=[ship], map_size=MAP, time_limit=SECONDS, seed=number)
+    # The safe mode only copies the state for each controller, and ours do not write to it.
+    team = TrainerEnvironment({"competition_safe_mode": False}).run(scenario, [pilot])[0].teams[0]
+    return team.fraction_total_asteroids_hit, team.deaths
+
+
+def with_random_outputs(model: TableModel, seed: int) -> TableModel:
+    """The paper's third agent: the same conditions, and conclusions drawn anywhere in their ranges."""
+    random, params = np.random.default_rng(seed), dict(model.params)
+    for name, table in model.tables.items():
+        output = table.layout.outputs[0]
+        params[f"{name}.constants"] = np.float32(
+            random.uniform(output.low, output.high, table.params["constants"].shape)
+        )
+        params[f"{name}.slopes"] = 0 * table.params["slopes"]
+    return replace(model, params=params, training={})
+
+
+def load_pilot(name: str, number: int) -> TableModel | None:
+    if name == "random-outputs":
+        return with_random_outputs(load_table_model("asteroids-hand"), number)
+    return None if name == LEAD_AIM else load_table_model(name, "asteroids")
+
+
+def _play_all(names: Sequence[str], asteroids: int, number: int) -> list[tuple[float, int]]:
+    return [play(load_pilot(name, number), asteroids, number) for name in names]
+
+
+def evaluate(
+    models: Sequence[str],
+    asteroids: int,
+    trials: int,
+    seed: int = 0,
+    references: Sequence[str] = (),
+    progress: Callable[[int], None] = lambda done: None,
+) -> dict[str, Any]:
+    """Paired games. Lead-aim is always there."""
+    names, played = list(dict.fromkeys([*models, *references, LEAD_AIM])), []
+    for name in names:
+        load_pilot(name, 0)  # a wrong one is refused before any game
+    for scores in in_processes(_play_all, [(names, asteroids, numbered(seed, n)) for n in range(trials)]):
+        played.append(scores)
+        progress(len(played))
+    hit, deaths = np.transpose(played)
+    rows = {
+        name: {"model": name, **mean_with_interval("fraction_hit", hit[n]), "deaths": deaths[n].mean()}
+        | mean_with_interval("minus_first", hit[n] - hit[0])
+        for n, name in enumerate(names)
+    }
+    others = [rows[name] for name in names if name not in models]
+    return {
+        "asteroids": asteroids,
+        "trials": trials,
+        "seed": seed,
+        "results": [rows[n] for n in models],
+        "references": others,
+    }
+
+
+def result_table(summary: dict[str, Any]) -> tuple[str, list[str], list[list[str]]]:
+    def cell(row: dict[str, Any], name: str) -> str:
+        return f"{row[name]:.3f}" + (f" ± {ends[1] - row[name]:.3f}" if (ends := row[f"{name}_ci"]) else "")
+
+    rows = [
+        [r["model"], cell(r, "fraction_hit"), cell(r, "minus_first"), f"{r['deaths']:.2f}"]
+        for r in summary["results"] + summary["references"]
+    ]
+    caption = (
+        f"{summary['trials']} paired games of {SECONDS} s with {summary['asteroids']} asteroids, with 95 % intervals."
+    )
+    return caption, ["Pilot", "Fraction hit", "Less the first", "Deaths"], rows

@@ -1,0 +1,127 @@
+"""plumepilot pomdp, and what train and eval do with one."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+from plumepilot_core.errors import InputError
+from plumepilot_host.cli.console import Json, Seed, finish, print_table, stage, start_jax
+
+app = typer.Typer(
+    help="Read or make a POMDP.", epilog="Example: plumepilot pomdp info tiger.pomdp", no_args_is_help=True
+)
+File = Annotated[Path, Argument(help="A problem in Cassandra's .pomdp format.")]
+
+
+@app.command(epilog="Example: plumepilot pomdp info examples/odor.pomdp")
+def info(file: File, as_json: Json = False) -> None:
+    """Check a problem's file, and say what it holds."""
+    from plumepilot_core.pomdp.reader import read_problem
+    from plumepilot_host.pomdp.dynamics import MOST_DISCOUNT, Dynamics
+
+    problem = read_problem(file)
+    known = Dynamics(problem).known_values() @ problem.start if problem.discount <= MOST_DISCOUNT else None
+    facts = {part: len(getattr(problem, part)) for part in ("states", "actions", "observations")} | {
+        "discount": problem.discount,
+        "values": "cost" if problem.costs else "reward",
+        "nonzero_transitions": sum(len(cells.values) for cells in problem.moves),
+        "nonzero_observations": sum(len(cells.values) for cells in problem.sights),
+        "reward_sum": problem.sign * float(problem.rewards.sum()),
+        "fully_observed_value": None if known is None else problem.sign * float(known.max()),
+    }
+    shown = {
+        name.replace("_", " "): f"{value:.7g}" if isinstance(value, float) else value for name, value in facts.items()
+    }
+    finish(as_json, facts, "\n".join(f"{name:22}{value}" for name, value in shown.items() if value is not None))
+
+
+@app.command("random", epilog="Example: plumepilot pomdp random --states 200 --out big.pomdp")
+def make_random(
+    out: Annotated[Path | None, Option(help="The file to write. Without it, the problem is printed.")] = None,
+    states: Annotated[int, Option(min=1, max=100_000)] = 20,
+    actions: Annotated[int, Option(min=1, max=200)] = 4,
+    observations: Annotated[int, Option(min=1, max=100_000)] = 5,
+    branching: Annotated[int, Option(min=1, max=1000, help="Next states of a move, and observations of a state.")] = 3,
+    discount: Annotated[float, Option(min=0, max=1)] = 0.95,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Make a random problem."""
+    from plumepilot_core.files import write_atomically
+    from plumepilot_core.pomdp.problem import format_problem
+    from plumepilot_host.pomdp.generate import random_problem
+
+    if out and out.exists():
+        raise InputError(f"{out} already exists; choose another --out")
+    text = format_problem(random_problem(states, actions, observations, branching, discount, seed))
+    if out:
+        write_atomically(out, text)
+    facts = {"states": states, "actions": actions, "observations": observations, "discount": discount}
+    finish(as_json, facts | ({"file": str(out)} if out else {"text": text}), f"Wrote {out}" if out else text.rstrip())
+
+
+def train(
+    file: File,
+    out: Annotated[Path, Option(help="A new folder for the policy.")],
+    method: Annotated[
+        Literal["votes", "fdms", "tabular", "network"],
+        Option(help="votes: the fewest rules that do nearly as well as any. The others are the paper's three."),
+    ] = "votes",
+    rules: Annotated[int | None, Option(min=1, max=512, help="votes: the most rules. Default: 128.")] = None,
+    groups: Annotated[str | None, Option(metavar="CSV", help="votes: your own named groups of states.")] = None,
+    samples: Annotated[int | None, Option(min=30, max=200_000, help="The paper's methods. Default: 3000.")] = None,
+    threshold: Annotated[
+        float | None, Option(min=0, max=1e30, help="fdms: a rule names all actions within this of its best.")
+    ] = None,
+    seed: Seed = 0,
+    resume: Annotated[
+        bool, Option("--resume", help="It keeps no checkpoint, so this starts again unless it had ended.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Solve a POMDP, and write its policy as readable rules."""
+    from plumepilot_core.pomdp.model import load_policy_model
+    from plumepilot_host.pomdp.train import plan_pomdp
+
+    if method == "network":
+        start_jax()
+    if not (resume and (out / "model.json").exists()):
+        _, total, progress = plan_pomdp(
+            file, out, method, seed, rules=rules, groups=groups, samples=samples, threshold=threshold
+        )
+        with stage(f"Solving {file.name}", total) as advance:
+            for done, word in progress:
+                advance(done, word)
+
+    from plumepilot_host.report import policies, style
+
+    model = load_policy_model(out)
+    style.save(policies.graph(model), out / "graph.png")
+    words = f"Wrote {out}" + (
+        f", with {model.rule_count} rule{'s' * (model.rule_count != 1)}" if model.rule_count else ""
+    )
+    if model.votes:
+        from plumepilot_host.pomdp.evaluate import references
+
+        rows = references(model.problem, 300, seed)
+        style.save(policies.sizes(out, model, {row["model"]: row["value"] for row in rows}), out / "sizes.png")
+        words += f" worth about {model.training['value']:.4g}; the solver reached {model.training['solver_value']:.4g}"
+    result = {"model": str(out), "rules": model.rule_count, "training": model.training}
+    finish(
+        as_json, result, f"{words}.\nNext: plumepilot eval {out}" + f", or plumepilot rules {out}" * bool(model.table)
+    )
+
+
+def compare(models: list[str], file: Path | None, episodes: int | None, seed: int, as_json: bool) -> None:
+    from plumepilot_core.pomdp.model import load_policy_model
+    from plumepilot_core.pomdp.reader import read_problem
+    from plumepilot_host.pomdp.evaluate import evaluate, result_table
+
+    problem = read_problem(file) if file else load_policy_model(models[0]).problem
+    with stage("Simulating", len(models) + 1) as advance:
+        summary = evaluate(models, problem, episodes, seed, advance)
+    finish(as_json, summary)
+    if not as_json:
+        print_table(*result_table(summary))

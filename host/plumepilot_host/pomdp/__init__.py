@@ -1,0 +1,1 @@
+"""Solving POMDPs, and turning a solution into a page of rules."""

@@ -1,0 +1,113 @@
+"""A policy's discounted return, by simulation.
+
+Each step earns its belief's expected reward, which lessens the noise.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from plumepilot_core.errors import InputError
+from plumepilot_core.pomdp.model import PolicyModel, load_policy_model
+from plumepilot_core.pomdp.problem import Problem
+from plumepilot_host.pomdp.dynamics import Beliefs, Choose, Dynamics
+
+TAIL, AIM = 1e-4, 0.0025  # the discount at which an episode ends; and the standard error, as a share, that is enough
+FIRST, MOST_EPISODES, MOST_WORK = 1000, 200_000, 30_000_000  # the last: cells of beliefs, over all steps
+HELD = 4_000_000  # numbers at once
+
+
+def choice_of(model: PolicyModel) -> Choose:
+    return lambda beliefs: model.scores(beliefs.T.toarray()).argmax(axis=0)
+
+
+def qmdp(dynamics: Dynamics, random: np.random.Generator) -> Choose:
+    """Ties go to chance. Always taking the first can hold it in place for ever."""
+    known = dynamics.known_values().T
+
+    def choose(beliefs: Beliefs) -> np.ndarray:
+        values = beliefs @ known
+        return ((values > values.max(axis=1, keepdims=True) - 1e-9) * (1 + random.random(values.shape))).argmax(axis=1)
+
+    return choose
+
+
+def random_value(dynamics: Dynamics) -> float:
+    """Exact, as it needs no belief."""
+    moves, values = sum(dynamics.moves) / dynamics.actions, np.zeros(dynamics.states)
+    for _ in range(dynamics.horizon(1e-9)):
+        values = dynamics.rewards.mean(axis=0) + dynamics.discount * (moves @ values)
+    return float(dynamics.problem.start @ values)
+
+
+def simulate(
+    dynamics: Dynamics, choose: Choose, seed: int, episodes: int | None = None, apart: bool = False, tail: float = TAIL
+) -> dict[str, Any]:
+    """By default until the error is small, or the work large. A policy that draws lots needs its episodes `apart`."""
+    random, returns, work, wanted = np.random.default_rng([seed, 1]), np.empty(0), 0, episodes or FIRST
+    while len(returns) < wanted:
+        total = np.zeros(min(wanted - len(returns), max(HELD // dynamics.states, 1), 50_000))
+        for step in dynamics.episodes(choose, len(total), dynamics.horizon(tail), random, apart=apart):
+            total += dynamics.discount**step.time * (step.beliefs @ dynamics.rewards.T)[step.which, step.actions]
+            work += step.beliefs.nnz + step.beliefs.shape[0] * (1 + dynamics.states // 20) + len(total)
+        returns = np.append(returns, total)
+        if not episodes and len(returns) >= FIRST:
+            enough = 1.05 * (returns.std() / (AIM * abs(returns.mean()) + 1e-12)) ** 2
+            wanted = int(min(enough, MOST_EPISODES, len(returns) * MOST_WORK / work))
+            wanted *= wanted > 1.1 * len(returns)
+    error = float(returns.std(ddof=1)) / math.sqrt(len(returns)) if len(returns) > 1 else None
+    return {"value": dynamics.problem.sign * float(returns.mean()), "standard_error": error, "episodes": len(returns)}
+
+
+def _fitted(name: str, problem: Problem) -> PolicyModel:
+    model = load_policy_model(name)
+    for part in ("states", "actions"):
+        if getattr(model.problem, part) != getattr(problem, part):
+            counts = f"{len(getattr(model.problem, part))} and {len(getattr(problem, part))}"
+            raise InputError(f"{name} was trained on a problem with other {part} than this one's; they have {counts}")
+    return model
+
+
+def evaluate(
+    models: Sequence[str],
+    problem: Problem,
+    episodes: int | None,
+    seed: int,
+    progress: Callable[[int], None] = lambda done: None,
+) -> dict[str, Any]:
+    dynamics, results = Dynamics(problem), list[dict[str, Any]]()
+    for name, model in [(name, _fitted(name, problem)) for name in models]:
+        results.append(
+            {"model": name, **simulate(dynamics, choice_of(model), seed, episodes), "rules": model.rule_count}
+        )
+        progress(len(results))
+    about = {"values": "cost" if problem.costs else "reward", "seed": seed}
+    return about | {"results": results, "references": references(problem, episodes, seed)}
+
+
+def references(problem: Problem, episodes: int | None, seed: int) -> list[dict[str, Any]]:
+    dynamics = Dynamics(problem)
+    ties = bool((np.diff(np.sort(dynamics.known_values(), axis=0)[-2:], axis=0) < 1e-9).any())
+    exact = {"value": problem.sign * random_value(dynamics), "standard_error": 0.0, "episodes": 0}
+    rows = {
+        "qmdp": simulate(dynamics, qmdp(dynamics, np.random.default_rng([seed, 2])), seed, episodes, ties),
+        "random": exact,
+    }
+    return [{"model": name, **row, "rules": None} for name, row in rows.items()]
+
+
+def result_table(summary: dict[str, Any]) -> tuple[str, list[str], list[list[str]]]:
+    rows = [
+        [
+            row["model"],
+            f"{row['value']:.5g}",
+            f"{row['standard_error'] or 0:.2g}",
+            f"{row['episodes'] or 'exact':}",
+            str(row["rules"] or "-"),
+        ]
+        for row in summary["results"] + summary["references"]
+    ]
+    what = "cost, so lower is better" if summary["values"] == "cost" else "return"
+    return f"The expected discounted {what}.", ["Model", "Value", "Standard error", "Episodes", "Rules"], rows

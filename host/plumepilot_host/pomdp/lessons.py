@@ -1,0 +1,57 @@
+"""Beliefs that a policy meets, with what each action would lose there by the solver's values."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from plumepilot_host.pomdp.dynamics import Beliefs, Choose, distinct
+from plumepilot_host.pomdp.solver import Solver
+
+MOST_STEPS = 300  # of an episode. Beyond them the solver's value is taken
+
+
+class Lessons(NamedTuple):
+    beliefs: Beliefs
+    regrets: np.ndarray  # [beliefs, actions]
+    weights: np.ndarray  # discounted visits in an episode
+
+
+def _thinned(weights: np.ndarray, most: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Priority sampling: the heavy ones stay, and the light ones that are drawn stand for the others."""
+    if len(weights) <= most:
+        return np.arange(len(weights)), weights
+    priority = weights / random.random(len(weights))
+    order = np.argsort(-priority)
+    return order[:most], np.maximum(weights[order[:most]], priority[order[most]])
+
+
+def merged(parts: list[Lessons], most: int, random: np.random.Generator) -> Lessons:
+    beliefs = sparse.vstack([part.beliefs for part in parts], "csr")
+    first, which = distinct(beliefs, 4)
+    kept, weights = _thinned(np.bincount(which, np.concatenate([part.weights for part in parts])), most, random)
+    return Lessons(beliefs[first[kept]], np.vstack([part.regrets for part in parts])[first[kept]], weights)
+
+
+def meet(
+    solver: Solver, choose: Choose, episodes: int, most: int, random: np.random.Generator, stray: float = 0.0
+) -> tuple[Lessons, float]:
+    """The lessons of some episodes, and the policy's value if it does not `stray`.
+
+    That is the solver's value, less what each step loses by it. Luck mostly cancels, so few episodes will do.
+    """
+    dynamics = solver.dynamics
+
+    def sometimes(actions: np.ndarray, states: np.ndarray) -> np.ndarray:
+        return np.where(random.random(episodes) < stray, random.integers(dynamics.actions, size=episodes), actions)
+
+    steps = list(dynamics.episodes(choose, episodes, min(dynamics.horizon(0.01), MOST_STEPS), random, sometimes))
+    beliefs = sparse.vstack([step.beliefs for step in steps], "csr")
+    first, which = distinct(beliefs, 5)
+    kept, weights = _thinned(
+        np.bincount(which, np.concatenate([s.shares * dynamics.discount**s.time for s in steps])), most, random
+    )
+    beliefs = beliefs[first[kept]]
+    ahead, own = solver.values(beliefs)
+    value = solver.value - weights @ (own - ahead[np.arange(len(kept)), choose(beliefs)])
+    return Lessons(beliefs, ahead.max(axis=1, keepdims=True) - ahead, weights), float(value)

@@ -1,0 +1,1 @@
+"""POMDPs: their files, and policies that keep a belief and choose actions."""

@@ -1,0 +1,73 @@
+"""A table that is given by entries with wildcards, of which the last that covers a cell wins. It is never dense."""
+
+import math
+from array import array
+from collections.abc import Sequence
+
+import numpy as np
+
+ANY = -1
+MOST_CELLS = 20_000_000  # that are not 0, in one table
+
+
+class TooLarge(ValueError):
+    pass
+
+
+class Entries:
+    def __init__(self, shape: Sequence[int]) -> None:
+        self.shape = tuple(shape)
+        self._indices, self._values, self._lines = array("i"), array("d"), array("i")
+
+    def add(self, index: Sequence[int], value: float, line: int) -> None:
+        self._indices.extend(index)
+        self._values.append(value)
+        self._lines.append(line)
+
+    def add_block(self, head: Sequence[int], tails: Sequence[np.ndarray], values: np.ndarray, line: int) -> None:
+        """A row or a matrix: zeros everywhere under `head`, but for these cells."""
+        self.add([*head, *[ANY] * len(tails)], 0, line)
+        if len(self._values) + len(values) > MOST_CELLS:
+            raise TooLarge
+        self._indices.frombytes(np.stack(np.broadcast_arrays(*head, *tails), axis=1).astype(np.int32).tobytes())
+        self._values.frombytes(values.astype(float).tobytes())
+        self._lines.extend([line] * len(values))
+
+    def names_axis(self, axis: int) -> bool:
+        return axis < len(self.shape) and max(self._indices[axis :: len(self.shape)], default=ANY) != ANY
+
+    def _patterns(self) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """For each choice of axes that entries name: their strides, and the last entry for each flat index."""
+        indices = np.array(self._indices, np.int64).reshape(-1, len(self.shape))
+        strides, named = np.cumprod([1, *self.shape[:0:-1]])[::-1], (indices != ANY) @ 2 ** np.arange(len(self.shape))
+        patterns = []
+        for pattern in np.unique(named):
+            entries = np.flatnonzero(named == pattern)[::-1]
+            used = strides * (indices[entries[0]] != ANY)
+            keys, first = np.unique(indices[entries] @ used, return_index=True)
+            patterns.append((used, keys, entries[first]))
+        return patterns
+
+    def at(self, index: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        """The values of these cells, and the lines that set them; 0 for a cell that none did."""
+        last = np.full(len(index[0]), -1)
+        for strides, keys, entries in self._patterns():
+            wanted = sum(part * stride for part, stride in zip(index, strides, strict=True))
+            place = np.minimum(keys.searchsorted(wanted), len(keys) - 1)
+            last = np.maximum(last, np.where(keys[place] == wanted, entries[place], -1))
+        return np.append(self._values, 0)[last], np.append(self._lines, 0).astype(int)[last]
+
+    def filled(self) -> tuple[np.ndarray, ...]:
+        """The indices, in order, of every cell to which some entry gave a value other than 0."""
+        parts, count, values = [np.zeros(0, np.int64)], 0, np.array(self._values)
+        for strides, keys, entries in self._patterns():
+            keys, open_sizes = keys[values[entries] != 0], np.where(strides, 1, self.shape)
+            if (count := count + len(keys) * math.prod(open_sizes.tolist())) > MOST_CELLS:
+                raise TooLarge
+            if len(keys):
+                parts.append(
+                    (
+                        keys[:, None] + np.ravel_multi_index(tuple(np.indices(open_sizes.tolist())), self.shape).ravel()
+                    ).ravel()
+                )
+        return np.unravel_index(np.unique(np.concatenate(parts)), self.shape)

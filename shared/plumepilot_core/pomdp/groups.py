@@ -1,0 +1,39 @@
+"""Groups of states. A rule's conditions are about a group's total probability."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from plumepilot_core.errors import InputError, suggest
+from plumepilot_core.pomdp.reader import MAX_BYTES
+from plumepilot_core.tables import as_text, format_table, read_table
+
+Groups = Mapping[str, tuple[int, ...]]  # each one's states, by its name
+LISTED = 4  # the most states of a group whose name only lists them
+
+
+def listing(states: Sequence[str], members: Sequence[int]) -> str:
+    """The name of a group that has no other."""
+    return ("state " if states[0] == "0" else "") + " or ".join(states[n] for n in members)
+
+
+def members_of(words: Sequence[str], states: Mapping[str, int], place: str) -> tuple[int, ...]:
+    for word in words:
+        if word not in states and not (word.isdecimal() and int(word[:12]) < len(states)):
+            raise InputError(f"{place}: {word!r} is no state of the problem; {suggest(word, states)[:200]}")
+    if not words:
+        raise InputError(f"{place}: names no state")
+    return tuple(sorted({states[word] if word in states else int(word) for word in words}))
+
+
+def read_groups(path: Path, states: Sequence[str]) -> Groups:
+    groups, numbers = dict[str, tuple[int, ...]](), {name: n for n, name in enumerate(states)}
+    for row in read_table(path, ["group", "states"], MAX_BYTES)[1]:
+        if not (name := row.text("group")) or name in groups:
+            raise InputError(f"{row.place}: each group needs a name of its own, and {name!r} is not")
+        groups[name] = members_of(row.text("states").replace(",", " ").replace(";", " ").split(), numbers, row.place)
+    return groups
+
+
+def format_groups(groups: Groups, states: Sequence[str]) -> str:
+    rows = ([as_text(name), " ".join(states[n] for n in members)] for name, members in groups.items())
+    return format_table([["group", "states"], *rows])
