@@ -28,6 +28,7 @@ results: .venv/installed
 	.venv/bin/python benchmarks/exploring.py
 	.venv/bin/python benchmarks/mission.py
 	.venv/bin/python benchmarks/learners.py
+	.venv/bin/python benchmarks/studio.py
 
 .venv/bin/python .venv-robot/bin/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "PlumePilot needs Python 3.11 or later: make PYTHON=python3.11")'

@@ -92,8 +92,8 @@ def asteroids() -> None:
             axes.plot(np.arange(len(scores)) + 1, scores, alpha=0.2, **style.line_style(n))
             label = f"{method}, from {'random outputs' if 'random' in name else 'the hand-written rules'}"
             axes.plot(
-                np.arange(5, len(scores) - 4),
-                np.convolve(scores, np.ones(10) / 10, "valid")[:-1],
+                np.arange(len(scores) - 9) + 5.5,
+                np.convolve(scores, np.ones(10) / 10, "valid"),
                 label=label,
                 **style.line_style(n),
             )

@@ -17,12 +17,12 @@ from results import rate, rows_of, table
 from runtime import EVERYTHING, launched, robots, scratch
 
 from plumepilot_host import importers
-from plumepilot_host.cli.evaluating import RIVALS
 from plumepilot_host.compute import in_parallel, keep_compiled_programs
 from plumepilot_host.demo import drive_emulated
 from plumepilot_host.emulator.builds import EMIR, Build, choose_build
 from plumepilot_host.emulator.faults import Fault
 from plumepilot_host.emulator.room import draw_room
+from plumepilot_host.evaluate import RIVALS
 from plumepilot_host.processes import in_processes
 from plumepilot_host.sim.flow import Faces, Vent
 from plumepilot_host.sim.scenario import load_scenario

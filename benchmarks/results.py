@@ -16,10 +16,9 @@ from typing import Any
 import numpy as np
 
 from plumepilot_host import importers
-from plumepilot_host.cli.evaluating import RIVALS
 from plumepilot_host.compute import in_parallel, keep_compiled_programs
 from plumepilot_host.demo import drive_emulated
-from plumepilot_host.evaluate import as_json, evaluate
+from plumepilot_host.evaluate import RIVALS, as_json, evaluate
 from plumepilot_host.sim.scenario import load_scenario
 from plumepilot_host.train.plan import plan_training
 

@@ -44,6 +44,7 @@ class Pilot:
         self._box, self._gas, self._mission, self._model = config.area.box, config.gas, config.mission, model
         self.baseline, self._haze, self._taken = config.gas.baseline, None, 0
         self._sample = Sample(0.0, 0.0, (0.0, 0.0), (config.start.x, config.start.y, 0.0))
+        self.inputs: list[float] | None = None  # of the rules, if the last decision asked them
         self.search: RoomSearch | BlindSearch | None = None
         if mapping and model.kind.blind:
             self._begin(self._box)
@@ -70,6 +71,7 @@ class Pilot:
     def step(self, concentration: float, wind: Sequence[float], pose: Sequence[float]) -> Move:
         """As a tracker's, but with the stand-off."""
         move = self._tracker.step(concentration, wind, pose)
+        self.inputs = self._tracker.inputs
         if not self._stand_off:
             return move
         self._stand_off.observe(*self._sample)
@@ -85,7 +87,7 @@ class Pilot:
         if self._gas.follow_haze:
             haze = sample.level if self._haze is None else self._haze
             self._haze, baseline = signal.follow_haze(np, haze, sample.level, baseline, self._taken)
-        self._taken += 1
+        self._taken, self.inputs = self._taken + 1, None
         concentration = float(signal.rescale(np, sample.level, baseline))
         if self.search:
             planned = yield from self.search.decide(concentration, sample.wind, sample.pose, left)

@@ -23,6 +23,7 @@ class Step(NamedTuple):
     time: float
     logged: Move
     replayed: Move
+    inputs: list[float] | None = None  # of the rules
 
     @property
     def turn(self) -> float:
@@ -56,11 +57,8 @@ def replay(run: Run, model: AnyModel | None = None) -> Iterator[Step]:
         source = record.get("source")
         logged = Move(record["heading"], record["length"], source and tuple(source), record.get("uncertainty"))
         sample = Sample(record["time"], record["level"], tuple(record["wind"]), tuple(record["pose"]))
-        yield Step(
-            record["time"],
-            logged,
-            finish(pilot.decide(sample, record.get("left", math.inf)))[0].move or Move(sample.pose[2], 0.0),
-        )
+        move = finish(pilot.decide(sample, record.get("left", math.inf)))[0].move
+        yield Step(record["time"], logged, move or Move(sample.pose[2], 0.0), pilot.inputs)
 
 
 class Steering(NamedTuple):

@@ -29,6 +29,7 @@ class Robot(Protocol):
     def stop(self) -> Outcome | None: ...
     def sense(self, now: float) -> State: ...
     def drive(self, now: float, command: Command) -> Command: ...
+    def tell(self, outcome: Outcome) -> None: ...
     def close(self) -> None: ...
 
 
@@ -111,6 +112,9 @@ class LocalRobot:
             self._doubt.forgive(reading.left - before.wheels.left, reading.right - before.wheels.right)
         elif isinstance(reading, Scan) and (fault := self._doubt.judge(before.frame.to(self.state.frame).place.real)):
             self.gate.latch(fault)
+
+    def tell(self, outcome: Outcome) -> None:
+        """How the run ended, which only a bridge has any use for."""
 
     def drive(self, now: float, command: Command) -> Command:
         return self.gate.send(now, self.state, command)

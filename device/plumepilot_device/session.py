@@ -51,6 +51,7 @@ def run_session(
     try:
         with contextlib.closing(setup.open_robot()) as robot:
             outcome = run_mission(robot, mission(log), setup.clock, log, overseer, log_scans)
+            robot.tell(outcome)
     except RobotFault as fault:
         outcome = Outcome(Status.FAULT, str(fault))
     except KeyboardInterrupt:

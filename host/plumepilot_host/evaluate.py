@@ -21,6 +21,7 @@ from plumepilot_host.sim.trials import Trials, batch_size, make_air, make_trials
 from plumepilot_host.sim.world import Score
 
 BLIND, FULL_SWEEP = "upwind", "full-sweep"
+RIVALS = ("sweep", "surge-cast", "surge-spiral", "levy-adaptive", "levy-mamdani", "infotaxis")
 MISSIONS = 5  # in a batch
 Part = tuple[np.ndarray, np.ndarray]  # [models, figures, trials], and whether each trial has a source
 

@@ -1,5 +1,6 @@
 """What `rules` shows of any model: its tables in words, and how often each of a tracker's rules leads."""
 
+import difflib
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -52,8 +53,16 @@ def in_words(model: AnyModel) -> list[Worded]:
 
 
 def changes_in_words(before: AnyModel, after: AnyModel) -> list[str]:
-    """A line for each rule."""
+    """A line for each rule; of policies, the lines that have gone and come."""
     old, new = (need_tables(model, "compared") for model in (before, after))
+    if isinstance(before, PolicyModel) and isinstance(after, PolicyModel):
+        lines = (
+            [*(r.sentence for r in w.rules), *map(": ".join, w.terms.items())]
+            for w in (*in_words(before), *in_words(after))
+        )
+        return [line for line in difflib.ndiff(next(lines), next(lines)) if line[0] in "+-"] or [
+            "The rules are the same."
+        ]
     if any(
         name not in old
         or old[name].params["constants"].shape != t.params["constants"].shape

@@ -70,6 +70,10 @@ class Explorer:
             return 0.0, 0.0
         return self._step(time, ranges if self._frontier else self._fenced(ranges, at), at)
 
+    def sectors(self, ranges: np.ndarray, pose: Sequence[float]) -> np.ndarray:
+        """What a network is given of a scan."""
+        return lidar.pool(self._fenced(ranges, Pose(complex(*pose[:2]), pose[2])))
+
     def _fenced(self, ranges: np.ndarray, pose: Pose) -> np.ndarray:
         """An explorer with no map sees the box as walls, which stand where they would stop the robot's centre in it."""
         if self._box == EVERYWHERE:

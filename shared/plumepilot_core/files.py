@@ -1,6 +1,9 @@
 """Reading users' text files, and writing files so that a crash leaves the old version or the new one."""
 
+import contextlib
 import os
+from collections.abc import Iterator
+from contextvars import ContextVar
 from pathlib import Path
 
 from plumepilot_core.errors import InputError
@@ -8,7 +11,22 @@ from plumepilot_core.errors import InputError
 MAX_TEXT_BYTES = 4_000_000  # for models, scenarios and configurations; real ones have a few kB
 
 
+_folders = ContextVar[tuple[Path, ...]]("folders", default=())
+
+
+@contextlib.contextmanager
+def only_within(*folders: Path) -> Iterator[None]:
+    """Meanwhile, this thread reads no file elsewhere, whatever names or links lead there."""
+    token = _folders.set(tuple(folder.resolve() for folder in folders))
+    try:
+        yield
+    finally:
+        _folders.reset(token)
+
+
 def read_bytes(path: Path, limit: int) -> bytes:
+    if (folders := _folders.get()) and not any(map(path.resolve().is_relative_to, folders)):
+        raise InputError(f"{path} leads outside {folders[0]}")
     try:
         with path.open("rb") as file:
             data = file.read(limit + 1)

@@ -24,6 +24,7 @@ class Action(NamedTuple):
     heading: Array
     length: Array  # in steps, at most 1
     shares: Array = None  # each rule's say in this decision, if there are rules
+    inputs: Array = None  # what the rules were given
 
 
 class Setting(NamedTuple):

@@ -35,6 +35,7 @@ class Tracker:
         if model.network and model.kind.rules:
             self._params["network"] = Network(model.network, model.kind.rules)
         self._random = np.random.default_rng(seed)
+        self.inputs: list[float] | None = None  # of its rules, at the last step
         self._search: search.Search | None = None
 
     def step(self, concentration: float, wind: Sequence[float], pose: Sequence[float]) -> Move:
@@ -54,6 +55,7 @@ class Tracker:
 
         state = self._search or search.start(np, kind, self._params, now, noise)
         self._search, action = search.step(np, kind, self._params, state, now, noise)
+        self.inputs = action.inputs and [float(value) for value in action.inputs]
         heading, length, verdict = float(action.heading), float(action.length) * self.max_step, self._search.verdict
         if not verdict.declared:
             return Move(heading, length)

@@ -149,3 +149,8 @@ def test_a_huge_table_of_rewards_is_never_held():
     lines = ["discount: 0.9 states: 20000 actions: 3 observations: 9000", "T: * identity", "O: * : * : 7 1"]
     lines += [f"R: * : {s} : * : {o} {s}" for s, o in itertools.product((1, 2), (7, 8))]
     assert parse_problem("\n".join(lines), "made").rewards.sum() == 9
+
+
+def test_a_comment_may_be_in_any_encoding(tmp_path):
+    (tmp_path / "old.pomdp").write_bytes(f"# by François\n{WHOLE}".encode("latin-1"))
+    assert read_problem(tmp_path / "old.pomdp").states == ("a", "b", "c")

@@ -22,7 +22,7 @@ def tune(out, resume=False, **options):
 
 @pytest.mark.parametrize(("scores", "step"), [([0.5, 0.4, 0.7], 0.4), ([0.5, 0.1, 0.4], -0.2), ([50, 0, 100], 1.0)])
 def test_a_step_is_the_rate_times_the_gain_times_the_best_alteration(scores, step):
-    algorithm = Perturbation(np.ones(4), 0.1, 2.0, 3, 0)
+    algorithm = Perturbation(np.ones(4), 0.1, 2.0, 3, 0, bounded=max(scores) <= 1)
     vectors = algorithm.ask()
     algorithm.tell(vectors, -np.array(scores))
     assert algorithm.mean == pytest.approx(1 + step * (vectors[2] - 1))
@@ -32,7 +32,6 @@ def test_a_step_is_the_rate_times_the_gain_times_the_best_alteration(scores, ste
 def test_an_own_function_is_climbed_and_a_resumed_run_ends_the_same(tmp_path, method):
     (tmp_path / "mine.py").write_text("def score(table, seed):\n    return 1 - abs(table([0, 0, 0.1, 0])[0] - 0.3)")
     options = {"start": POLE, "score": f"{tmp_path}/mine.py:score", "method": method, "trials": 1}
-    options |= {"rate": 20.0} if method == "perturb" else {}
     whole = tune(tmp_path / "whole", generations=30, **options)
     tune(tmp_path / "parts", generations=10, **options)
     assert whole([0, 0, 0.1, 0])[0] == pytest.approx(0.3, abs=0.08)

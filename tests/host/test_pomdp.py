@@ -151,3 +151,52 @@ def test_a_random_problem_is_valid_and_a_policy_for_another_is_refused(odor):
     assert [len(problem.moves[0].values), len(problem.sights[0].values)] == [350, 200]
     with pytest.raises(InputError, match="other states"):
         evaluate([str(odor)], problem, 10, 0)
+
+
+def heaven_and_hell(offset=0):
+    """A signpost three steps down a side road tells which of two ends, three steps away, is the good one."""
+    roads = {
+        "north": ["up", "fork"],
+        "west": ["w1", "w2", "w3"],
+        "east": ["e1", "e2", "e3"],
+        "south": ["s1", "s2", "s3"],
+    }
+    back, places = (
+        {"north": "south", "west": "east", "east": "west", "south": "north"},
+        ["home", *(place for road in roads.values() for place in road)],
+    )
+    lines = [
+        f"discount: 0.95 states: {' '.join(f'{p}-{side}' for p in places for side in 'LR')}",
+        f"actions: {' '.join(roads)}",
+    ]
+    lines += [
+        f"observations: L R {' '.join(places)}",
+        "start: home-L home-R",
+        "T: * identity",
+        f"R: * : * : * : * {offset}",
+    ]
+    for side in "LR":
+        for way, road in roads.items():
+            for a, b in zip(["fork" if way in ("west", "east") else "home", *road], road, strict=False):
+                for act, old, new in ((way, a, b), (back[way], b, a)):
+                    lines += [f"T: {act} : {old}-{side} : * 0", f"T: {act} : {old}-{side} : {new}-{side} 1"]
+        lines += [f"O: * : {place}-{side} : {side if place == 's3' else place} 1" for place in places]
+        for end, good in (("w3", "L"), ("e3", "R")):
+            lines += [
+                f"T: * : {end}-{side} reset",
+                f"R: * : {end}-{side} : * : * {offset + (1 if side == good else -1)}",
+            ]
+    return "\n".join(lines)
+
+
+@pytest.mark.parametrize("offset", [0, 100])
+def test_it_goes_out_of_its_way_for_information_whatever_all_steps_earn(tmp_path, offset):
+    (tmp_path / "hh.pomdp").write_text(heaven_and_hell(offset))
+    value = train(tmp_path / "hh.pomdp", tmp_path / "m").training["value"]
+    assert value - 20 * offset == pytest.approx(0.95**11 / (1 - 0.95**12), abs=0.06)
+
+
+def test_a_group_may_not_take_a_states_name(tmp_path):
+    (tmp_path / "groups.csv").write_text("group,states\npassed,1 2")
+    with pytest.raises(InputError, match="needs another name"):
+        train(ODOR, tmp_path / "m", groups=str(tmp_path / "groups.csv"))

@@ -13,6 +13,7 @@ from plumepilot_device.faults import Outcome, Status
 from plumepilot_device.hardware import Hardware
 from plumepilot_device.link.channel import Address, Channel, new_name
 from plumepilot_device.link.stop import REASON, answer_stop
+from plumepilot_device.link.view import View
 from plumepilot_device.log_writer import Record, RunLog
 from plumepilot_device.motion import Steps
 from plumepilot_device.readings import CYCLE, STOP, Command, Order, Reading
@@ -45,6 +46,7 @@ class Bridge:
         self._peer: Address = None
         self._ending: Outcome | None = None
         self._scan_at = NEVER
+        self._view = View()
 
     def serve(
         self, stop_reason: Callable[[], str], watch: Callable[[Record], None]
@@ -55,16 +57,22 @@ class Bridge:
             self._receive()
             if self._run:
                 config = self._config_for(self._run)
-                setup = Setup(clock, partial(LocalRobot, config, self._hardware, [self]), stop_reason, watch)
+                setup = Setup(clock, partial(self._open, config), stop_reason, watch)
                 outcome, log = run_session(config, setup, {"mission": "bridge"}, lambda log: _obey(), self._report)
                 self._ended.append((self._run["run"], outcome))
                 self._tell(self._peer, self._run["run"], end=outcome)
+                self._view.close(outcome)
                 self._run, self._ending, self._scan_at = None, None, NEVER
                 yield outcome, log
             elif self._channel.refusal:
                 watch({"kind": "note", "text": self._channel.refusal})
                 self._channel.refusal = ""
             clock.wait_until(clock.now() + CYCLE)
+
+    def _open(self, config: Config) -> LocalRobot:
+        robot = LocalRobot(config, self._hardware, [self])
+        self._view = View(robot)
+        return robot
 
     def _config_for(self, order: Message) -> Config:
         config = replace(self._config, start=StartSettings(*order["start"]))
@@ -80,6 +88,8 @@ class Bridge:
         for message, sender in self._channel.receive():
             if message["kind"] == "stop":
                 answer_stop(self._channel, self._stops, message, sender, self._stop)
+            elif message["kind"] == "watch":
+                self._channel.send(sender, kind="view", name=message["name"], **self._view.now())
             elif message["kind"] == "order":
                 self._consider(message, sender)
         return self._run is not before
@@ -97,6 +107,7 @@ class Bridge:
         if self._run and order["run"] == self._run["run"]:
             if order["done"]:
                 self._ending = self._ending or Outcome(Status.STOPPED, "The PC has ended its run")
+                self._view.told = order.get("end")
             elif timely and order["number"] > self._run["number"]:
                 self._run, self._peer = order, sender
         elif outcome := dict(self._ended).get(order["run"]):

@@ -110,6 +110,9 @@ class RemoteRobot:
         ticket = {"boot": self._status["boot"], "stamp": self._status["stamp"] if self._status["boot"] else 0}
         self._channel.send(self._address, **self._order, **ticket, number=self._number, command=command, done=done)
 
+    def tell(self, outcome: Outcome) -> None:
+        self._order["end"] = outcome._replace(message=outcome.message[:500])._asdict()
+
     def close(self) -> None:
         for _ in range(5):  # if all are lost, the bridge's time-out stops the motors
             self._send(STOP, done=True)

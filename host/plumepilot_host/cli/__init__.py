@@ -6,7 +6,18 @@ import typer
 
 from plumepilot_core.errors import InputError
 from plumepilot_device.faults import RobotFault
-from plumepilot_host.cli import deploying, evaluating, logs, mapping, pomdps, reading, robot, setting_up, training
+from plumepilot_host.cli import (
+    deploying,
+    evaluating,
+    logs,
+    mapping,
+    pomdps,
+    reading,
+    robot,
+    setting_up,
+    studio,
+    training,
+)
 from plumepilot_host.cli.console import say
 
 app = typer.Typer(
@@ -26,6 +37,7 @@ app.add_typer(deploying.app)
 app.add_typer(setting_up.app)
 app.add_typer(logs.app)
 app.add_typer(mapping.app)
+app.add_typer(studio.app)
 
 
 def main() -> None:

@@ -11,7 +11,6 @@ from plumepilot_host.cli import pomdps
 from plumepilot_host.cli.console import Json, Seed, finish, print_table, say, stage, start_jax
 
 app = typer.Typer()
-RIVALS = ("sweep", "surge-cast", "surge-spiral", "levy-adaptive", "levy-mamdani", "infotaxis")
 WITHOUT_FOLDER = {"full-sweep": "plume", "lead-aim": "asteroids", "random-outputs": "asteroids"}
 TAKES = {
     "trackers": {"scenario", "plot"},
@@ -145,7 +144,7 @@ def _compare_trackers(
     loaded = load_scenario(scenario)
     trials, references = (
         trials or (100 if loaded.lidar else 1000),
-        [*RIVALS, *[evaluate.FULL_SWEEP] * bool(loaded.lidar)],
+        [*evaluate.RIVALS, *[evaluate.FULL_SWEEP] * bool(loaded.lidar)],
     )
     with stage(f"Running {trials:,} trials of {loaded.name}", trials) as advance:
         evaluation = evaluate.evaluate(models, loaded, trials, seed, references if rivals else (), advance)
@@ -167,6 +166,7 @@ def show_scenario(
     ] = None,
     out: Annotated[Path | None, Option(help="The picture. Default: NAME.png.", callback=_picture_path)] = None,
     model: Annotated[str | None, Option(help="Draw this model's path too.")] = None,
+    trial: Annotated[int, Option(min=0, max=1_000_000, help="Which of `eval`'s trials, from 0.")] = 0,
     robot: Robot = None,
     seed: Seed = 0,
     as_json: Json = False,
@@ -187,13 +187,15 @@ def show_scenario(
         from plumepilot_core.explorer_model import load_explorer_model
         from plumepilot_host.report.arenas import arena_picture
 
-        figure = arena_picture(load_site(name), _chassis(robot), seed, load_explorer_model(model) if model else None)
+        figure = arena_picture(
+            load_site(name), _chassis(robot), seed, load_explorer_model(model) if model else None, trial
+        )
     else:
         start_jax()
         from plumepilot_core.model import load_model
         from plumepilot_host.report.figures import scenario_picture
 
-        figure = scenario_picture(load_scenario(name), seed, load_model(model) if model else None)
+        figure = scenario_picture(load_scenario(name), seed, load_model(model) if model else None, trial)
     out = out or Path(f"{Path(name).stem}.png")
     style.save(figure, out)
     finish(as_json, {"picture": str(out)}, f"Wrote {out}")

@@ -76,24 +76,23 @@ def train(
         float | None, Option(min=0, max=1e30, help="fdms: a rule names all actions within this of its best.")
     ] = None,
     seed: Seed = 0,
-    resume: Annotated[
-        bool, Option("--resume", help="It keeps no checkpoint, so this starts again unless it had ended.")
-    ] = False,
+    resume: Annotated[bool, Option("--resume", hidden=True)] = False,
     as_json: Json = False,
 ) -> None:
     """Solve a POMDP, and write its policy as readable rules."""
     from plumepilot_core.pomdp.model import load_policy_model
     from plumepilot_host.pomdp.train import plan_pomdp
 
+    if resume and out.exists():
+        raise InputError(f"{out} holds a finished policy, and a solving that was cut short leaves nothing to resume")
     if method == "network":
         start_jax()
-    if not (resume and (out / "model.json").exists()):
-        _, total, progress = plan_pomdp(
-            file, out, method, seed, rules=rules, groups=groups, samples=samples, threshold=threshold
-        )
-        with stage(f"Solving {file.name}", total) as advance:
-            for done, word in progress:
-                advance(done, word)
+    _, total, progress = plan_pomdp(
+        file, out, method, seed, rules=rules, groups=groups, samples=samples, threshold=threshold
+    )
+    with stage(f"Solving {file.name}", total) as advance:
+        for done, word in progress:
+            advance(done, word)
 
     from plumepilot_host.report import policies, style
 

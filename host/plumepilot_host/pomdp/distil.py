@@ -18,7 +18,7 @@ from plumepilot_host.pomdp.naming import named_groups
 from plumepilot_host.pomdp.solver import ROUNDS, Solver
 from plumepilot_host.pomdp.voters import Panel, Teacher, Voter
 
-MOST_RULES, WITHIN = 128, 0.01
+MOST_RULES, WITHIN, OF_GAIN = 128, 0.01, 0.03
 SIZES = (1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 20, 24, 32, 40, 48, 64, 80, 96, 128)
 EPISODES, NEW_LESSONS, LESSONS = 150, 1500, 4000
 FADE = 0.7  # of the old lessons' weight, with each new batch
@@ -30,16 +30,18 @@ class Distilled:
     """Filled in as `distil` runs."""
 
     solver_value: float = math.nan
+    blind_value: float = math.nan  # of the best action, taken always
     tried: dict[int, tuple[float, PolicyModel]] = field(default_factory=dict)  # the best of each size, and its value
+
+    def slack(self, value: float) -> float:
+        """What may be given up for fewer rules. A large reward that any policy gets must not hide what matters."""
+        share = 0.7 * WITHIN * abs(value)  # the rest is for the error of the estimates
+        return min(share, OF_GAIN * (self.solver_value - self.blind_value) + 1e-5 * abs(value))
 
     @property
     def model(self) -> PolicyModel:
         best = max(value for value, _ in self.tried.values())
-        return self.tried[min(size for size, (value, _) in self.tried.items() if value >= best - _slack(best))][1]
-
-
-def _slack(value: float) -> float:
-    return 0.7 * WITHIN * abs(value)  # the rest is for the error of the estimates
+        return self.tried[min(size for size, (value, _) in self.tried.items() if value >= best - self.slack(best))][1]
 
 
 def sizes_up_to(budget: int) -> list[int]:
@@ -83,7 +85,7 @@ def distil(dynamics: Dynamics, budget: int, own: Groups, seed: int, result: Dist
     random, solver, named = np.random.default_rng(seed), Solver(dynamics), named_groups(dynamics, own)
     for done in solver.solve(random):
         yield done, f"solving: {dynamics.problem.sign * solver.value:.4g}"
-    result.solver_value = solver.value
+    result.solver_value, result.blind_value = solver.value, solver.blind_value
     lessons = merged(
         [meet(solver, solver.choose, EPISODES, NEW_LESSONS, random, stray)[0] for stray in (0, 0.1)], LESSONS, random
     )
@@ -111,12 +113,12 @@ def distil(dynamics: Dynamics, budget: int, own: Groups, seed: int, result: Dist
         if value > result.tried.get(size, (-math.inf,))[0]:
             result.tried[size] = value, _model(dynamics, table, named)
         yield done, f"{size} rules: {dynamics.problem.sign * value:.4g}"
-        if value >= solver.value - _slack(solver.value) / 2:
+        if value >= solver.value - result.slack(solver.value) / 2:
             return
         earlier = max((value for n, (value, _) in result.tried.items() if 3 * n <= size), default=-math.inf)
         if earlier >= max(
-            max(value for value, _ in result.tried.values()) - _slack(solver.value) / 2,
-            solver.value - 5 * _slack(solver.value),
+            max(value for value, _ in result.tried.values()) - result.slack(solver.value) / 2,
+            solver.value - 5 * result.slack(solver.value),
         ):
             return  # three times the rules have brought nothing
         lessons = merged(

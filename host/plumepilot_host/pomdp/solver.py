@@ -9,6 +9,7 @@ from plumepilot_host.pomdp.dynamics import Beliefs, Dynamics, Successors, distin
 
 ROUNDS, EPISODES = 6, 60  # each round adds the beliefs of so many new episodes
 MOST_BELIEFS, MOST_WORK = 4000, 1_200_000  # the latter: cells in all their successors
+NEAREST = 200  # beliefs round the start that are always held
 CHUNK = 2_000_000  # numbers that are held at once
 STRAY = 0.15  # the share of random actions while beliefs are gathered
 
@@ -31,6 +32,18 @@ def _quick(beliefs: Beliefs) -> Beliefs:
     return beliefs.toarray() if beliefs.nnz > 0.08 * np.prod(beliefs.shape) else beliefs
 
 
+def _nearest_beliefs(dynamics: Dynamics) -> Beliefs:
+    """Breadth first. Episodes seldom wander to where something is only learnt, as to a signpost down a side road."""
+    beliefs = newest = dynamics.start
+    while newest.shape[0] and beliefs.shape[0] < NEAREST:
+        after = dynamics.successors(newest[:50]).beliefs.astype(float)
+        after.data /= after.sum(axis=1)[row_of(after)] + 1e-300
+        both, known = sparse.vstack([beliefs, after], "csr"), beliefs.shape[0]
+        kept = np.union1d(np.arange(known), distinct(both, 3)[0])[:NEAREST]
+        beliefs, newest = both[kept], sparse.vstack([newest[50:], both[kept[known:]]], "csr")
+    return beliefs
+
+
 class Solver:
     def __init__(self, dynamics: Dynamics) -> None:
         self.dynamics, self._known, blind = dynamics, dynamics.known_values(), dynamics.rewards
@@ -39,7 +52,7 @@ class Solver:
                 [m @ v for m, v in zip(dynamics.moves, blind, strict=True)]
             )
         self.vectors, self._actions = np.ascontiguousarray(blind.T, np.float32), np.arange(dynamics.actions)
-        self._beliefs = dynamics.start
+        self._beliefs, self.blind_value = _nearest_beliefs(dynamics), float((blind @ dynamics.problem.start).max())
         self._shown_by = [_quick(each.T.tocsr()) for each in dynamics.sights]
 
     @property
@@ -111,7 +124,9 @@ class Solver:
         order = first[np.argsort(random.exponential(size=len(first)) / (np.bincount(which, weights) + 1e-300))]
         cells = dynamics.successors(met[order[-50:]]).beliefs
         work = cells.nnz / len(order[-50:]) / (1 if cells.nnz < 0.08 * np.prod(cells.shape) else 2.2)
-        self._beliefs = met[order[: max(int(share * min(MOST_BELIEFS, MOST_WORK / work)), self._beliefs.shape[0] + 5)]]
+        self._beliefs = met[
+            order[: max(int(share * min(MOST_BELIEFS, MOST_WORK / work)), self._beliefs.shape[0] + 100)]
+        ]
 
     def solve(self, random: np.random.Generator) -> Iterator[int]:
         """Yields the rounds done."""

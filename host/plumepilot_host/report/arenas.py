@@ -54,9 +54,9 @@ def _draw_walls(axes: Axes, walls: np.ndarray) -> None:
     axes.add_collection(LineCollection(list(np.stack([ends.real, ends.imag], -1)), colors="black", linewidths=1))
 
 
-def arena_picture(site: Site, chassis: Chassis, seed: int, model: ExplorerModel | None) -> Figure:
-    """Of the first trial that `eval` runs with this seed."""
-    coverage, played = play([model] if model else [], site, chassis, seed, 0)
+def arena_picture(site: Site, chassis: Chassis, seed: int, model: ExplorerModel | None, trial: int = 0) -> Figure:
+    """Of a trial that `eval` runs with this seed."""
+    coverage, played = play([model] if model else [], site, chassis, seed, trial)
     (x0, x1, y0, y1), arena, title = site.box, coverage.arena, site.name
     figure = Figure((9, min(max(8.2 * (y1 - y0) / (x1 - x0), 2), 10) + 1.3), layout="constrained")
     axes = figure.subplots()

@@ -1,5 +1,7 @@
 """Figures of an evaluation of trackers, and of a scenario."""
 
+from collections.abc import Callable
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -16,7 +18,7 @@ from plumepilot_host.sim.scenario import Scenario
 from plumepilot_host.sim.trials import Air, Trials, make_air, make_trials, solid_cells
 
 
-def results(evaluation: Evaluation) -> Figure:
+def results(evaluation: Evaluation, rename: Callable[[str], str] = str) -> Figure:
     rows = evaluation.results + evaluation.references
     figure = Figure((10, 1.6 + 0.35 * len(rows)), layout="constrained")
     success, steps, overhead = figure.subplots(1, 3, sharey=True)
@@ -38,7 +40,7 @@ def results(evaluation: Evaluation) -> Figure:
                     **box,
                 )
     success.set(xlabel="success, % (95 % interval)", xlim=(0, 100), ylim=(len(rows) - 0.5, -0.5))
-    success.set_yticks(range(len(rows)), [label(row.model) for row in rows])
+    success.set_yticks(range(len(rows)), [label(rename(row.model)) for row in rows])
     steps.set(xlabel="steps, in the successes (5-95 %)")
     overhead.set(xlabel="distance overhead (5-95 %)")
     figure.suptitle(f"{evaluation.scenario.name}: {len(rows[0].success):,} paired trials")
@@ -84,10 +86,10 @@ def _search(
     return x, y, odor, float(times[-1])
 
 
-def scenario_picture(scenario: Scenario, seed: int, model: Model | None = None) -> Figure:
-    """The first evaluation trial of this seed; with a model, its search too, over the air at the search's end."""
-    air = make_air(scenario, Purpose.EVALUATE, seed, [0])
-    trials = make_trials(scenario, Purpose.EVALUATE, seed, [0], air)
+def scenario_picture(scenario: Scenario, seed: int, model: Model | None = None, trial: int = 0) -> Figure:
+    """An evaluation trial of this seed; with a model, its search too, over the air at the search's end."""
+    air = make_air(scenario, Purpose.EVALUATE, seed, [trial])
+    trials = make_trials(scenario, Purpose.EVALUATE, seed, [trial], air)
     v = {name: value.item() for name, value in trials.values.items()}
     shape = np.ptp(scenario.area.y) / np.ptp(scenario.area.x)
     figure = Figure((min(10, 6 / shape + 2), min(8.5 * shape, 6) + 1.3), layout="constrained")

@@ -57,7 +57,7 @@ def smoke(
         format="jpeg",
         pil_kwargs={"quality": 88},
     )
-    about = {"tile": [len(xs), len(ys), SHEET_COLUMNS], "frames": frames, "seconds": seconds, "box": list(box)}
+    about = {"tile": [len(xs), len(ys), SHEET_COLUMNS], "frames": frames, "seconds": float(seconds), "box": list(box)}
     return {"smoke": {"sheet": address(data.getvalue(), "jpeg"), **about}}
 
 
@@ -82,25 +82,43 @@ def lidar(scans: Sequence[Record]) -> Scene:
     return {"scans": rounded(poses), "ranges": packed, "map": rounded(cells, 2)}
 
 
-def scene_of(run: Run) -> Scene:
+def stops_of(run: Run) -> list[Record]:
+    """Where its model decided. Those of a long exploration are thinned."""
+    return run.scans[:: len(run.scans) // MOST_SCANS + 1] if run.explored else run.decisions
+
+
+def scene_from(
+    states: Sequence[Record],
+    stops: Sequence[Record],
+    scans: Sequence[Record],
+    body: Sequence[float],
+    area: Sequence[float],
+    end: Record,
+) -> Scene:
     """As the robot believed it."""
-    config, end = run.config, run.end or {}
-    start, states = config.start, run.states[:: len(run.states) // MOST_POINTS + 1]
-    path = [(s["time"], *s["pose"], *s["wind"]) for s in states] or [
-        (0, start.x, start.y, np.radians(start.heading), 0, 0)
+    last = [stop for stop in stops[-1:] if stop["time"] > states[-1]["time"]]
+    path = [
+        (s["time"], *s["pose"], *s.get("wind", (0, 0)))
+        for s in (*states[:: len(states) // MOST_POINTS + 1], states[-1], *last)
     ]
     scene = {
         "path": rounded(path),
-        "stops": rounded([(d["time"], *d["pose"][:2], d["concentration"]) for d in run.decisions]),
-        "doing": [d.get("doing", "") for d in run.decisions],
-        "body": [config.footprint.length, config.footprint.width, config.footprint.radius],
+        "stops": rounded([(stop["time"], *stop["pose"][:2], stop.get("concentration", 0)) for stop in stops]),
+        "doing": [stop.get("doing", "") for stop in stops],
+        "body": list(body),
         "declared": end.get("source"),
         "uncertainty": end.get("uncertainty"),
-        **lidar(run.scans),
+        **lidar(scans),
     }
-    x0, x1, y0, y1 = config.area.box
+    x0, x1, y0, y1 = area
     points = np.array(
         [row[1:3] for row in (*scene["path"], *scene.get("map", ()))] + [(x0, y0), (x1, y1)] * (x1 - x0 < 100)
     )
     (x0, y0), (x1, y1) = points.min(axis=0) - 0.3, points.max(axis=0) + 0.3
     return scene | {"box": rounded([x0, x1, y0, y1])}
+
+
+def scene_of(run: Run) -> Scene:
+    config = run.config
+    states = run.states or [{"time": 0, "pose": [config.start.x, config.start.y, np.radians(config.start.heading)]}]
+    return scene_from(states, stops_of(run), run.scans, config.chassis[:3], config.area.box, run.end or {})

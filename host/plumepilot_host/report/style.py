@@ -1,6 +1,7 @@
 """What all figures share. They are drawn with no window system."""
 
 import io
+import threading
 from pathlib import Path
 
 import matplotlib
@@ -13,6 +14,7 @@ COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#5
 matplotlib.rcParams.update(
     {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False, "font.size": 9}
 )
+_drawing = threading.Lock()  # Matplotlib's fonts and caches are shared, and the studio draws in several threads
 
 
 def line_style(n: int) -> dict[str, str]:
@@ -21,7 +23,8 @@ def line_style(n: int) -> dict[str, str]:
 
 def render(figure: Figure, form: str) -> bytes:
     data = io.BytesIO()
-    figure.savefig(data, format=form, dpi=130)
+    with _drawing:
+        figure.savefig(data, format=form, dpi=130)
     return data.getvalue()
 
 

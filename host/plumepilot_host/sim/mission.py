@@ -59,6 +59,7 @@ class Stop(NamedTuple):
     odor: float
     doing: str  # next
     ranges: np.ndarray
+    inputs: list[float] | None  # of the rules
 
 
 @dataclass
@@ -94,7 +95,9 @@ class Searcher:
             self.scenario.goal.seconds - time,
         )
         move, cycles = finish(deciding)
-        self.stops.append(Stop(time, true, odor, self.search.doing, self.search.routes.ranges))
+        self.stops.append(
+            Stop(time, true, odor, self.search.doing, self.search.routes.ranges, getattr(self.search, "inputs", None))
+        )
         self.gave_up = move is None
         return move and replace(move, heading=move.heading - error), cycles * CYCLE
 

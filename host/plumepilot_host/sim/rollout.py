@@ -31,6 +31,8 @@ class Trace(NamedTuple):
     concentration: Array
     going: Array
     shares: Array
+    inputs: Array  # likewise
+    heading: Array
 
 
 def one_member(params: Params) -> Params:
@@ -71,8 +73,11 @@ def trace(kind: Kind, params: Params, trials: Trials) -> tuple[world.Score, Trac
     def step(old: State, _: None) -> tuple[State, Trace]:
         state, action = _step(kind, params, trials, old)
         robot = old.robot
-        shares = None if action.shares is None else jnp.stack([share + 0 * robot.time for share in action.shares])
-        return state, Trace(*robot.true[:2], robot.time, robot.concentration, ~old.score.done, shares)
+        rules = (None if part is None else jnp.stack([each + 0 * robot.time for each in part]) for part in action[2:])
+        shares, inputs = rules
+        return state, Trace(
+            *robot.true[:2], robot.time, robot.concentration, ~old.score.done, shares, inputs, robot.true.heading
+        )
 
     last, steps = jax.lax.scan(step, _start(kind, params, trials), length=trials.steps + 1)
     return last.score, steps

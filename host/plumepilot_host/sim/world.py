@@ -47,6 +47,8 @@ class Score(NamedTuple):
     declared_overhead: Array
     error: Array  # of the first declaration; infinite with no source
     uncertainty: Array
+    declared_x: Array
+    declared_y: Array
     closest: Array
     done: Array
 
@@ -87,7 +89,7 @@ def start(trials: Trials, members: int) -> tuple[Robot, Score]:
     if trials.setup.sensor != "ideal":
         gas = sensors.settled(jnp, trials.setup.sensor, v, gas_at(trials, zero, true.x, true.y), trials.noise.gas[0, 0])
         robot = robot._replace(gas=gas, haze=gas.count)
-    return _smell(trials, robot, 0), Score._make([*[zero + jnp.inf] * 8, distance, zero > 0])
+    return _smell(trials, robot, 0), Score._make([*[zero + jnp.inf] * 10, distance, zero > 0])
 
 
 def _smell(trials: Trials, robot: Robot, step: Array) -> Robot:
@@ -183,6 +185,8 @@ def score_verdict(trials: Trials, old: Score, robot: Robot, verdict: Verdict, st
         declared_time=jnp.where(first, robot.time, old.declared_time),
         declared_overhead=jnp.where(first, _overhead(trials, robot), old.declared_overhead),
         error=jnp.where(first, error, old.error),
+        declared_x=jnp.where(first, x, old.declared_x),
+        declared_y=jnp.where(first, y, old.declared_y),
         uncertainty=jnp.where(first, verdict.uncertainty * v["robot.max_step"], old.uncertainty),
     )
     return score._replace(done=old.done | _complete(trials, score))

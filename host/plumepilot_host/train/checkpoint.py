@@ -2,8 +2,10 @@
 
 import io
 import json
+import math
+import time
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,7 +18,7 @@ from plumepilot_core.tables import format_table
 
 FORMAT = 1
 NAME = "checkpoint.npz"
-SAVE_SECONDS = 5.0
+SAVE_SECONDS = 2.0
 
 
 class Training(NamedTuple):
@@ -48,6 +50,20 @@ def save(out: Path, model: AnyModel, curve: Curve, plan: dict[str, Any], arrays:
         [n + 1, *(f"{value:.4g}" for value in row)] for n, row in enumerate(zip(*curve.columns.values(), strict=True))
     )
     write_atomically(out / "curve.csv", format_table([[curve.unit, *curve.columns], *rows]))
+
+
+def saving(steps: Iterator[tuple[int, str]], save: Callable[[], None]) -> Iterator[tuple[int, str]]:
+    """Passes the steps on. Saves after the first, every few seconds, and at the end, also one that Ctrl-C brings."""
+    saved_at, unsaved = -math.inf, False
+    try:
+        for step in steps:
+            if not (unsaved := time.monotonic() - saved_at < SAVE_SECONDS):
+                save()
+                saved_at = time.monotonic()
+            yield step
+    finally:
+        if unsaved:
+            save()
 
 
 def load(out: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:

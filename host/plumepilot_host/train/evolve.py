@@ -1,6 +1,5 @@
 """Tuning a model's numbers against any score: by CMA-ES, or by the perturbation of doi:10.20517/ces.2023.11."""
 
-import time
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, replace
@@ -47,9 +46,9 @@ class PerturbOptions(Options):
     rate: float = 3.0
 
 
-def _strategy(mean: np.ndarray, sigma: float, options: Any) -> Any:
+def _strategy(mean: np.ndarray, sigma: float, options: Any, bounded: bool) -> Any:
     if isinstance(rate := getattr(options, "rate", None), float):
-        return Perturbation(mean, sigma, rate, options.population, options.seed)
+        return Perturbation(mean, sigma, rate, options.population, options.seed, bounded)
     with warnings.catch_warnings(action="ignore"):  # cma warns on import about plotting, which we do not use
         import cma
 
@@ -67,10 +66,11 @@ def train(
     saved: dict[str, np.ndarray] | None = None,
 ) -> Iterator[tuple[int, str]]:
     """Yields the generations done and a word on them. `saved` is a checkpoint's arrays; `about` goes in the model."""
+    bounded = start.kind == "asteroids"
     method = "perturb" if hasattr(options, "rate") else "es"
     if not (size := genome.size(start, only := method == "perturb")):
         raise InputError("--method perturb tunes the conclusions of rules, and this model has none")
-    strategy, tracker = _strategy(np.zeros(size), options.sigma, options), isinstance(start, Model)
+    strategy, tracker = _strategy(np.zeros(size), options.sigma, options, bounded), isinstance(start, Model)
     history = list(saved["costs"]) if saved else []
     rates = list(saved["rates"]) if saved else []
     steady = saved["steady"] if saved else strategy.mean.copy()
@@ -88,15 +88,12 @@ def train(
         model = replace(start, params=params, training=training)
         columns = {
             "best_cost": [c.min() for c in history],
+            "mean_cost": [c.mean() for c in history],
             "median_cost": [np.median(c) for c in history],
             "success_rate": rates,
         }
         if not tracker:  # the first member of a perturbation is the table itself
-            usual = (
-                {"table_score": [-c[0] for c in history]}
-                if only
-                else {"median_score": [-np.median(c) for c in history]}
-            )
+            usual = {"table_score": [-c[0] for c in history]} if only else {"mean_score": [-c.mean() for c in history]}
             columns = {"best_score": [-c.min() for c in history]} | usual
         arrays = {"costs": np.array(history), "rates": np.array(rates), "steady": steady, "mean": strategy.mean}
         arrays |= {f"start.{name}": value for name, value in start.params.items()}
@@ -107,24 +104,25 @@ def train(
         for costs in history:
             strategy.tell(strategy.ask(), costs)
         if saved and not np.allclose(strategy.mean, saved["mean"], atol=1e-6):
-            strategy = _strategy(saved["mean"], strategy.sigma, options)  # another machine rounded differently
+            strategy = _strategy(saved["mean"], strategy.sigma, options, bounded)  # another machine rounded differently
 
         if saved:
             save()  # mends a folder whose last save was cut short
-        saved_at = time.monotonic()
-        for generation in range(len(history), options.generations):
-            vectors = strategy.ask()
-            members, excess = genome.express(start, np.array(vectors), only)
-            costs, successes = play(generation, members)
-            history.append(costs + 0.1 * excess * (np.ptp(costs) if not tracker else 1))
-            rates.append(-np.median(costs) if successes is None else np.median(successes))
-            strategy.tell(vectors, history[-1])
-            # The mean jitters with each generation's luck, so the model is its average over about the last tenth.
-            steady = steady + (strategy.mean - steady) / (1 if only else max(1, generation / 15))
-            if time.monotonic() - saved_at > checkpoint.SAVE_SECONDS or generation + 1 == options.generations:
-                save()
-                saved_at = time.monotonic()
-            yield (
-                generation + 1,
-                f"success {np.mean(rates[-10:]):.0%}" if tracker else f"score {np.mean(rates[-10:]):.3g}",
-            )
+
+        def generations() -> Iterator[tuple[int, str]]:
+            nonlocal steady
+            for generation in range(len(history), options.generations):
+                vectors = strategy.ask()
+                members, excess = genome.express(start, np.array(vectors), only)
+                costs, successes = play(generation, members)
+                history.append(costs + 0.1 * excess * (np.ptp(costs) if not tracker else 1))
+                rates.append(-np.median(costs) if successes is None else np.median(successes))
+                strategy.tell(vectors, history[-1])
+                # The mean jitters with each generation's luck, so the model is its average over about the last tenth.
+                steady = steady + (strategy.mean - steady) / (1 if only else max(1, generation / 15))
+                yield (
+                    generation + 1,
+                    f"success {np.mean(rates[-10:]):.0%}" if tracker else f"score {np.mean(rates[-10:]):.3g}",
+                )
+
+        yield from checkpoint.saving(generations(), save)

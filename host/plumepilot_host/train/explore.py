@@ -1,6 +1,5 @@
 """Evolving the explorer's network: by an evolution strategy, or by the paper's genetic algorithm."""
 
-import time
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -159,18 +158,19 @@ def train(
 
     if saved:
         save()  # mends a folder whose last save was cut short
-    saved_at = time.monotonic()
-    for generation in range(len(history), options.generations):
-        vectors = method.ask(state, np.random.default_rng([options.seed, generation]))
-        parts, first = parts_of(weights_of(design, vectors)), generation * len(sites)
-        jobs = [
-            (site, design, chassis, part, options.seed, first + n) for n, site in enumerate(sites) for part in parts
-        ]
-        score = Score(*np.hstack(pool(play, jobs)).reshape(len(Score._fields), len(sites), -1))
-        worths = method.worth(score).mean(axis=0, dtype=float)
-        state = method.tell(state, generation, vectors, worths)
-        history.append([worths.max(), np.median(worths), np.median(score.coverage.mean(axis=0))])
-        if time.monotonic() - saved_at > checkpoint.SAVE_SECONDS or generation + 1 == options.generations:
-            save()
-            saved_at = time.monotonic()
-        yield generation + 1, f"coverage {np.mean(history[-10:], axis=0)[2]:.0%}"
+
+    def generations() -> Iterator[tuple[int, str]]:
+        nonlocal state
+        for generation in range(len(history), options.generations):
+            vectors = method.ask(state, np.random.default_rng([options.seed, generation]))
+            parts, first = parts_of(weights_of(design, vectors)), generation * len(sites)
+            jobs = [
+                (site, design, chassis, part, options.seed, first + n) for n, site in enumerate(sites) for part in parts
+            ]
+            score = Score(*np.hstack(pool(play, jobs)).reshape(len(Score._fields), len(sites), -1))
+            worths = method.worth(score).mean(axis=0, dtype=float)
+            state = method.tell(state, generation, vectors, worths)
+            history.append([worths.max(), np.median(worths), np.median(score.coverage.mean(axis=0))])
+            yield generation + 1, f"coverage {np.mean(history[-10:], axis=0)[2]:.0%}"
+
+    yield from checkpoint.saving(generations(), save)

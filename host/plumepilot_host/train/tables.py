@@ -1,6 +1,7 @@
 """Scoring a population of plain rule tables: in the asteroid game, by a user's function, or by Gymnasium."""
 
 import contextlib
+import inspect
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -46,6 +47,10 @@ _function = cache(load_callable)
 
 
 def _own(model: TableModel, seed: int, name: str) -> float:
+    try:
+        inspect.signature(_function(name)).bind(model, seed)
+    except TypeError as error:
+        raise InputError(f"{name} must take a table and a seed: {error}") from error
     score = _function(name)(model, seed)
     if not isinstance(score, Real) or not math.isfinite(score):
         raise InputError(f"{name} must return a finite number, higher for a better table, not {score!r:.60}")

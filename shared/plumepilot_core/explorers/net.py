@@ -33,14 +33,20 @@ class Design(NamedTuple):
         return {name: (sizes[n] + 1, sizes[n + 1]) for n, name in enumerate(LAYERS)}
 
 
-def infer(xp: Namespace, design: Design, params: Params, sectors: Sequence[Array]) -> Array:
-    """The two outputs, from -1 to 1."""
-    values = [INPUTS[design.inputs](xp, xp.minimum(xp.maximum(x, NEAREST), FARTHEST)) for x in sectors]
+def activations(xp: Namespace, design: Design, params: Params, sectors: Sequence[Array]) -> list[Array]:
+    """Of each layer."""
+    layers, values = [], [INPUTS[design.inputs](xp, xp.minimum(xp.maximum(x, NEAREST), FARTHEST)) for x in sectors]
     for name in LAYERS:
         weights = params[name]
         # Written out as a sum, because each member of a population has weights of its own.
         values = xp.tanh(sum((values[n] * weights[n] for n in range(len(weights) - 1)), weights[-1]))
-    return values
+        layers.append(values)
+    return layers
+
+
+def infer(xp: Namespace, design: Design, params: Params, sectors: Sequence[Array]) -> Array:
+    """The two outputs, from -1 to 1."""
+    return activations(xp, design, params, sectors)[-1]
 
 
 def command(xp: Namespace, design: Design, params: Params, chassis: Chassis, sectors: Array) -> tuple[Array, Array]:

@@ -57,6 +57,7 @@ class RoomSearch:
         self._concentration, self._upwind = 0.0, 0j  # the latter where odor was met
         self._claim: Move | None = None  # the tracker's latest declaration
         self._strongest = 0.0, 0j
+        self.inputs: list[float] | None = None  # of the tracker's rules, if the last decision asked them
         self._checks: list[complex] = []
         self._borne_out, self._refuted, self._stand_off = False, False, stand_off
         self._lately, self._smelt = deque[complex](maxlen=LINGER), False
@@ -75,10 +76,12 @@ class RoomSearch:
         """
         self.routes.pose = Pose(complex(*pose[:2]), pose[2])
         self._take_in(concentration, complex(*wind))
+        self.inputs = None
         yield
         move: complex | None = 0j
         if self.doing in (TRACKING, GOING_ROUND):
             wanted = self._tracker.step(concentration=concentration, wind=wind, pose=pose)
+            self.inputs = getattr(self._tracker, "inputs", None)
             yield
             self._hear(wanted)
             if self.doing != CHECKING:

@@ -1,6 +1,6 @@
 """Groups of states. A rule's conditions are about a group's total probability."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from plumepilot_core.errors import InputError, suggest
@@ -16,10 +16,12 @@ def listing(states: Sequence[str], members: Sequence[int]) -> str:
     return ("state " if states[0] == "0" else "") + " or ".join(states[n] for n in members)
 
 
-def members_of(words: Sequence[str], states: Mapping[str, int], place: str) -> tuple[int, ...]:
+def members_of(
+    words: Sequence[str], states: Mapping[str, int], place: str, groups: Iterable[str] = ()
+) -> tuple[int, ...]:
     for word in words:
         if word not in states and not (word.isdecimal() and int(word[:12]) < len(states)):
-            raise InputError(f"{place}: {word!r} is no state of the problem; {suggest(word, states)[:200]}")
+            raise InputError(f"{place}: {word!r} is no state or group; {suggest(word, [*groups, *states])[:200]}")
     if not words:
         raise InputError(f"{place}: names no state")
     return tuple(sorted({states[word] if word in states else int(word) for word in words}))
@@ -30,6 +32,8 @@ def read_groups(path: Path, states: Sequence[str]) -> Groups:
     for row in read_table(path, ["group", "states"], MAX_BYTES)[1]:
         if not (name := row.text("group")) or name in groups:
             raise InputError(f"{row.place}: each group needs a name of its own, and {name!r} is not")
+        if all(word in numbers for word in name.removeprefix("state ").split(" or ")):
+            raise InputError(f"{row.place}: {name!r} is how rules name a state, so the group needs another name")
         groups[name] = members_of(row.text("states").replace(",", " ").replace(";", " ").split(), numbers, row.place)
     return groups
 

@@ -149,7 +149,7 @@ def _read_votes(folder: Path, problem: Problem) -> tuple[Groups, tuple[Vote, ...
                     raise InputError(f"{row.place}: 'if_{n}' is empty, but its centre or width is not")
                 continue
             if group not in groups:
-                groups[group] = members_of(group.removeprefix("state ").split(" or "), states, row.place)
+                groups[group] = members_of(group.removeprefix("state ").split(" or "), states, row.place, groups)
             conditions.append(Condition(group, row.number(f"centre_{n}", -10, 10), row.number(f"width_{n}", 1e-4, 1e3)))
         if len({each.group for each in conditions}) < len(conditions):
             raise InputError(f"{row.place}: has two conditions on one group")

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from plumepilot_core.errors import InputError, suggest
-from plumepilot_core.files import read_text
+from plumepilot_core.files import read_bytes
 from plumepilot_core.pomdp.entries import ANY, MOST_CELLS, Entries, TooLarge
 from plumepilot_core.pomdp.problem import Cells, Problem
 
@@ -254,4 +254,5 @@ def parse_problem(text: str, name: str) -> Problem:
 
 
 def read_problem(path: Path) -> Problem:
-    return parse_problem(read_text(path, MAX_BYTES), str(path))
+    """Old files have other encodings in their comments. Anywhere else, such a letter is refused with its line."""
+    return parse_problem(read_bytes(path, MAX_BYTES).decode("utf-8-sig", "replace"), str(path))

@@ -32,9 +32,9 @@ def table(xp: Namespace, params: Params, inputs: list[Array]) -> tuple[list[Arra
 
 
 def step(xp: Namespace, params: Params, memory: tuple[()], senses: Senses, noise: Array) -> tuple[tuple[()], Action]:
-    outputs, shares = LAYOUT.infer(xp, params, [senses.now.concentration, senses.rise])
+    outputs, shares = LAYOUT.infer(xp, params, inputs := [senses.now.concentration, senses.rise])
     settings = [(value - to.low) / (to.high - to.low) for value, to in zip(outputs, PARAMETERS, strict=True)]
-    return memory, taxis(xp, senses.now, settings, noise)._replace(shares=shares)
+    return memory, taxis(xp, senses.now, settings, noise)._replace(shares=shares, inputs=inputs)
 
 
 LAYOUT = RuleLayout(INPUTS, PARAMETERS, COLUMNS, 1000, table)

@@ -144,14 +144,14 @@ def rule_inputs(xp: Namespace, old: Memory, memory: Memory, senses: Senses) -> l
 
 def step(xp: Namespace, params: Params, old: Memory, senses: Senses, noise: Array) -> tuple[Memory, Action]:
     memory = remember(xp, params, old, senses)
-    outputs, shares = LAYOUT.infer(xp, params, rule_inputs(xp, old, memory, senses))
+    outputs, shares = LAYOUT.infer(xp, params, inputs := rule_inputs(xp, old, memory, senses))
     angle, length, reach, follow, home = (xp.clip(outputs[i], to.low, to.high) for i, to in enumerate(OUTPUTS))
 
     out = memory.side * senses.offset(memory.line_x, memory.line_y)[1]
     side = xp.where((out > reach) | (senses.blocked > 0), -memory.side, memory.side)
     astray = xp.clip(senses.offset(memory.axis_x, memory.axis_y)[1], -3, 3)
     heading = senses.heading(xp, 1, 0) + (side * angle - home * astray) * DEGREE + follow * senses.gust
-    return memory._replace(side=side), Action(heading, length, shares)
+    return memory._replace(side=side), Action(heading, length, shares, inputs)
 
 
 LAYOUT = plain_layout(INPUTS, OUTPUTS, 12)

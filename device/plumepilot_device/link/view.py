@@ -1,0 +1,39 @@
+"""What the bridge tells anyone with the key who only watches, as the studio does."""
+
+from typing import Any
+
+from plumepilot_core.link import Message
+from plumepilot_device.faults import Outcome
+from plumepilot_device.link.channel import new_name
+from plumepilot_device.records import scan_record, state_record
+from plumepilot_device.robot import LocalRobot
+
+
+class View:
+    """Of one run, or of none yet."""
+
+    def __init__(self, robot: LocalRobot | None = None) -> None:
+        self._robot, self._about = robot, dict[str, Any](run=new_name())
+        self.told: Message | None = None  # how the PC said that its mission ended
+        if robot:
+            self._about |= {"body": robot.config.chassis[:3], "area": robot.config.area.box}
+
+    def close(self, outcome: Outcome) -> None:
+        self._robot, self._about["end"] = None, self.told or outcome._asdict()
+
+    def now(self) -> Message:
+        if not (robot := self._robot):
+            return self._about | {"running": False}
+        state, sensors = robot.state, []
+        for device, heard in robot.gate.heard.items():
+            age = None if heard is None else round(state.time - heard, 3)
+            fine = age is not None and age <= device.quiet_after
+            sensors.append({"name": device.name, "age": age, "fine": fine, "trouble": "" if fine else device.trouble})
+        view = {
+            "running": True,
+            "hold": robot.hold,
+            "blocked": state.blocked,
+            "sensors": sensors,
+            "state": state_record(state),
+        }
+        return self._about | view | ({"scan": scan_record(state)} if len(state.scan.points) else {})

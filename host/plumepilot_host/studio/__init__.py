@@ -1,0 +1,1 @@
+"""`plumepilot studio`: one local web page over the functions that the commands call."""

@@ -1,0 +1,33 @@
+import {$, ask, files, offer, refresh, tell} from "./common.js";
+import "./train.js";
+import "./compare.js";
+import "./why.js";
+import "./arrange.js";
+import "./live.js";
+
+function showView() {
+  const view = ["train", "why", "compare"].find(name => location.hash === "#" + name) ?? "run";
+  for (const name of ["train", "run", "why", "compare"]) {
+    $("#" + name).hidden = name !== view;
+    $(`nav a[href="#${name}"]`).ariaCurrent = name === view ? "page" : null;
+  }
+  $("#stage").hidden = !["run", "why"].includes(view);
+  $("#run-side").hidden = view !== "run";
+  $("#why-side").hidden = view !== "why";
+  scrollTo(0, 0);
+  dispatchEvent(new Event("view"));
+  refresh().catch(error => tell(error.message));
+}
+
+addEventListener("hashchange", showView);
+addEventListener("files", () => {
+  offer($("#robot"), files.robots, undefined, files.robots.length ? "" : "none in this folder");
+  $("#stop").disabled = $("#watch").disabled = !files.robots.length;
+});
+$("#message button").onclick = () => tell("");
+
+// It is never held while it waits: a second press must get through too.
+$("#stop").onclick = () => ask("stop", {robot: $("#robot").value}, 4).then(
+  answer => tell(`${answer.words} (${answer.command})`, answer.stopped),
+  error => tell(`The robot may still be moving: ${error.message}`));
+showView();

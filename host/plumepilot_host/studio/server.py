@@ -1,0 +1,271 @@
+"""The studio's addresses. Each is a few lines round a function that a command calls too."""
+
+import logging
+import shlex
+import shutil
+import socket
+from collections import OrderedDict
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import flask
+from flask import request
+from werkzeug.exceptions import HTTPException
+from werkzeug.serving import BaseWSGIServer, make_server
+
+from plumepilot_core.any_model import AnyModel, save_model, tables_of
+from plumepilot_core.errors import InputError
+from plumepilot_core.explorer_model import ExplorerModel
+from plumepilot_core.model import Model
+from plumepilot_device.config import LinkSettings
+from plumepilot_device.config_file import load_link
+from plumepilot_device.faults import RobotFault
+from plumepilot_device.link.stop import stop_robot
+from plumepilot_device.run_log import read_log
+from plumepilot_host.report.scene import scene_of
+from plumepilot_host.studio import layouts, trials, why
+from plumepilot_host.studio.live import Watcher
+from plumepilot_host.studio.training import METHODS, Trainer
+from plumepilot_host.studio.workspace import OWN, Workspace
+
+LOOPBACK = "127.0.0.1"
+POLICY = "default-src 'self'; img-src 'self' data:; style-src 'self' 'unsafe-inline'; frame-ancestors 'none'"
+KEPT = 4  # scenes whose steps can still be explained
+Form = dict[str, Any]
+
+
+def _command(*words: object) -> str:
+    return shlex.join(["plumepilot", *map(str, words)])
+
+
+def _whole(form: Form, name: str, low: int, high: int) -> int:
+    if not str(form[name]).strip().isdecimal() or not low <= int(form[name]) <= high:
+        raise InputError(f"{name} must be a whole number from {low} to {high:,}, not {form[name]!r}")
+    return int(form[name])
+
+
+class Studio:
+    """Each public method answers /api/NAME."""
+
+    def __init__(self, space: Workspace) -> None:
+        self._space, self._trainer, self._watcher = space, Trainer(space), list[Watcher]()
+        self._shown = OrderedDict[int, Callable[[], tuple[AnyModel, list[Any]]]]()
+        self._done = 0
+
+    def listing(self, form: Form) -> Form:
+        return self._space.listing() | {"methods": METHODS}
+
+    def train(self, form: Form) -> Form:
+        self._trainer.start(form | {"length": form["length"] and _whole(form, "length", 1, 100_000)})
+        return self._trainer.status()
+
+    def training(self, form: Form) -> Form:
+        return self._trainer.status()
+
+    def stop_training(self, form: Form) -> Form:
+        self._trainer.stop()
+        return self._trainer.status()
+
+    def curve(self, form: Form) -> Form:
+        from plumepilot_host.report import models, page, policies
+
+        folder = self._space.path(form["out"])
+        if (folder / "curve.csv").exists():
+            return {"picture": page.picture(models.learning_curve(folder)), "csv": (folder / "curve.csv").read_text()}
+        model: Any = self._space.model(form["out"])[1]
+        if not (folder / "sizes.csv").exists():
+            return {}
+        return {"picture": page.picture(policies.sizes(folder, model, {})), "csv": (folder / "sizes.csv").read_text()}
+
+    def _keep(self, source: Callable[[], tuple[AnyModel, list[Any]]]) -> int:
+        self._shown[number := max(self._shown, default=0) + 1] = cache(source)
+        if len(self._shown) > KEPT:
+            self._shown.popitem(last=False)
+        return number
+
+    def trial(self, form: Form) -> Form:
+        model, name = self._space.model(form["model"])[1], form["scenario"]
+        seed, number = _whole(form, "seed", 0, 2**32 - 1), _whole(form, "trial", 0, 1_000_000)
+        if isinstance(model, Model):
+            played = trials.search(model, self._space.scenario(name := name or "wide")[1], seed, number)
+        elif isinstance(model, ExplorerModel):
+            played = trials.exploration(model, self._space.site(name := name or "arena")[1], seed, number)
+        else:
+            return trials.without_scene(model, form["model"], seed, number)
+        command = _command("scenario", name, "--model", form["model"], "--seed", seed, "--trial", number)
+        return {"scene": played.scene, "words": played.words, "command": command} | (
+            {} if form.get("glance") else {"shown": self._keep(lambda: (model, played.inputs))}
+        )
+
+    def log(self, form: Form) -> Form:
+        run = read_log(self._space.path(form["log"]))
+        with self._space.confined():
+            scene = scene_of(run)
+        words = run.end["message"] if run.end else "The log has no end: it was cut short, or its run is still going on."
+        shown = self._keep(lambda: (run.model, trials.inputs_of(run)))
+        return {"scene": scene, "words": words, "command": _command("report", form["log"]), "shown": shown}
+
+    def _source(self, form: Form) -> tuple[AnyModel, list[Any]]:
+        if form["shown"] not in self._shown:
+            raise InputError("that run is no longer held; open it again under Run")
+        return self._shown[form["shown"]]()
+
+    def why(self, form: Form) -> Form:
+        return why.explain(*self._source(form))
+
+    def sets(self, form: Form) -> Form:
+        from plumepilot_host.report import models, page
+
+        model, inputs = self._source(form)
+        marks = inputs[form["step"]] if 0 <= form["step"] < len(inputs) else None
+        return {"picture": page.picture(models.fuzzy_sets(tables_of(model)["rules"], marks or ()))}
+
+    def _drafts(self, form: Form) -> list[str]:
+        model, names = self._source(form)[0], [f"{OWN}/before", f"{OWN}/edited"]
+        for name, each in zip(names, (model, why.edited(model, form["edits"])), strict=True):
+            shutil.rmtree(self._space.path(name), ignore_errors=True)
+            save_model(each, self._space.path(name))
+        self._space.model(names[1])
+        return names
+
+    def try_edits(self, form: Form) -> Form:
+        count = 20 if self._space.scenario(form["scenario"])[1].lidar else 300
+        result = self.compare(
+            {
+                "task": "plume",
+                "models": self._drafts(form),
+                "scenario": form["scenario"],
+                "trials": count,
+                "seed": 0,
+                "rivals": False,
+            }
+        )
+        before, after = result["summary"]["results"]
+        low, high = (100 * end for end in after["success_minus_first_ci"])
+        words = f"Success goes from {before['success_rate']:.1%} to {after['success_rate']:.1%}"
+        words += f" in {count} paired trials of {form['scenario']}"
+        return result | {"words": f"{words}. The change lies between {low:+.1f} and {high:+.1f} points."}
+
+    def save_edits(self, form: Form) -> Form:
+        path = self._space.new_path(form["name"])
+        save_model(self._space.model(self._drafts(form)[1])[1], path)
+        return {"words": f"Saved {form['name']}.", "command": _command("rules", form["name"])}
+
+    def save_layout(self, form: Form) -> Form:
+        return {"name": layouts.save_layout(self._space, form)}
+
+    def compare(self, form: Form) -> Form:
+        from plumepilot_host.studio.comparing import compare
+
+        if not form["models"]:
+            raise InputError("choose one model at least")
+        sizes, self._done = (_whole(form, "trials", 2, 100_000), _whole(form, "seed", 0, 2**32 - 1)), 0
+        result = compare(
+            self._space,
+            form["task"],
+            form["models"],
+            form["scenario"],
+            *sizes,
+            bool(form["rivals"]),
+            lambda done: setattr(self, "_done", done),
+        )
+        options = (
+            "--scenario",
+            form["scenario"],
+            "--trials",
+            sizes[0],
+            "--seed",
+            sizes[1],
+            *["--rivals"] * bool(form["rivals"]),
+        )
+        return result | {"command": _command("eval", *form["models"], *options)}
+
+    def progress(self, form: Form) -> Form:
+        return {"done": self._done}
+
+    def _link(self, form: Form) -> tuple[Path, LinkSettings | None]:
+        link = load_link(path := self._space.path(form["robot"]))
+        if link:
+            self._space.path(link.key)
+        return path, link
+
+    def live(self, form: Form) -> Form:
+        if not (link := self._link(form)[1]):
+            raise InputError(f"{form['robot']} has no [link], so there is no bridge to watch")
+        if not any(each.link == link and each.thread.is_alive() for each in self._watcher):
+            self._close_watcher()
+            self._watcher.append(Watcher(link))
+        watcher = self._watcher[-1]
+        return watcher.status() | {"scene": watcher.scene() if form.get("scene") else None}
+
+    def stop(self, form: Form) -> Form:
+        stopped, words = stop_robot(*self._link(form))
+        return {"stopped": stopped, "words": words, "command": _command("stop", "--config", form["robot"])}
+
+    def _close_watcher(self) -> None:
+        while self._watcher:
+            self._watcher.pop().close()
+
+    def _close(self) -> None:
+        self._close_watcher()
+        self._trainer.stop()
+
+
+def make_app(studio: Studio, port: int) -> flask.Flask:
+    app = flask.Flask(__name__, static_folder="page", static_url_path="")
+    app.config["MAX_CONTENT_LENGTH"] = 4_000_000
+    hosts = [f"{name}:{port}" for name in (LOOPBACK, "localhost")]
+
+    @app.before_request
+    def only_our_own_page() -> None:
+        """Any site that the user has open can make the browser call a local port, or have its own name lead here."""
+        origin = request.headers.get("Origin")
+        if request.headers.get("Host") not in hosts or origin not in (None, f"http://{request.host}"):
+            flask.abort(403, "this request does not come from the studio's own page")
+
+    @app.after_request
+    def guarded(response: flask.Response) -> flask.Response:
+        response.headers.update(
+            {"Content-Security-Policy": POLICY, "X-Content-Type-Options": "nosniff", "Cache-Control": "no-store"}
+        )
+        return response
+
+    @app.get("/")
+    def page() -> flask.Response:
+        return app.send_static_file("index.html")
+
+    @app.get("/player.js")
+    def player() -> flask.Response:
+        return flask.send_file(Path(__file__).parent.parent / "report/templates/player.js")
+
+    @app.post("/api/<name>")
+    def api(name: str) -> Any:
+        if name.startswith("_") or name not in vars(Studio):
+            flask.abort(404)
+        return getattr(studio, name)(request.get_json())
+
+    @app.errorhandler(Exception)
+    def refused(error: Exception) -> Any:
+        if isinstance(error, HTTPException):
+            return {"error": error.description}, error.code
+        if isinstance(error, InputError | RobotFault | OSError):
+            return {"error": str(error)}  # an answer like any other, which the page shows
+        app.logger.exception(error)
+        return {"error": f"an error in the program: {error!r}"}, 500
+
+    return app
+
+
+def open_studio(folder: Path, port: int) -> tuple[BaseWSGIServer, Callable[[], None]]:
+    """The server, not yet serving, and what to call when it has ended."""
+    studio = Studio(Workspace(folder))
+    try:
+        listener = socket.create_server((LOOPBACK, port))
+    except OSError as error:
+        raise InputError(f"cannot listen on port {port}: {error.strerror}; choose another --port") from error
+    logging.getLogger("werkzeug").setLevel(logging.ERROR)
+    with listener:
+        port = listener.getsockname()[1]
+        return make_server(LOOPBACK, port, make_app(studio, port), threaded=True, fd=listener.fileno()), studio._close

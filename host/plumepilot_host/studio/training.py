@@ -1,0 +1,119 @@
+"""Training, as the command itself in a process of its own."""
+
+import shlex
+import signal
+import subprocess
+import sys
+import threading
+from typing import Any
+
+from plumepilot_core.errors import InputError
+from plumepilot_host.studio.workspace import OWN, Workspace
+
+METHODS = {
+    "plume": ("es", "perturb", "ddpg"),
+    "explore": ("es", "ga"),
+    "asteroids": ("es", "perturb"),
+    "pomdp": ("votes", "fdms", "tabular", "network"),
+}
+PATIENCE = 30.0  # seconds for which a stopped training may take to save
+
+
+class Trainer:
+    """One training at a time, as it takes every core."""
+
+    def __init__(self, space: Workspace) -> None:
+        self._space, self._lock = space, threading.Lock()
+        self._process: subprocess.Popen[bytes] | None = None
+        self._about: dict[str, Any] = {}
+
+    def _words(self, form: dict[str, Any]) -> list[str]:
+        space, task, method, scenario = self._space, form["task"], form["method"], form["scenario"]
+        if method not in METHODS.get(task, ()):
+            raise InputError(f"{task!r} has no method {method!r}")
+        out = space.path(form["out"])
+        words, length = (
+            ["train", task],
+            [f"--{'episodes' if method == 'ddpg' else 'generations'}={int(form['length'])}"]
+            if form["length"] and task != "pomdp"
+            else [],
+        )
+        if form["resume"]:
+            from plumepilot_host.train import checkpoint
+
+            plan = checkpoint.load(out)[0]
+            for name in plan["options"].get("scenarios", ()):  # a checkpoint can name any file
+                (space.site if plan.get("task") == "explore" else space.scenario)(name)
+            if plan.get("task") == "table" or "robot" in plan["about"]["origin"]:
+                raise InputError(
+                    f"{form['out']} needs your own code or robot.toml, so continue it with `plumepilot train --resume`"
+                )
+            return [*words, "--resume", *length, f"--out={form['out']}"]
+        if task == "pomdp":
+            words.append(f"./{space.path(scenario).relative_to(space.root)}")
+        elif scenario and task != "asteroids":
+            (space.site if task == "explore" else space.scenario)(scenario)
+            words.append(f"--scenario={scenario}")
+        if form["start"]:
+            space.model(form["start"])
+            words.append(f"--from={form['start']}")
+        return [*words, f"--method={method}", *length, f"--out={form['out']}"]
+
+    def start(self, form: dict[str, Any]) -> None:
+        with self._lock:
+            if self._process and self._process.poll() is None:
+                raise InputError(f"{self._about['out']} is being trained; stop that first")
+            words, said = self._words(form), self._space.path(f"{OWN}/training.txt")
+            said.parent.mkdir(exist_ok=True)
+            with said.open("wb") as file:
+                command = [sys.executable, "-P", "-m", "plumepilot_host.cli", *words]
+                self._process = subprocess.Popen(
+                    command,
+                    cwd=self._space.root,
+                    stdin=subprocess.DEVNULL,
+                    stdout=file,
+                    stderr=file,
+                    start_new_session=True,
+                )
+            self._about = {name: form[name] for name in ("task", "out", "scenario")} | {
+                "command": shlex.join(["plumepilot", *words])
+            }
+
+    def stop(self) -> None:
+        """As Ctrl-C does, so it saves what it has."""
+        if self._process and self._process.poll() is None:
+            self._about["stopped"] = True
+            self._process.send_signal(signal.SIGTERM if sys.platform == "win32" else signal.SIGINT)
+            try:
+                self._process.wait(PATIENCE)
+            except subprocess.TimeoutExpired:
+                self._process.kill()
+
+    def status(self) -> dict[str, Any]:
+        if not self._process:
+            return {"state": "idle"}
+        code, curve = self._process.poll(), self._space.path(self._about["out"]) / "curve.csv"
+        state = (
+            "running"
+            if code is None
+            else "done"
+            if code == 0
+            else "stopped"
+            if self._about.get("stopped")
+            else "failed"
+        )
+        lines = (
+            self._space.path(f"{OWN}/training.txt").read_text(errors="replace").splitlines()
+            if state == "failed"
+            else []
+        )
+        cause = (
+            f"it was ended by signal {-code}" if code and code < 0 else next((x for x in lines[::-1] if x.strip()), "")
+        )
+        done = len(curve.read_bytes().splitlines()) - 1 if curve.exists() else 0
+        return self._about | {
+            "state": state,
+            "done": done,
+            "cause": cause,
+            "saved": curve.with_name("model.json").exists(),
+        }

@@ -1,0 +1,120 @@
+"""The studio's working folder. Every name that the page sends is turned into a file here, and nowhere else."""
+
+import contextlib
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+from plumepilot_core import model_folder
+from plumepilot_core.any_model import AnyModel, load_any
+from plumepilot_core.errors import InputError
+from plumepilot_core.files import only_within
+from plumepilot_core.settings import read_toml
+from plumepilot_host.arena import scenario as arenas
+from plumepilot_host.sim import scenario as plumes
+
+T = TypeVar("T")
+OWN = ".studio"  # drafts, and what training prints
+MOST_FILES, DEPTH = 20_000, 4  # that a listing looks at
+TASKS = {
+    "tracks plumes": "plume",
+    "explores rooms": "explore",
+    "flies in the asteroid game": "asteroids",
+    "acts in a POMDP": "pomdp",
+}
+
+
+def task_of(kind: str) -> str:
+    return next((TASKS.get(words, "table") for words, kinds in model_folder.PURPOSES.items() if kind in kinds), "")
+
+
+class Workspace:
+    def __init__(self, root: Path) -> None:
+        if not root.is_dir():
+            raise InputError(f"{root} is no folder")
+        self.root = root.resolve()
+
+    def confined(self) -> contextlib.AbstractContextManager[None]:
+        """For files that name other files, as a scenario names its base or its map."""
+        return only_within(self.root, model_folder.SHIPPED, plumes.SHIPPED, arenas.SHIPPED)
+
+    def path(self, name: object) -> Path:
+        if not isinstance(name, str) or not name.strip() or not name.isprintable():
+            raise InputError(f"{name!r} is no name of a file")
+        path = (self.root / name).resolve()
+        inner = path.iterdir() if path.is_dir() and path.is_relative_to(self.root) else ()
+        if path == self.root or not all(each.resolve().is_relative_to(self.root) for each in (path, *inner)):
+            raise InputError(f"{name} leads outside the studio's folder")
+        return path
+
+    def new_path(self, name: object) -> Path:
+        if (path := self.path(name)).exists():
+            raise InputError(f"{name} already exists; choose another name")
+        return path
+
+    def _checked(self, name: str, shipped: list[str], load: Callable[[str], T]) -> tuple[str, T]:
+        place = name if name in shipped else str(self.path(name))
+        with self.confined():
+            return place, load(place)
+
+    def model(self, name: str) -> tuple[str, AnyModel]:
+        """As the commands take it, and loaded. It is never a user's Python code."""
+        return self._checked(name, model_folder.shipped_names(), load_any)
+
+    def scenario(self, name: str) -> tuple[str, plumes.Scenario]:
+        place, scenario = self._checked(name, [*plumes.scenario_names(), *arenas.arena_names()], plumes.load_scenario)
+        if scenario.recording.file:
+            self.path(scenario.recording.file)
+        return place, scenario
+
+    def site(self, name: str) -> tuple[str, arenas.Site]:
+        return self._checked(name, arenas.arena_names(), arenas.load_site)
+
+    def _files(self) -> Iterator[Path]:
+        count = 0
+        for folder, folders, names in os.walk(self.root):
+            deep = len(Path(folder).relative_to(self.root).parts) >= DEPTH
+            skipped = deep or "pyvenv.cfg" in names
+            folders[:] = [] if skipped else sorted(name for name in folders if not name.startswith((".", "__")))
+            yield from (Path(folder, name) for name in sorted(names))
+            if (count := count + len(names) + 1) > MOST_FILES:
+                return
+
+    def listing(self) -> dict[str, Any]:
+        """A broken model is listed too, so that opening it says what is wrong."""
+        models = [{"name": name, "task": task_of(model_folder.kind_of(name))} for name in model_folder.shipped_names()]
+        found: dict[str, list[Any]] = {"models": models, "logs": [], "robots": [], "trainings": [], "pomdp": []}
+        found |= {"plume": plumes.scenario_names(), "explore": arenas.arena_names()}
+        with self.confined():
+            for path in self._files():
+                name, suffix = path.relative_to(self.root).as_posix(), path.suffix.lower()
+                if path.name == "model.json" and path.parent not in (self.root, *model_folder.SHIPPED.iterdir()):
+                    folder = name.removesuffix("/model.json")
+                    folder = f"./{folder}" if folder in model_folder.shipped_names() else folder
+                    entry = {"name": folder, "task": ""}
+                    with contextlib.suppress(InputError):
+                        entry["task"] = task_of(model_folder.kind_of(path.parent))
+                    models.append(entry)
+                    found["trainings"] += [entry] * path.with_name("checkpoint.npz").exists()
+                elif name.lower().endswith((".jsonl", ".jsonl.gz")):
+                    found["logs"].append(name)
+                elif suffix == ".pomdp" and path.name != "problem.pomdp":
+                    found["pomdp"].append(name)
+                elif suffix in (".toml", *arenas.MAP_SUFFIXES) and path.parent not in (plumes.SHIPPED, arenas.SHIPPED):
+                    for sort in _sorts(path):
+                        found[sort].append(name)
+        found["logs"].reverse()
+        return found | {"folder": str(self.root)}
+
+
+def _sorts(path: Path) -> tuple[str, ...]:
+    if path.suffix.lower() != ".toml":
+        return ("plume", "explore") if any(path.with_suffix(end).exists() for end in (".pgm", ".png")) else ()
+    try:
+        sections = read_toml(path, plumes.FORMAT).keys()
+    except InputError:
+        return ("plume",)
+    if sections & {"mission", "drive", "link"}:
+        return ("robots",)
+    return ("plume", "explore") if arenas.names_arena(str(path)) else ("plume",) * bool(sections & {"base", "source"})
