@@ -1,8 +1,8 @@
 """The measurements of the robot's runtime in docs/results.md, printed as its tables. Name parts to run only those.
 
-    python benchmarks/runtime.py [stops] [silence] [faults] [link] [real-link] [cycle] [memory] [lidar]
+    python benchmarks/runtime.py [stops] [silence] [faults] [link] [real-link] [cycle] [memory]
 
-`stops`, `cycle` and `lidar` are timed on the real clock, so run them on a quiet machine.
+`stops` and `cycle` are timed on the real clock, so run them on a quiet machine.
 """
 
 import contextlib
@@ -19,6 +19,7 @@ from pathlib import Path
 
 import numpy as np
 import rplidar
+from peers.timing import best_rate
 from results import table
 
 from plumepilot_device.plume_mission import run_plume
@@ -171,8 +172,11 @@ def memory() -> None:
     table(["Hour", *map(str, hours), "Cycles"], [["MB", *(f"{size:.1f}" for size in hours.values()), timing["cycles"]]])
 
 
-def lidar() -> None:
-    """The same bytes from memory. The library gets no port to wait for, and no logging."""
+def decoding_rates() -> tuple[float, float]:
+    """Nodes a second, of rplidar-roboticia and of ours, from the same bytes in memory.
+
+    The library gets no port to wait for, and no logging. Ours gets a cycle's 100 nodes at a time.
+    """
     count, random = 200_000, np.random.default_rng(0)
     degrees = np.arange(count) * 1.81 % 360
     data = emulated_lidar.nodes(degrees, random.uniform(0.2, 6, count), degrees < np.roll(degrees, 1))
@@ -196,24 +200,11 @@ def lidar() -> None:
         for at in range(0, len(data), size):
             rest = decode(rest + data[at : at + size])[1]
 
-    ways = {
-        "rplidar-roboticia, `iter_measures`": lambda: list(itertools.islice(Replayed("").iter_measures(), count)),
-        "ours, a cycle's 100 nodes at a time": lambda: ours(500),
-        "ours, a whole capture": lambda: ours(len(data)),
-    }
-    times: dict[str, list[float]] = {name: [] for name in ways}
-    for _, (name, way) in itertools.product(range(5), ways.items()):
-        began = time.perf_counter()
-        way()
-        times[name].append(time.perf_counter() - began)
-    slowest = min(next(iter(times.values())))
-    rows = ([name, f"{count / min(each) / 1e6:.2f}", f"{slowest / min(each):.1f}"] for name, each in times.items())
-    table(["Decoder", "Million nodes a second", "Ratio"], rows)
+    theirs = best_rate(lambda: list(itertools.islice(Replayed("").iter_measures(), count)), count, 3)
+    return theirs, best_rate(lambda: ours(500), count)
 
 
-PARTS = {
-    part.__name__.replace("_", "-"): part for part in (stops, silence, faults, link, real_link, cycle, memory, lidar)
-}
+PARTS = {part.__name__.replace("_", "-"): part for part in (stops, silence, faults, link, real_link, cycle, memory)}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or PARTS:

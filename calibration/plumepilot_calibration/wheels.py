@@ -68,7 +68,7 @@ class Bench:
             "speeds": (fastest[0] + sides * fastest[1]).tolist(),
             "told": (ahead + sides * turn).tolist(),
         }
-        if config.left.encoder or config.drive.kind == "opencr":
+        if config.left.encoder or config.drive.kind != "gpio":
             move["rolled"] = np.subtract(self.state.wheels[1:], start.wheels[1:]).tolist()
         if config.lidar:
             move["scans"] = [scan_record(state)["ranges"] for state in (start, self.state)]

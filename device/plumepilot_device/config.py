@@ -4,7 +4,8 @@ from dataclasses import astuple, dataclass, replace
 from typing import Literal
 
 from plumepilot_core.chassis import Chassis
-from plumepilot_core.settings import Span, number, span
+from plumepilot_core.settings import Span, choice, number, span
+from plumepilot_device.drivers.kinds import GAS_SENSORS, SERIAL_DRIVES
 
 FORMAT = 1
 LIDARS = {
@@ -72,7 +73,7 @@ class WindSettings:
 
 @dataclass(frozen=True)
 class GasSettings:
-    sensor: Literal["pms7003", "ads1115"] = "pms7003"
+    sensor: str = choice("pms7003", GAS_SENSORS)
     baseline: float | None = number(None, 0, 65_534)
     clean: float | None = number(None, 0, 65_534)  # the mean count in clean air, from calibration
     follow_haze: bool = True
@@ -114,7 +115,7 @@ class GyroSettings:
 
 @dataclass(frozen=True)
 class DriveSettings:
-    kind: Literal["opencr", "gpio"] = "opencr"
+    kind: str = choice("opencr", [*SERIAL_DRIVES, "gpio"])
     port: str = ""
     wheel_radius: float = number(0.033, 0.005, 0.5)
     track: float = number(0.16, 0.03, 2)
@@ -154,6 +155,10 @@ class FootprintSettings:
     width: float = number(0.0, 0, 3)
     radius: float = number(0.0, 0, 2)
     x: float = number(0.0, -2, 2)
+
+    @property
+    def given(self) -> bool:
+        return bool(self.radius or (self.length and self.width))
 
 
 @dataclass(frozen=True)
@@ -242,16 +247,16 @@ class Config:
         """The serial ports in use, by setting."""
         serial = {
             "wind": self.wind,
-            "gas": self.gas if self.gas and self.gas.sensor == "pms7003" else None,
+            "gas": self.gas if self.gas and GAS_SENSORS[self.gas.sensor].baud else None,
             "lidar": self.lidar,
-            "drive": self.drive if self.drive.kind == "opencr" else None,
+            "drive": self.drive if self.drive.kind in SERIAL_DRIVES else None,
         }
         return {f"{name}.port": section.port for name, section in serial.items() if section}
 
     @property
     def chips(self) -> dict[str, tuple[int, int]]:
         """The I2C buses and addresses in use, by section."""
-        gas = self.gas if self.gas and self.gas.sensor == "ads1115" else None
+        gas = self.gas if self.gas and not GAS_SENSORS[self.gas.sensor].baud else None
         sections = {"gas": gas, "battery": self.battery, "gyro": self.gyro}
         return {name: (section.bus, section.address) for name, section in sections.items() if section}
 

@@ -93,10 +93,9 @@ def _model_folder(path: Path, given: str | None, configured: str | None, default
 
 
 def load_chassis(path: Path) -> Chassis:
-    chassis = load_config(path).explorer_chassis
-    if not (chassis.radius or (chassis.length and chassis.width)):
+    if not (config := load_config(path)).footprint.given:
         raise InputError(f"{path}: the robot's outline is missing: {OUTLINE}")
-    return chassis
+    return config.explorer_chassis
 
 
 def _problems(config: Config, table: dict[str, Any]) -> Iterator[str]:
@@ -140,8 +139,7 @@ def _sensors(config: Config) -> Iterator[str]:
         yield f"'wind.node' must be one letter, not {config.wind.node!r}"
     if config.gas and config.gas.full_scale not in FULL_SCALES:
         yield f"'gas.full_scale' must be one of {', '.join(map(str, FULL_SCALES))}"
-    footprint = config.footprint
-    if config.lidar and not (footprint.radius or (footprint.length and footprint.width)):
+    if config.lidar and not config.footprint.given:
         yield f"a lidar needs the robot's outline: {OUTLINE}"
     if bool(config.left.encoder) != bool(config.right.encoder) or len(config.left.encoder + config.right.encoder) > 4:
         yield "'left.encoder' and 'right.encoder' go together, each with one pin or two"
@@ -154,10 +152,10 @@ def _sensors(config: Config) -> Iterator[str]:
 
 def _drive(config: Config, given: dict[str, Any]) -> Iterator[str]:
     drive, gpio, wheels = config.drive, config.gpio, {"left": config.left, "right": config.right}
-    if drive.kind == "opencr":
+    if drive.kind != "gpio":
         for side, wheel in wheels.items():
             if wheel.pwm or wheel.direction or wheel.reversed:
-                yield f"[{side}] describes a motor on GPIO, but 'drive.kind' is \"opencr\""
+                yield f"[{side}] describes a motor on GPIO, but 'drive.kind' is \"{drive.kind}\""
         return
     # The defaults are a TurtleBot3's, and would be silently wrong here.
     yield from (f"the setting 'drive.{n}' is missing" for n in ("wheel_radius", "track", "top_speed") if n not in given)

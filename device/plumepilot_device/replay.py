@@ -47,7 +47,9 @@ def replay(run: Run, model: AnyModel | None = None) -> Iterator[Step]:
     """With another model: what it would have said at each of the places where the robot really stood."""
     config = run.config
     if not run.decisions or not config.gas or config.gas.baseline is None:
-        raise InputError(f"{run.path}: holds no decisions; of a run over the link, take the log on the PC")
+        raise InputError(
+            f"{run.path}: holds no decisions. It ended before its first, or is a bridge's: take the PC's log"
+        )
     if not isinstance(model := model or run.model, Model):
         raise InputError(f"{run.path} is a search for a source, which only a plume tracker can replay")
     pilot, scans = Pilot(config, model, bool(run.header.get("mapping"))), deque(run.scans)

@@ -7,9 +7,9 @@ from typing import Protocol, cast
 from plumepilot_core.locator import Locator
 from plumepilot_device.config import LIDARS, Config, LidarSettings
 from plumepilot_device.disagreement import Disagreement
-from plumepilot_device.drivers import Device, Drive, i2c, opencr
+from plumepilot_device.drivers import Device, Drive, i2c
 from plumepilot_device.drivers.gpio import Gpio, wiring_of
-from plumepilot_device.drivers.pms7003 import Pms7003
+from plumepilot_device.drivers.kinds import GAS_SENSORS, SERIAL_DRIVES
 from plumepilot_device.drivers.windsonic import WindSonic
 from plumepilot_device.faults import Outcome, RobotFault
 from plumepilot_device.gate import Gate
@@ -43,10 +43,8 @@ def openers(config: Config, hardware: Hardware) -> Iterator[tuple[str, Callable[
     """Each device's section, and how to open it. The drive comes last."""
     if wind := config.wind:
         yield "wind", lambda: WindSonic(hardware.open_port(wind.port, wind.baud), wind)
-    if (gas := config.gas) and gas.sensor == "pms7003":
-        yield "gas", lambda: Pms7003(hardware.open_port(gas.port, 9600), gas.passive)
-    elif gas:
-        yield "gas", lambda: i2c.Ads1115(hardware.open_bus(gas.bus), gas)
+    if gas := config.gas:
+        yield "gas", lambda: GAS_SENSORS[gas.sensor].open(hardware, gas)
     if lidar := config.lidar:
         yield "lidar", lambda: _open_lidar(lidar, hardware)
     if battery := config.battery:
@@ -55,8 +53,8 @@ def openers(config: Config, hardware: Hardware) -> Iterator[tuple[str, Callable[
         yield "gyro", lambda: i2c.Mpu6050(hardware.open_bus(gyro.bus), gyro)
     if config.pins:
         yield "gpio", lambda: Gpio(hardware.open_guard(wiring_of(config)), config)
-    if config.drive.kind == "opencr":
-        yield "drive", lambda: opencr.OpenCR(hardware.open_port(config.drive.port, opencr.BAUD), config.drive)
+    if drive := SERIAL_DRIVES.get(config.drive.kind):
+        yield "drive", lambda: drive.open(hardware, config.drive)
 
 
 def open_device(opener: Callable[[], Device]) -> Device:
@@ -78,10 +76,11 @@ class LocalRobot:
                 opened.callback(self._devices[0].close)
             self.close = opened.pop_all().close
         self.gate = Gate(config, cast(Drive, self._devices[0]), self._devices, watch_wheels)
-        encoders = bool(config.left.encoder) or config.drive.kind == "opencr"
+        encoders = bool(config.left.encoder) or config.drive.kind in SERIAL_DRIVES
         self._locator = Locator(encoders) if config.lidar and config.lidar.locate else None
         self._doubt = Disagreement(encoders, config.drive.track)
-        # A sensor that was added is trusted over the OpenCR's own.
+        # A sensor that was added is trusted over the drive's own.
+        self._serial_drive = self._devices[0] if config.drive.kind in SERIAL_DRIVES else None
         self._replaced = (Wheels,) * bool(config.left.encoder) + (Battery,) * bool(config.battery)
 
     @property
@@ -97,7 +96,7 @@ class LocalRobot:
         self.state = self.state._replace(time=now, sent=self.gate.sent, blocked=self.gate.blocked)
         for device in self._devices:
             for reading in device.poll(now):
-                if isinstance(device, opencr.OpenCR) and isinstance(reading, self._replaced):
+                if device is self._serial_drive and isinstance(reading, self._replaced):
                     self.gate.heard[device] = now
                 elif not isinstance(reading, stale):
                     self._take(device, reading)

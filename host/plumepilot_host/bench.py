@@ -1,7 +1,6 @@
 """Speed on one core, with compilation left out. Each figure is the best of several timed repeats."""
 
 import os
-import resource
 import sys
 import time
 from collections.abc import Callable
@@ -110,8 +109,12 @@ def robot_decisions() -> float:
     return len(steps) / _fastest(lambda: [tracker.step(n % 7, (1, 0.1), (-n, n % 3, 0)).length for n in steps])
 
 
-def peak_memory_mb() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+def peak_memory_mb() -> float | None:
+    if sys.platform == "win32":
+        return None
+    import resource
+
+    return round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3))
 
 
 BENCHMARKS = {

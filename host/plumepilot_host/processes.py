@@ -17,10 +17,24 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+@contextlib.contextmanager
+def _deaf_to_ctrl_c() -> Iterator[None]:
+    """A process that starts meanwhile inherits this, and so leaves Ctrl-C to its parent from its first line."""
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
 def _begin() -> None:
     import scipy.linalg  # noqa: F401  # only a library that is loaded can be limited
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
+    os.environ["JAX_PLATFORMS"] = "cpu"  # each worker would claim most of a GPU's memory, for steps too small to gain
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     threadpool_limits(1)
 
 
@@ -29,6 +43,9 @@ def processes(count: int) -> Iterator[ProcessPoolExecutor]:
     # Forking a process that has started JAX can hang.
     pool = ProcessPoolExecutor(min(cores(), count), multiprocessing.get_context("spawn"), _begin)
     try:
+        with _deaf_to_ctrl_c():
+            for _ in range(min(cores(), count)):
+                pool.submit(int)  # each job starts a worker
         yield pool
     finally:
         pool.shutdown(cancel_futures=True)

@@ -29,11 +29,12 @@ def read_bytes(path: Path, limit: int) -> bytes:
         raise InputError(f"{path} leads outside {folders[0]}")
     try:
         with path.open("rb") as file:
-            data = file.read(limit + 1)
+            # A pipe has no size, so it is read up to the limit.
+            data = b"" if (size := os.fstat(file.fileno()).st_size) > limit else file.read(limit + 1)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
-    if len(data) > limit:
-        raise InputError(f"{path}: larger than the limit of {limit // 1_000_000} MB")
+    if max(size, len(data)) > limit:
+        raise InputError(f"{path}: larger than the limit of {limit / 1e6:g} MB")
     return data
 
 

@@ -2,6 +2,7 @@
 
 import math
 import tomllib
+from collections.abc import Collection
 from dataclasses import MISSING, Field, field, fields, is_dataclass
 from pathlib import Path
 from types import UnionType
@@ -24,6 +25,11 @@ class Span(NamedTuple):
 def number(default: Any = MISSING, low: float = -1e6, high: float = 1e6, **more: Any) -> Any:
     """A dataclass field for a number between `low` and `high`."""
     return field(default=default, metadata={"low": low, "high": high, **more})
+
+
+def choice(default: str, names: Collection[str]) -> Any:
+    """A dataclass field for one of these names."""
+    return field(default=default, metadata={"names": names})
 
 
 def span(default: float | None = None, low: float = -1e6, high: float = 1e6, **more: Any) -> Any:
@@ -73,9 +79,9 @@ def build(cls: type[T], table: dict[str, Any], path: Path, prefix: str = "") -> 
 
 
 def _convert(hint: Any, entry: Field[Any], value: Any, what: str) -> Any:
-    if get_origin(hint) is Literal:
-        if str(value).lower() not in get_args(hint):
-            raise InputError(f"{what} is {value!r}; {suggest(str(value), get_args(hint))}")
+    if names := get_args(hint) if get_origin(hint) is Literal else entry.metadata.get("names"):
+        if str(value).lower() not in names:
+            raise InputError(f"{what} is {value!r}; {suggest(str(value), names)}")
         return value.lower()
     if hint is Span:
         ends = value if isinstance(value, list) else [value, value]

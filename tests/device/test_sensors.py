@@ -1,12 +1,16 @@
 """The I2C chips, and the serial sensors' other modes."""
 
 import math
+import re
+import sys
+import types
 
 import numpy as np
 import pytest
 
 from plumepilot_device.config import BatterySettings, GasSettings, GyroSettings, WindSettings
 from plumepilot_device.drivers import i2c
+from plumepilot_device.drivers.kinds import GAS_SENSORS, Driver
 from plumepilot_device.drivers.pms7003 import Pms7003
 from plumepilot_device.drivers.windsonic import WindSonic
 from plumepilot_device.faults import RobotFault, Status
@@ -16,7 +20,7 @@ from plumepilot_host.emulator.faults import parse_fault
 from plumepilot_host.emulator.rig import Rig
 from plumepilot_host.emulator.terminal import Terminal
 from plumepilot_host.emulator.virtual import VirtualRig
-from robots import SOURCE, make_room, run_virtual
+from robots import ROOT, SOURCE, make_room, run_virtual
 
 
 class Registers:
@@ -119,7 +123,7 @@ def test_a_polled_windsonic_is_asked_and_is_enabled_again_after_a_restart():
 
 
 def test_a_passive_pms7003_is_asked_marks_repeats_and_is_left_active():
-    got, driver, virtual = readings(lambda port: Pms7003(port, passive=True), "gas", [], 23)
+    got, driver, virtual = readings(lambda port: Pms7003(port, GasSettings(passive=True)), "gas", [], 23)
     assert not virtual.rig.devices["gas"].active
     assert len(got) == 23
     assert sum(not reading.repeat for reading in got) in (10, 11)  # a new value every 2.3 s
@@ -129,7 +133,7 @@ def test_a_passive_pms7003_is_asked_marks_repeats_and_is_left_active():
 
 
 def test_the_newest_of_a_backlog_wins():
-    _, driver, virtual = readings(lambda port: Pms7003(port, passive=False), "gas", [], 1, ["gas-overflow@20"])
+    _, driver, virtual = readings(lambda port: Pms7003(port, GasSettings()), "gas", [], 1, ["gas-overflow@20"])
     virtual.wait_until(22)
     assert [(reading.level, reading.saturated) for reading in driver.poll(22)] == [(65535, True)]
 
@@ -164,3 +168,16 @@ def test_a_port_is_exclusive_survives_unplugging_and_tolerates_having_no_dtr(tmp
     assert next(filter(None, (port.read(2) for _ in range(10**6)))) == b"back"
     port.close()
     terminal.plug(False)
+
+
+def test_the_manuals_new_sensor_takes_one_file_and_one_line(tmp_path, monkeypatch):
+    code = re.search("```python\n(.*?)```", (ROOT / "docs/architecture.md").read_text(), re.DOTALL)[1]
+    monkeypatch.setitem(sys.modules, "plumepilot_device.drivers.counter", module := types.ModuleType("counter"))
+    exec(code, vars(module))
+    monkeypatch.setitem(GAS_SENSORS, "counter", Driver("counter", "Counter", 9600))
+
+    def fit(rig):
+        rig.devices["gas"] = types.SimpleNamespace(exchange=lambda received: b"1234\r\n")
+
+    run = run_virtual(tmp_path, prepare=fit, gas={"sensor": "counter"}, mission={"time_limit": 6})[2]
+    assert {decision["level"] for decision in run.decisions} == {1234}

@@ -66,3 +66,9 @@ def test_a_stored_exploration_with_its_model_and_a_stored_network():
     explorer = load_explorer(STORED / "explorer-net")
     commands = [explorer.step(n / 10, np.linspace(0.5, 2, 360), (0, 0, 0)) for n in range(5)]
     assert commands[-1] == pytest.approx((0.1233, -0.5143), abs=1e-4)
+
+
+def test_a_stored_search_that_mapped_its_room():
+    run = read_log(ROOT / "tests/formats/2/search.jsonl")
+    assert (run.header["mapping"], len(run.decisions), len(run.scans)) == (True, 1, 12)
+    assert max(step.difference for step in replay(run)) <= TOLERANCE

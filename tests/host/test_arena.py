@@ -247,3 +247,8 @@ def test_a_stored_scenario_and_a_stored_training(tmp_path):
     assert (site.area, site.seconds, len(site.obstacles), site.settings.trial.start) == (18, 200, 1, (0.5, 3, -90))
     folder = shutil.copytree(ROOT / "tests/formats/1/explore-training", tmp_path / "run")
     assert [done for done, _ in plan_exploring(folder, True, generations=3).progress] == [3]
+
+
+def test_a_stored_map():
+    ros = read_ros_map(ROOT / "tests/formats/1/map.yaml")
+    assert ros.free.sum() * ros.cell**2 == pytest.approx(10.5, abs=0.05)

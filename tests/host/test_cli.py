@@ -1,19 +1,25 @@
 """The commands, as users run them."""
 
 import json
+import os
 import re
 import signal
 import subprocess
 import sys
-from pathlib import Path
+import time
+import tracemalloc
 
 import pytest
 from typer.main import get_command
+from typer.testing import CliRunner
 
+from plumepilot_core import InputError
+from plumepilot_core.any_model import load_any
 from plumepilot_host.cli import app
 from robots import ROOT
 
 COMMAND = [sys.executable, "-m", "plumepilot_host.cli"]
+NESTED = [f"{name} {part}" for name in ("train", "pomdp") for part in get_command(app).commands[name].commands]
 
 
 def plumepilot(*words, status=0, **options):
@@ -22,9 +28,9 @@ def plumepilot(*words, status=0, **options):
     return json.loads(done.stdout) if "--json" in words else done.stdout + done.stderr
 
 
-@pytest.mark.parametrize("command", ["", "train plume", "train explore", *get_command(app).commands])
+@pytest.mark.parametrize("command", ["", *NESTED, *get_command(app).commands])
 def test_every_command_has_an_example(command):
-    assert re.search(r"Example:\s+plumepilot", plumepilot(*command.split(), "--help"))
+    assert re.search(r"Example:\s+plumepilot", CliRunner().invoke(app, [*command.split(), "--help"]).output)
 
 
 def test_eval_gives_json_in_the_order_asked_and_a_plot(tmp_path):
@@ -74,10 +80,79 @@ def test_emulate_serves_the_launcher_until_it_is_stopped(tmp_path):
     assert not any((tmp_path / "ports").iterdir())
 
 
-def test_the_demo_reports_what_happened_in_one_self_contained_page(tmp_path):
-    result = plumepilot("demo", "--out", tmp_path, "--generations", 2, "--json")
-    text = Path(result["report"]).read_text()
-    assert result["found"] == (result["error"] is not None and result["error"] <= 0.5)
-    assert result["verdict"] in text
-    assert result["verdict"].startswith("Found" if result["found"] else "A miss")
-    assert all(address.startswith("data:") for address in re.findall(r'(?:src|href)="([^"]*)', text))
+def test_help_waits_for_no_large_library():
+    code = "import sys, plumepilot_host.cli; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"numpy", "jax", "scipy", "matplotlib", "flask"} & set(loaded)
+
+
+def test_the_host_needs_no_pi_library_and_says_what_windows_lacks(tmp_path):
+    lacking = ["fcntl", "termios", "tty", "pty", "resource", "RPi", "pigpio", "smbus2", "rplidar"]
+    code = f"import os, sys; sys.modules.update(dict.fromkeys({lacking})); del os.openpty; "
+    code += "import plumepilot_host.cli as c; c.main()"
+
+    def run(*words):
+        return subprocess.run([sys.executable, "-c", code, *map(str, words)], capture_output=True, text=True)
+
+    assert "Windows lacks" in run("emulate", "--out", tmp_path).stderr
+    for words in (
+        ("report", ROOT / "tests/formats/2/run.jsonl", "--out", tmp_path / "r.html"),
+        ("eval", "explorer-net", "--trials", 1),
+    ):
+        assert (done := run(*words)).returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "train table --from {root}/examples/cartpole --gym CartPole-v1 --generations 9999 --out model",
+        "train asteroids --population 4 --trials 1 --generations 9999 --out model",
+        "eval explorer --trials 999",
+    ],
+    ids=["in one process", "in several", "eval"],
+)
+def test_ctrl_c_leaves_no_process_and_no_damaged_file(tmp_path, words):
+    command, model = [*COMMAND, *words.format(root=ROOT).split()], tmp_path / "model"
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True, start_new_session=True) as process:
+
+        def family():
+            return subprocess.run(["pgrep", "-s", str(process.pid), "-r", "R,S,D"], capture_output=True).stdout.split()
+
+        while process.poll() is None and not (
+            (model / "curve.csv").exists() if "train" in words else len(family()) > 2
+        ):
+            time.sleep(0.05)
+        os.killpg(process.pid, signal.SIGINT)
+        said = process.communicate(timeout=60)[1]
+    assert (process.returncode, "Traceback" in said, family()) == (130, False, [])
+    assert not list(tmp_path.rglob("*.tmp"))
+    assert "train" not in words or load_any(model).training["generations"] >= 1
+
+
+LARGE = {
+    "model.json": ("rules .", 5),
+    "big.toml": ("eval plume --scenario big.toml", 5),
+    "big.yaml": ("eval explorer --scenario big.yaml", 5),
+    "robot.toml": ("stop", 5),
+    "big.pomdp": ("pomdp info big.pomdp", 3000),
+    "big.jsonl": ("replay big.jsonl", 3000),
+    "big.clf": ("map big.clf --out out", 3000),
+    "big.bin": ("decode pms7003 big.bin", 3000),
+    "counts.csv": ("calibrate baseline --from counts.csv", 3000),
+    "scan.csv": ("import wind-tunnel scan.csv --out out.toml", 3000),
+}
+
+
+@pytest.mark.parametrize("name", LARGE)
+def test_a_file_past_its_limit_is_refused_without_being_held(tmp_path, monkeypatch, name):
+    words, megabytes = LARGE[name]
+    with (tmp_path / name).open("wb") as file:
+        file.truncate(megabytes * 10**6)  # a hole, which takes no disk
+    monkeypatch.chdir(tmp_path)
+    CliRunner().invoke(app, words.split())  # once, for its imports
+    tracemalloc.start()
+    error, peak = CliRunner().invoke(app, words.split()).exception, tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert isinstance(error, InputError)
+    assert "limit" in str(error)
+    assert peak < 5e6

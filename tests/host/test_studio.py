@@ -12,6 +12,7 @@ from playwright.sync_api import expect
 
 from plumepilot_core.model import load_model
 from plumepilot_core.model_folder import SHIPPED
+from plumepilot_device.link.stop import REASON, hearing_stops
 from plumepilot_host.emulator.faults import Fault
 from robots import ROOT
 from studios import chromium, driving, fill, open_page, press, run_trial, studio
@@ -49,14 +50,14 @@ def test_a_training_outlives_its_page_and_can_be_stopped_and_continued(visit, se
     page, out = visit("train"), served[1] / "runs/new"
     fill(page, "train", method="perturb", scenario="wide", length=5000, out="runs/new")
     press(page, "Start anew")
-    expect(page.locator("#train-command")).to_contain_text("train plume --scenario=wide --method=perturb")
+    expect(page.locator("#train-command")).to_contain_text("--scenario=wide --method=perturb")
     page.close()
     page = visit("train")
     expect(page.locator("#best-player canvas")).to_be_visible()
     press(page, "Stop training")
     expect(page.locator("#train-state")).to_contain_text("Stopped")
     done = load_model(out).training["generations"]
-    fill(page, "train", length=done + 2)
+    fill(page, "train", method="ddpg", length=done + 2)
     press(page, "Continue")
     expect(page.locator("#train-state")).to_contain_text(f"Finished: {done + 2} generations")
     expect(page.locator("#curve-csv")).to_have_attribute("href", re.compile(f"%0A{done + 2}%2C"))
@@ -170,6 +171,34 @@ def test_broken_files_are_named_and_their_text_stays_text(visit, served):
     assert page.locator("img[src=x]").count() == 0
 
 
+def test_slow_answers_neither_hold_up_a_stop_nor_replace_a_later_view(visit, served):
+    for name in ("a", "b"):
+        (served[1] / f"{name}.toml").write_text("[drive]")
+    (served[1] / "loop.toml").symlink_to("loop.toml")
+    page, held = visit(), []
+    page.locator("#robot").select_option("b.toml")
+    (served[1] / "b.toml").write_text("[drive")
+    page.reload()
+    expect(page.locator("#robot")).to_have_value("b.toml")
+    page.route("**/api/trial", lambda route: held.append(route))
+    page.evaluate("""async () => {
+        const {runTrial} = await import("./run.js");
+        for (let trial = 0; trial < 8; trial++) {
+            runTrial({model: "plume", scenario: "wide", seed: 0, trial});
+            await new Promise(wake => setTimeout(wake, 30));
+        }
+    }""")
+    with hearing_stops(served[1] / "b.toml", None) as reason:
+        press(page, "Stop the robot")
+        expect(page.locator("#message")).to_contain_text("Stopped the run on this machine")
+        assert (reason(), len(held)) == (REASON, 1)
+    with page.expect_request(lambda request: request.url.endswith("trial") and request.post_data_json["trial"] == 7):
+        held[0].fulfill(json={"words": "too late"})
+    expect(page.locator("#verdict")).to_have_text("Simulating…")
+    held[1].fulfill(json={"words": "the last"})
+    expect(page.locator("#verdict")).to_have_text("the last")
+
+
 def call(served, name, form, **headers):
     connection = http.client.HTTPConnection(urlsplit(served[0]).netloc)
     connection.request("POST", f"/api/{name}", json.dumps(form), {"Content-Type": "application/json", **headers})
@@ -214,3 +243,10 @@ def test_nothing_outside_its_folder_is_read_or_written(served):
     ]:
         assert "leads outside" in call(served, name, form)[1]["error"], form
     assert sorted(path.name for path in outer.iterdir()) == ["base.toml", "model", "work"]
+
+
+def test_the_source_of_a_recording_cannot_be_moved(served):
+    for name in ("scenario.toml", "recording.npz"):
+        shutil.copy(ROOT / "tests/formats/1" / name, served[1])
+    form = {"name": "moved", "task": "plume", "scenario": "scenario.toml", "start": [1, 1, 0], "source": [15, 6]}
+    assert "smoke is fixed" in call(served, "save_layout", form)[1]["error"]

@@ -13,7 +13,7 @@ from plumepilot_device.faults import RobotFault
 from plumepilot_device.protocols import dynamixel
 from plumepilot_device.readings import CYCLE, STOP, Battery, Command, Reading, Wheels
 
-BOARD, BAUD, TICKS_PER_TURN = 200, 1_000_000, 4096
+BOARD, TICKS_PER_TURN = 200, 4096
 MILLIS, DEBUG, STATUS, HEARTBEAT, BATTERY, POSITIONS, TORQUE, VELOCITY = 10, 14, 18, 19, 42, 136, 149, 150
 _SPAN = VELOCITY - MILLIS
 _ASK = dynamixel.encode(BOARD, dynamixel.READ, struct.pack("<HH", MILLIS, _SPAN))

@@ -2,6 +2,7 @@
 
 import math
 
+from plumepilot_device.config import GasSettings
 from plumepilot_device.drivers import Port
 from plumepilot_device.protocols import pms7003
 from plumepilot_device.readings import CYCLE, Gas, Reading
@@ -15,15 +16,15 @@ class Pms7003:
     name = "gas sensor"
     quiet_after, ready_within = SILENCE, WARM_UP + 4 * SILENCE
 
-    def __init__(self, port: Port, passive: bool) -> None:
-        self.port, self._passive, self._rest = port, passive, b""
+    def __init__(self, port: Port, settings: GasSettings) -> None:
+        self.port, self._passive, self._rest = port, settings.passive, b""
         self._silence = f"check its power, and its cable on {port.path}"
         self.trouble = self._silence
         self._heard_at: float | None = None
         self._woken = self._suspect = False
         self.warm_at = self._asked_at = -math.inf
         self._last: pms7003.DustFrame | None = None
-        if passive:
+        if settings.passive:
             port.write(pms7003.PASSIVE)
 
     def poll(self, now: float) -> list[Reading]:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from plumepilot_device.clock import Clock
 from plumepilot_device.drivers import Port, opencr
+from plumepilot_device.drivers.kinds import SERIAL_DRIVES
 from plumepilot_device.faults import RobotFault
 from plumepilot_device.protocols import dynamixel, pms7003, windsonic
 from plumepilot_device.readings import CYCLE
@@ -56,7 +57,7 @@ def _search(path: str, open_port: Callable[[str, int], Port]) -> Search:
     heard = yield from listen(9600, 2.6)
     if found := _dust(heard) or _wind(heard, 9600):
         return found
-    heard = yield from listen(opencr.BAUD, 0.3, dynamixel.encode(opencr.BOARD, dynamixel.PING))
+    heard = yield from listen(SERIAL_DRIVES["opencr"].baud, 0.3, dynamixel.encode(opencr.BOARD, dynamixel.PING))
     if dynamixel.decode(b"".join(data for _, data in heard))[0]:
         return Found("drive", "an OpenCR", {})
     for baud in (115_200, 256_000):

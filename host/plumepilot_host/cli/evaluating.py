@@ -236,8 +236,8 @@ def run_benchmarks(as_json: Json = False) -> None:
         for n, (name, measure) in enumerate(bench.BENCHMARKS.items()):
             advance(n, name)
             result[name] = round(measure())
-    result["peak_memory_mb"] = round(bench.peak_memory_mb())
-    lines = [f"{name:22} {value:>12,}" for name, value in result.items() if name != "one_core"]
+    result["peak_memory_mb"] = bench.peak_memory_mb()
+    lines = [f"{name:22} {value:>12,}" for name, value in result.items() if name != "one_core" and value]
     finish(
         as_json,
         result,

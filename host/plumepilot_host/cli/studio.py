@@ -28,7 +28,7 @@ def studio(
 
     server, close = open_studio(folder, port)
     address = f"http://{LOOPBACK}:{server.port}/"
-    for name in ("SIGTERM", "SIGHUP"):
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):  # if Ctrl-C were ignored, trainings would inherit that
         signal.signal(getattr(signal, name, signal.SIGTERM), signal.default_int_handler)
     try:
         with contextlib.suppress(KeyboardInterrupt):

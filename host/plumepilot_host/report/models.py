@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from plumepilot_core.rule_table import Table
 from plumepilot_core.tables import Column, read_table
@@ -29,6 +30,8 @@ def learning_curve(folder: Path) -> Figure:
         xlabel=header[0],
         ylabel="cost (lower is better)" if "best_cost" in columns else next(iter(columns)).split("_")[-1],
     )
+    for axes in (left, right):
+        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     left.legend(frameon=False)
     if not two:
         return figure

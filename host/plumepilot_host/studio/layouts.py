@@ -8,7 +8,7 @@ from typing import Any
 from plumepilot_core.errors import InputError
 from plumepilot_core.files import write_atomically
 from plumepilot_host.arena import scenario as arenas
-from plumepilot_host.sim.scenario import FORMAT
+from plumepilot_host.sim.scenario import FORMAT, Scenario
 from plumepilot_host.studio.workspace import OWN, Workspace
 from plumepilot_host.toml_text import format_toml
 
@@ -34,6 +34,8 @@ def _table(space: Workspace, form: dict[str, Any], folder: Path) -> dict[str, An
         "start": {"x": x, "y": y, "away": 0},
     }
     if source := form.get("source"):
+        if isinstance(scenario, Scenario) and scenario.recording.file:
+            raise InputError("a recording's smoke is fixed, so it cannot be rearranged; give its start in its own file")
         table["source"] = {"x": float(source[0]), "y": float(source[1]), "present": 1}
     if getattr(scenario, "room", None):
         table |= {"room": room, "shapes": {"count": 0}, "clear": {"source": 0.15, "start": 0}}

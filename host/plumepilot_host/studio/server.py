@@ -22,7 +22,7 @@ from plumepilot_core.model import Model
 from plumepilot_device.config import LinkSettings
 from plumepilot_device.config_file import load_link
 from plumepilot_device.faults import RobotFault
-from plumepilot_device.link.stop import stop_robot
+from plumepilot_device.link.stop import stop_local, stop_robot
 from plumepilot_device.run_log import read_log
 from plumepilot_host.report.scene import scene_of
 from plumepilot_host.studio import layouts, trials, why
@@ -50,7 +50,7 @@ class Studio:
     """Each public method answers /api/NAME."""
 
     def __init__(self, space: Workspace) -> None:
-        self._space, self._trainer, self._watcher = space, Trainer(space), list[Watcher]()
+        self._space, self._trainer, self._watchers = space, Trainer(space), dict[LinkSettings, Watcher]()
         self._shown = OrderedDict[int, Callable[[], tuple[AnyModel, list[Any]]]]()
         self._done = 0
 
@@ -194,28 +194,30 @@ class Studio:
     def live(self, form: Form) -> Form:
         if not (link := self._link(form)[1]):
             raise InputError(f"{form['robot']} has no [link], so there is no bridge to watch")
-        if not any(each.link == link and each.thread.is_alive() for each in self._watcher):
-            self._close_watcher()
-            self._watcher.append(Watcher(link))
-        watcher = self._watcher[-1]
+        if link not in self._watchers or not self._watchers[link].thread.is_alive():
+            self._watchers[link] = Watcher(link)
+        watcher = self._watchers[link]
         return watcher.status() | {"scene": watcher.scene() if form.get("scene") else None}
 
     def stop(self, form: Form) -> Form:
-        stopped, words = stop_robot(*self._link(form))
+        try:
+            stopped, words = stop_robot(*self._link(form))
+        except InputError as error:  # a run on this machine needs neither the file's contents nor its key
+            if not stop_local(self._space.path(form["robot"])):
+                raise
+            stopped, words = True, f"Stopped the run on this machine, but called no bridge: {error}."
         return {"stopped": stopped, "words": words, "command": _command("stop", "--config", form["robot"])}
 
-    def _close_watcher(self) -> None:
-        while self._watcher:
-            self._watcher.pop().close()
-
     def _close(self) -> None:
-        self._close_watcher()
+        for watcher in self._watchers.values():
+            watcher.close()
         self._trainer.stop()
 
 
 def make_app(studio: Studio, port: int) -> flask.Flask:
     app = flask.Flask(__name__, static_folder="page", static_url_path="")
     app.config["MAX_CONTENT_LENGTH"] = 4_000_000
+    app.json.sort_keys = False  # type: ignore[attr-defined]
     hosts = [f"{name}:{port}" for name in (LOOPBACK, "localhost")]
 
     @app.before_request

@@ -1,5 +1,6 @@
 """Training, as the command itself in a process of its own."""
 
+import os
 import shlex
 import signal
 import subprocess
@@ -27,28 +28,30 @@ class Trainer:
         self._process: subprocess.Popen[bytes] | None = None
         self._about: dict[str, Any] = {}
 
+    def _continued(self, form: dict[str, Any]) -> dict[str, Any]:
+        """The checkpoint says what is being trained, whatever the page shows."""
+        from plumepilot_host.train import checkpoint
+
+        plan = checkpoint.load(self._space.path(form["out"]))[0]
+        task, scenarios = plan.get("task", "plume"), plan["options"].get("scenarios", ())
+        if task not in METHODS or "robot" in plan["about"]["origin"]:
+            raise InputError(
+                f"{form['out']} needs your own code or robot.toml, so continue it with `plumepilot train --resume`"
+            )
+        for name in scenarios:  # a checkpoint can name any file
+            (self._space.site if task == "explore" else self._space.scenario)(name)
+        return form | {"task": task, "method": plan["method"], "scenario": next(iter(scenarios), "")}
+
     def _words(self, form: dict[str, Any]) -> list[str]:
         space, task, method, scenario = self._space, form["task"], form["method"], form["scenario"]
         if method not in METHODS.get(task, ()):
             raise InputError(f"{task!r} has no method {method!r}")
-        out = space.path(form["out"])
-        words, length = (
-            ["train", task],
-            [f"--{'episodes' if method == 'ddpg' else 'generations'}={int(form['length'])}"]
-            if form["length"] and task != "pomdp"
-            else [],
-        )
+        space.path(form["out"])
+        words = ["train", task, f"--out={form['out']}"]
+        if form["length"] and task != "pomdp":
+            words.append(f"--{'episodes' if method == 'ddpg' else 'generations'}={int(form['length'])}")
         if form["resume"]:
-            from plumepilot_host.train import checkpoint
-
-            plan = checkpoint.load(out)[0]
-            for name in plan["options"].get("scenarios", ()):  # a checkpoint can name any file
-                (space.site if plan.get("task") == "explore" else space.scenario)(name)
-            if plan.get("task") == "table" or "robot" in plan["about"]["origin"]:
-                raise InputError(
-                    f"{form['out']} needs your own code or robot.toml, so continue it with `plumepilot train --resume`"
-                )
-            return [*words, "--resume", *length, f"--out={form['out']}"]
+            return [*words, "--resume"]
         if task == "pomdp":
             words.append(f"./{space.path(scenario).relative_to(space.root)}")
         elif scenario and task != "asteroids":
@@ -57,12 +60,13 @@ class Trainer:
         if form["start"]:
             space.model(form["start"])
             words.append(f"--from={form['start']}")
-        return [*words, f"--method={method}", *length, f"--out={form['out']}"]
+        return [*words, f"--method={method}"]
 
     def start(self, form: dict[str, Any]) -> None:
         with self._lock:
             if self._process and self._process.poll() is None:
                 raise InputError(f"{self._about['out']} is being trained; stop that first")
+            form = self._continued(form) if form["resume"] else form
             words, said = self._words(form), self._space.path(f"{OWN}/training.txt")
             said.parent.mkdir(exist_ok=True)
             with said.open("wb") as file:
@@ -86,8 +90,11 @@ class Trainer:
             self._process.send_signal(signal.SIGTERM if sys.platform == "win32" else signal.SIGINT)
             try:
                 self._process.wait(PATIENCE)
-            except subprocess.TimeoutExpired:
-                self._process.kill()
+            except (subprocess.TimeoutExpired, KeyboardInterrupt):
+                if sys.platform == "win32":
+                    self._process.kill()
+                else:
+                    os.killpg(self._process.pid, signal.SIGKILL)  # its workers too
 
     def status(self) -> dict[str, Any]:
         if not self._process:

@@ -187,4 +187,5 @@ def without_scene(model: Any, name: str, seed: int, number: int) -> dict[str, st
         f"It hit {games.play(model, 10, games.numbered(seed, number), film)[0]:.0%} of the asteroids and their pieces."
     )
     command = ["plumepilot", "eval", name, "--seed", str(seed), "--plot", "game.gif"]
-    return {"picture": page.address(replay.animation(film), "gif"), "words": words, "command": shlex.join(command)}
+    shown = shlex.join(command) if number == 0 else ""  # the command films a seed's first game only
+    return {"picture": page.address(replay.animation(film), "gif"), "words": words, "command": shown}

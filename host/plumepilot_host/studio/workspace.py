@@ -77,7 +77,7 @@ class Workspace:
             deep = len(Path(folder).relative_to(self.root).parts) >= DEPTH
             skipped = deep or "pyvenv.cfg" in names
             folders[:] = [] if skipped else sorted(name for name in folders if not name.startswith((".", "__")))
-            yield from (Path(folder, name) for name in sorted(names))
+            yield from filter(Path.is_file, (Path(folder, name) for name in sorted(names)))  # no pipe or broken link
             if (count := count + len(names) + 1) > MOST_FILES:
                 return
 

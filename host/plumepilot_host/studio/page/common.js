@@ -13,7 +13,15 @@ export function tell(words, good = false) {
   Object.assign($("#message"), {hidden: !words, className: good ? "good" : ""}).firstChild.textContent = words;
 }
 
-export async function ask(name, form = {}, seconds) {
+// A browser gives all its tabs six connections to us. Requests queue in three lanes, so one is always free for a stop.
+const LANES = {trial: "one", log: "one", save_layout: "one", compare: "many", try_edits: "many"};
+
+// One with a time limit skips the queue. One that is no longer wanted at its turn is not sent.
+export function ask(name, form = {}, {seconds, wanted = () => true} = {}) {
+  return seconds ? send(name, form, seconds) : navigator.locks.request(LANES[name] ?? "quick", () => wanted() && send(name, form));
+}
+
+async function send(name, form, seconds) {
   let answer;
   try {
     const signal = seconds && AbortSignal.timeout(1000 * seconds);

@@ -21,13 +21,17 @@ function showView() {
 
 addEventListener("hashchange", showView);
 addEventListener("files", () => {
-  offer($("#robot"), files.robots, undefined, files.robots.length ? "" : "none in this folder");
-  $("#stop").disabled = $("#watch").disabled = !files.robots.length;
+  // The stop button keeps its robot through a reload, and when that file breaks or goes.
+  const chosen = $("#robot").value || sessionStorage.getItem(files.folder);
+  const robots = [...new Set([...files.robots, chosen])].filter(Boolean);
+  offer($("#robot"), robots, chosen, robots.length ? "" : "none in this folder");
+  $("#stop").disabled = $("#watch").disabled = !robots.length;
 });
+$("#robot").addEventListener("change", () => sessionStorage.setItem(files.folder, $("#robot").value));
 $("#message button").onclick = () => tell("");
 
 // It is never held while it waits: a second press must get through too.
-$("#stop").onclick = () => ask("stop", {robot: $("#robot").value}, 4).then(
+$("#stop").onclick = () => ask("stop", {robot: $("#robot").value}, {seconds: 4}).then(
   answer => tell(`${answer.words} (${answer.command})`, answer.stopped),
   error => tell(`The robot may still be moving: ${error.message}`));
 showView();

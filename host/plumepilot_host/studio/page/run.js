@@ -13,7 +13,10 @@ function offerScenarios() {
   offer(form.scenario, form.scenario.disabled ? [] : files[task], task === "plume" ? "clutter" : "arena");
 }
 
+let turn = 0;
+
 export async function present(answer, more) {
+  turn++;
   Object.assign(shown, {number: answer.shown ?? null, trial: null, live: false}, more);
   $("#verdict").textContent = answer.words;
   $("#run-command").textContent = answer.command ?? "";
@@ -26,28 +29,34 @@ export async function present(answer, more) {
   dispatchEvent(new Event("shown"));
 }
 
+// An answer is dropped if something else has been shown since it was asked for.
+async function open(name, values, waiting, failed, more) {
+  present({words: waiting});
+  const mine = turn, wanted = () => mine === turn;
+  try {
+    const answer = await ask(name, values, {wanted});
+    if (wanted()) await present(answer, more);
+  } catch (error) {
+    if (wanted()) await present({words: failed});
+    throw error;
+  }
+}
+
 export async function runTrial(trial) {
   form.model.value = trial.model;
   offerScenarios();
   for (const name of ["scenario", "seed", "trial"]) form[name].value = trial[name] ?? "";
-  await present({words: "Simulating…"});
-  try {
-    await present(await ask("trial", {scenario: "", ...trial}), {trial});
-  } catch (error) {
-    await present({words: "That trial could not be run."});
-    throw error;
-  }
+  await open("trial", {scenario: "", ...trial}, "Simulating…", "That trial could not be run.", {trial});
 }
 
 onSubmit(form, runTrial);
 onSubmit($("#log-form"), async values => {
   if (!values.log) throw new Error("There is no run log in the studio's folder.");
-  await present({words: "No log is open."});
-  await present(await ask("log", values));
+  await open("log", values, "Reading…", "No log is open.");
 });
 form.model.onchange = offerScenarios;
 addEventListener("files", () => {
   offer(form.model, modelsFor("plume", "explore", "asteroids", "pomdp", ""), "plume");
   offerScenarios();
-  offer($("#log-form").log, files.logs);
+  offer($("#log-form").log, files.logs, undefined, files.logs.length ? "" : "none in this folder");
 });

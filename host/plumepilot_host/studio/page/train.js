@@ -9,6 +9,7 @@ function offerAll() {
   offer(form.method, files.methods[task] ?? []);
   offer(form.scenario, files[task] ?? [], "", task === "pomdp" ? "" : "the usual");
   offer(form.start, starts ? modelsFor(task) : [], "", task === "asteroids" ? "the hand-written rules" : "scratch");
+  form.elements.namedItem("length").disabled = form.resume.disabled = task === "pomdp";
   $("#trainings").replaceChildren(...files.trainings.map(model => make("option", {value: model.name})));
 }
 
@@ -44,11 +45,7 @@ async function update(status) {
 }
 
 onSubmit(form, async (values, pressed) => {
-  const resume = pressed === "resume", known = files.trainings.find(model => model.name === values.out);
-  if (resume && known && known.task !== values.task && files.methods[known.task]) {
-    Object.assign(values, {task: known.task, method: files.methods[known.task][0], scenario: ""});
-  }
-  const status = await ask("train", {scenario: "", ...values, resume});
+  const status = await ask("train", {scenario: "", length: "", ...values, resume: pressed === "resume"});
   $("#trend").hidden = $("#best").hidden = true;
   drawn = glanced = "";
   await update(status);
