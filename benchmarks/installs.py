@@ -1,6 +1,6 @@
 """Installs as users do, outside the checkout, and runs `demo`, `flash` and `studio`. It needs git and uv.
 
-    python benchmarks/installs.py python3.11 python3.13
+    python benchmarks/installs.py python3.11 python3.14
 
 With two Pythons, each installer and each source meets both. What is installed is the last commit.
 """

@@ -11,6 +11,7 @@ import shlex
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 from results import table
@@ -71,9 +72,10 @@ WORK = {
 def seconds(line: str, folder: Path, cache: str) -> str:
     words = shlex.split(line.replace("@", f"out{time.monotonic_ns()}"))
     command, began = [sys.executable, *["-m", "plumepilot_host.cli"] * (words[0] != "-c"), *words], time.monotonic()
-    subprocess.run(
-        command, cwd=folder, env=os.environ | {"XDG_CACHE_HOME": str(folder / cache)}, capture_output=True, check=True
+    done = subprocess.run(
+        command, cwd=folder, env=os.environ | {"XDG_CACHE_HOME": str(folder / cache)}, capture_output=True, text=True
     )
+    assert not done.returncode, f"{line}: {done.stderr}"
     return f"{time.monotonic() - began:.2f}"
 
 
@@ -84,9 +86,8 @@ def prepare(folder: Path) -> None:
     for name, states in (("mid", 333), ("big", 33_333)):
         seconds(f"pomdp random --states {states} --out {name}.pomdp", folder, "")
     for limit in (60, 600):
-        # An odor-blind sweep never ends before its time.
-        mission = {"time_limit": limit, "model": "sweep", "distance_limit": 1000}
-        run = robots.run_virtual(folder, robots.make_room(0), build=EMIR, mission=mission)[2]
+        room = replace(robots.make_room(0), walls=(0, 9, 0, 8))  # too large to be searched in that time
+        run = robots.run_virtual(folder, room, build=EMIR, mission={"time_limit": limit, "distance_limit": 1000})[2]
         assert "time limit" in json.dumps(run.end)
         run.path.rename(folder / f"{limit}.jsonl")
 

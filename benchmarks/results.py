@@ -5,6 +5,7 @@
 `outside` needs PLUMEPILOT_DATA, the folder that holds the other groups' plumes.
 """
 
+import itertools
 import math
 import os
 import sys
@@ -28,8 +29,8 @@ TRIALS = 2000
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    for row in (header, ["---"] * len(header), *rows):
-        print("| " + " | ".join(map(str, row)) + " |")
+    for row in itertools.chain([header, ["---"] * len(header)], rows):
+        print("| " + " | ".join(map(str, row)) + " |", flush=True)
     print(flush=True)
 
 
