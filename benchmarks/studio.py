@@ -51,7 +51,7 @@ def speed() -> None:
             fill(page, "log", log="hour.jsonl")
             began = time.monotonic()
             press(page, "Open the log")
-            page.wait_for_function("document.querySelector('#player input').max > 3000")
+            page.wait_for_function("() => document.querySelector('#player input').max > 3000")
             rows.append(["Opening a log of an hour, with a lidar", f"{time.monotonic() - began:.2f} s"])
             frames = page.evaluate(SCRUB)
             rows.append(
