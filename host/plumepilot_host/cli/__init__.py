@@ -1,5 +1,6 @@
 """The `plumepilot` command. Each command imports what it needs when it runs, which keeps --help quick."""
 
+import gc
 import sys
 
 import typer
@@ -41,8 +42,11 @@ app.add_typer(studio.app)
 
 
 def main() -> None:
+    gc.set_threshold(20_000)  # importing JAX and tracing make many objects and little garbage
     try:
         app()
     except (InputError, RobotFault, OSError) as error:
         say(f"Error: {error}")
         sys.exit(2 if isinstance(error, InputError) else 1)
+    finally:
+        gc.freeze()  # or they are all looked through once more at the exit
