@@ -1,6 +1,6 @@
 """Installs as users do, outside the checkout, and runs `demo`, `flash` and `studio`. It needs git and uv.
 
-    python benchmarks/installs.py python3.11 python3.14
+    python benchmarks/installs.py python3.14 python3.15
 
 With two Pythons, each installer and each source meets both. What is installed is the last commit.
 """
@@ -24,7 +24,9 @@ def run(*words: object, status: int = 0) -> str:
 
 
 def works(command: Path) -> str:
-    assert Path(json.loads(run(command, "demo", "--generations", 8, "--json"))["report"]).stat().st_size > 100_000
+    demo = json.loads(run(command, "demo", "--json"))
+    assert demo["found"], demo
+    assert Path(demo["report"]).stat().st_size > 100_000
     run(command, "flash", "./card", "--model", "demo/model")
     assert "Ctrl-C" in run(command.with_name("python"), "-I", "card/current/device/run_plume.py", "--help")
     with subprocess.Popen([command, "studio", "--port", "0", "--json"], stdout=subprocess.PIPE) as studio:

@@ -4,10 +4,14 @@ import re
 import subprocess
 
 import numpy as np
-import onnxruntime
+import pytest
 
 from plumepilot_core.rule_table import runnable
 from plumepilot_export.interchange import export_model
+
+
+def onnxruntime():
+    return pytest.importorskip("onnxruntime", reason="onnxruntime has no build for this Python")
 
 
 def compare(folder, model, form, count=10_000, lift=False):
@@ -22,7 +26,7 @@ def compare(folder, model, form, count=10_000, lift=False):
     export_model(model, form, path)
     if form == "onnx":
         feeds = {variable.name: values for variable, values in zip(layout.inputs, inputs, strict=True)}
-        theirs = onnxruntime.InferenceSession(path).run([variable.name for variable in layout.outputs], feeds)
+        theirs = onnxruntime().InferenceSession(path).run([variable.name for variable in layout.outputs], feeds)
         return np.abs(ours - theirs).max()
 
     def fuzzylite(*words):

@@ -24,7 +24,7 @@ class Graph:
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
 
-    def node(self, operation: str, *inputs: Any, name: str = "", **attributes: Any) -> "Tensor":
+    def node(self, operation: str, *inputs: Any, name: str = "", **attributes: Any) -> Tensor:
         names = [each.name if isinstance(each, Tensor) else self._constant(np.asarray(each, float)) for each in inputs]
         self.nodes.append(helper.make_node(operation, names, [name or f"t{len(self.nodes)}"], **attributes))
         return Tensor(self, self.nodes[-1].output[0])
@@ -33,31 +33,31 @@ class Graph:
         self.constants.append(numpy_helper.from_array(value, f"c{len(self.constants)}"))
         return self.constants[-1].name
 
-    def integers(self, value: int | list[int]) -> "Tensor":
+    def integers(self, value: int | list[int]) -> Tensor:
         return Tensor(self, self._constant(np.array(value, np.int64)))
 
-    def exp(self, x: Any) -> "Tensor":
+    def exp(self, x: Any) -> Tensor:
         return self.node("Exp", x)
 
-    def sqrt(self, x: Any) -> "Tensor":
+    def sqrt(self, x: Any) -> Tensor:
         return self.node("Sqrt", x)
 
-    def tanh(self, x: Any) -> "Tensor":
+    def tanh(self, x: Any) -> Tensor:
         return 1 - 2 / (self.exp(self.minimum(2 * x, 100)) + 1)  # older runtimes have no Tanh for doubles
 
-    def maximum(self, a: Any, b: Any) -> "Tensor":
+    def maximum(self, a: Any, b: Any) -> Tensor:
         return self.node("Max", a, b)
 
-    def minimum(self, a: Any, b: Any) -> "Tensor":
+    def minimum(self, a: Any, b: Any) -> Tensor:
         return self.node("Min", a, b)
 
-    def max(self, x: Any, axis: int) -> "Tensor":
+    def max(self, x: Any, axis: int) -> Tensor:
         return self.node("ReduceMax", x, axes=[axis], keepdims=0)
 
-    def mean(self, x: Any, axis: int) -> "Tensor":
+    def mean(self, x: Any, axis: int) -> Tensor:
         return self.node("ReduceMean", x, axes=[axis], keepdims=0)
 
-    def sum(self, x: Any, axis: int) -> "Tensor":
+    def sum(self, x: Any, axis: int) -> Tensor:
         return self.node("ReduceSum", x, self.integers([axis]), keepdims=0)
 
     def stack(self, parts: Sequence[Any]) -> Any:
@@ -68,7 +68,7 @@ class Graph:
         return stacked
 
 
-def _operator(operation: str, flipped: bool = False) -> Callable[["Tensor", Any], "Tensor"]:
+def _operator(operation: str, flipped: bool = False) -> Callable[[Tensor, Any], Tensor]:
     return lambda self, other: self.graph.node(operation, *((other, self) if flipped else (self, other)))
 
 
@@ -84,10 +84,10 @@ class Tensor:
     def __len__(self) -> int:
         return self.length
 
-    def __pow__(self, power: int) -> "Tensor":
+    def __pow__(self, power: int) -> Tensor:
         return self * self ** (power - 1) if power > 1 else self
 
-    def __getitem__(self, index: int | tuple[slice, None] | None) -> "Tensor":
+    def __getitem__(self, index: int | tuple[slice, None] | None) -> Tensor:
         if isinstance(index, int):
             return self.graph.node("Gather", self, self.graph.integers(index))
         return self.graph.node("Unsqueeze", self, self.graph.integers([0 if index is None else 1]))

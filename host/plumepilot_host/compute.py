@@ -16,13 +16,13 @@ MOST_THREADS = 8  # each holds a batch of plumes in memory
 def keep_compiled_programs() -> None:
     import jax
 
-    if not jax.config.jax_compilation_cache_dir:  # type: ignore[attr-defined]
+    if not jax.config.jax_compilation_cache_dir:
         cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
         jax.config.update("jax_compilation_cache_dir", str(cache / "plumepilot"))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
 
 
-def in_parallel(work: Callable[[T], R], jobs: Iterable[T]) -> Iterator[R]:
+def in_parallel[T, R](work: Callable[[T], R], jobs: Iterable[T]) -> Iterator[R]:
     """Results in the jobs' order. Threads are enough, since compiled programs release the interpreter's lock."""
     pool = ThreadPoolExecutor(min(cores(), MOST_THREADS))
     try:

@@ -3,7 +3,9 @@
 import contextlib
 from collections.abc import Iterator
 
-from plumepilot_core.errors import InputError
+from plumepilot_core.errors import InputError, no_build
+
+LATE = ("cluster",)  # the extras whose library has no build for the newest Python, as pyproject.toml says
 
 
 @contextlib.contextmanager
@@ -12,4 +14,7 @@ def needing(extra: str, use: str, also: str = "") -> Iterator[None]:
     try:
         yield
     except ImportError as error:
-        raise InputError(f"{use} needs {error.name}: pip install 'plumepilot[{extra}]'. {also}".strip()) from error
+        cure = f"pip install 'plumepilot[{extra}]'"
+        if extra in LATE and (cause := no_build(str(error.name))):
+            raise InputError(f"{use} needs {cause}, and there run {cure}") from error
+        raise InputError(f"{use} needs {error.name}: {cure}. {also}".strip()) from error

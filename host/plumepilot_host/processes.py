@@ -51,7 +51,7 @@ def processes(count: int) -> Iterator[ProcessPoolExecutor]:
         pool.shutdown(cancel_futures=True)
 
 
-def in_processes(work: Callable[..., R], jobs: Sequence[tuple[Any, ...]]) -> Iterator[R]:
+def in_processes[R](work: Callable[..., R], jobs: Sequence[tuple[Any, ...]]) -> Iterator[R]:
     """Results in the jobs' order."""
     if min(len(jobs) // 2, cores()) < 2:
         yield from (work(*job) for job in jobs)

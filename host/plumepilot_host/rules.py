@@ -83,7 +83,7 @@ def changes_in_words(before: AnyModel, after: AnyModel) -> list[str]:
     ]
 
 
-def leading(model: Model, scenario: "Scenario", trials: int, seed: int = 0) -> np.ndarray:
+def leading(model: Model, scenario: Scenario, trials: int, seed: int = 0) -> np.ndarray:
     """The share of the decisions in which each rule has the largest say."""
     from plumepilot_host.compute import in_parallel
     from plumepilot_host.sim import rollout

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from plumepilot_core.errors import InputError, suggest
+from plumepilot_core.errors import InputError, no_build, suggest
 from plumepilot_core.parts import RuleLayout
 
 TYPES = {"tensor(float)": np.float32, "tensor(double)": np.float64}
@@ -28,7 +28,8 @@ class Network:
         try:
             self._session = _session(data)
         except ImportError as error:
-            raise InputError(f"{place} needs onnxruntime, which is not installed: pip install onnxruntime") from error
+            cause = no_build("onnxruntime") or "onnxruntime, which is not installed: pip install onnxruntime"
+            raise InputError(f"{place} needs {cause}") from error
         except Exception as error:  # onnxruntime's errors share no other class
             raise InputError(f"{place}: not an ONNX model that runs by itself: {error}") from error
         self._place, self._count = place, len(layout.outputs)
@@ -52,7 +53,7 @@ class Network:
 
     def __call__(self, inputs: Sequence[float]) -> np.ndarray:
         values = np.array(inputs)
-        feeds = {
+        feeds: dict[str, np.ndarray] = {
             name: values[which].astype(kind).reshape([*[1] * (axes - 1), -1][:axes])
             for name, which, kind, axes in self._feeds
         }

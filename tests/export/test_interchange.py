@@ -9,7 +9,7 @@ import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
-from exports import compare
+from exports import compare, onnxruntime
 from plumepilot_core import InputError, load_tracker
 from plumepilot_core.model import load_model
 from plumepilot_core.model_folder import SHIPPED
@@ -70,6 +70,7 @@ def test_what_a_format_cannot_express_is_refused(tmp_path, model, form, words):
 
 
 def with_network(folder, name="plume", data=None):
+    onnxruntime()
     shutil.copytree(SHIPPED / name, folder / "net", ignore=shutil.ignore_patterns("rules.csv"), dirs_exist_ok=True)
     export_model(load_model(name), "onnx", folder / "net/model.onnx")
     if data is not None:

@@ -6,11 +6,11 @@ import shutil
 
 import jax.numpy as jnp
 import numpy as np
-import onnxruntime
 import pytest
 from PIL import Image
 
 import cluster
+from exports import onnxruntime
 from plumepilot_core import Chassis, InputError, lidar
 from plumepilot_core.chassis import EMIR
 from plumepilot_core.explorer_model import load_explorer_model
@@ -193,7 +193,7 @@ def test_the_network_is_the_same_on_jax_and_as_onnx(tmp_path):
     assert np.asarray(net.infer(jnp, model.design, params, jnp.array(sectors))) == pytest.approx(ours, abs=1e-4)
     export_model(model, "onnx", tmp_path / "net.onnx")
     feeds = {f"sector{n}": np.float32(values) for n, values in enumerate(sectors)}
-    theirs = onnxruntime.InferenceSession(tmp_path / "net.onnx").run(["forward", "turn"], feeds)
+    theirs = onnxruntime().InferenceSession(tmp_path / "net.onnx").run(["forward", "turn"], feeds)
     assert np.array(theirs) == pytest.approx(ours, abs=1e-4)
     with pytest.raises(InputError, match="no fuzzy rules"):
         export_model(model, "fis", tmp_path / "net.fis")
@@ -231,6 +231,7 @@ def test_a_cluster_needs_an_address():
 
 @pytest.mark.skipif(not cluster.can_isolate(), reason="Ray is tested only in a network namespace")
 def test_a_cluster_that_loses_a_node_gives_the_local_models(tmp_path):
+    pytest.importorskip("ray", reason="Ray has no build for this Python")
     sizes = {"explore": (25, 136, 2, "arena"), "plume": (2, 136, 2, "wide")}
     runs = [
         [task, "--generations", g, "--population", p, "--trials", t, "--scenario", s, "--out", tmp_path / task]

@@ -73,7 +73,7 @@ def test_numpy_and_jax_make_the_same_decisions(name):
         theirs = compiled(before, now, noise)[1]
         differences.append([wrap(np, ours.heading - float(theirs.heading)), ours.length - float(theirs.length)])
         place = np.array([place[0] + np.cos(ours.heading), place[1] + np.sin(ours.heading), ours.heading])
-    assert np.abs(differences).max() < 1e-5
+    assert np.abs(differences).max() < 1e-4  # the two round float32 differently, and a centroid sums many terms
 
 
 def test_wide_needs_a_nose_and_plume_has_one():

@@ -25,7 +25,9 @@ def record(scenario, plumes=30):
 
 def across(field, x, ys):
     """Concentration on a line across the wind, [plumes, frames, ys]."""
-    return np.stack([puffs.concentration(np, field[:, ::4], np.float32(x), np.float32(y)) for y in ys], axis=-1)
+    return np.stack(
+        [puffs.concentration(np, np.unstack(field[:, ::4], axis=-2), np.float32(x), np.float32(y)) for y in ys], axis=-1
+    )
 
 
 STEADY = {"gusts": Span(0, 0)}
@@ -88,7 +90,10 @@ def test_the_room_has_its_stated_level_one_metre_downwind():
     middle = {"x": Span(1.5, 1.5), "y": Span(1.9, 1.9)}
     field, _, v = record(varied("room", source=middle, puffs={"loop": 200.0}), 20)
     angle = np.radians(v["wind.direction"])[:, None]
-    ratios = puffs.concentration(np, field, 1.5 + np.cos(angle), 1.9 + np.sin(angle)).mean(axis=1) / v["puffs.level"]
+    ratios = (
+        puffs.concentration(np, np.unstack(field, axis=-2), 1.5 + np.cos(angle), 1.9 + np.sin(angle)).mean(axis=1)
+        / v["puffs.level"]
+    )
     assert ratios.mean() == pytest.approx(1, abs=0.15)
 
 

@@ -1,9 +1,9 @@
 import re
 
 import numpy as np
-import onnxruntime
 import pytest
 
+from exports import onnxruntime
 from plumepilot_core import InputError, load_policy
 from plumepilot_core.pomdp.model import load_policy_model
 from plumepilot_core.pomdp.problem import format_problem
@@ -142,7 +142,7 @@ def test_onnx_gives_the_same_scores(tmp_path, name):
     chances = {
         v.name: np.float32(beliefs[list(group)].sum(0)) for v, group in zip(inputs, model.watched.values(), strict=True)
     }
-    outputs = onnxruntime.InferenceSession(tmp_path / "m.onnx").run(None, chances)
+    outputs = onnxruntime().InferenceSession(tmp_path / "m.onnx").run(None, chances)
     assert np.array(outputs) == pytest.approx(model.scores(beliefs), rel=1e-3, abs=1e-3)
 
 

@@ -66,7 +66,7 @@ def follow(page, folder):
 
 def test_the_readme(tmp_path):
     said, page = follow("README.md", tmp_path), (tmp_path / "demo/report.html").read_text()
-    verdict = re.search("^(Found|A miss): .*", said, re.MULTILINE)[0]
+    verdict = re.search("^Found: .*", said, re.MULTILINE)[0]
     assert verdict in page
     assert all(address.startswith("data:") for address in re.findall(r'(?:src|href)="([^"]*)', page))
 

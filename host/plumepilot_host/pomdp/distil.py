@@ -74,7 +74,11 @@ def _model(dynamics: Dynamics, voters: Sequence[Voter], named: Groups) -> Policy
     names = {group: listing(dynamics.problem.states, group) for voter in voters for group in voter.groups}
     names |= {group: name for name, group in named.items() if group in names}
     votes = (
-        Vote(tuple(map(Condition, [names[g] for g in v.groups], v.centres, v.widths)), v.action, math.exp(v.log_weight))
+        Vote(
+            tuple(map(Condition, [names[g] for g in v.groups], v.centres, v.widths, strict=True)),
+            v.action,
+            math.exp(v.log_weight),
+        )
         for v in voters
     )
     return PolicyModel("votes", dynamics.problem, {name: group for group, name in names.items()}, tuple(votes))

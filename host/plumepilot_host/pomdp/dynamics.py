@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -10,7 +10,7 @@ from scipy import sparse
 from plumepilot_core.errors import InputError
 from plumepilot_core.pomdp.problem import Problem
 
-Beliefs: TypeAlias = Any  # a csr_array, [beliefs, states]
+type Beliefs = Any  # a csr_array, [beliefs, states]
 Choose = Callable[[Beliefs], np.ndarray]  # an action for each
 MOST_DISCOUNT = 0.999
 

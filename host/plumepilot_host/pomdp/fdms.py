@@ -79,7 +79,7 @@ def extract(
     outputs = np.transpose([np.bincount(which, strength[kept] * column) for column in thens[kept].T]) / weights[:, None]
     # Last, each antecedent has one conclusion, and a rule goes that a heavier one makes needless.
     actions, chosen = outputs >= outputs.max(axis=1, keepdims=True) - threshold, list[int]()
-    for r in np.argsort(-weights)[:MOST_RULES]:
+    for r in np.argsort(-weights)[:MOST_RULES].tolist():
         alike = [other for other in chosen if (actions[other] == actions[r]).all()]
         if not alike or _logs(centres[r], centres[alike], widths).max() < math.log(REDUNDANT):
             chosen.append(r)

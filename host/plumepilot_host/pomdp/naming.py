@@ -43,7 +43,7 @@ def _by_spelling(states: tuple[str, ...]) -> Iterator[tuple[str, list[int]]]:
 def _by_meaning(dynamics: Dynamics) -> Iterator[tuple[str, np.ndarray]]:
     problem, known, rewards = dynamics.problem, dynamics.known_values(), dynamics.rewards
     usual = sum(dynamics.sights[1:], dynamics.sights[0]).tocsc() / dynamics.actions
-    for n in np.flatnonzero(np.diff((usual > 0.5).indptr) > 1)[:MOST]:
+    for n in np.flatnonzero(np.diff((usual > 0.5).indptr) > 1)[:MOST].tolist():
         name = problem.observations[n]
         yield f"where {'observation ' * name.isdecimal()}{name} is usually seen", (usual[:, [n]] > 0.5).nonzero()[0]
     best = known > known.max(axis=0) - 1e-9 * np.ptp(known)

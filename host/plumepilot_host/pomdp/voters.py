@@ -14,6 +14,8 @@ from plumepilot_host.pomdp.lessons import Lessons
 
 Group = tuple[int, ...]
 # The sets that a new condition starts from: centres, and widths.
+CENTRES: np.ndarray
+WIDTHS: np.ndarray
 CENTRES, WIDTHS = np.array(
     [(1, 0.15), (1, 0.35), (0, 0.025), (0, 0.1), (0, 0.3), (0.25, 0.11), (0.5, 0.18), (0.75, 0.18)], np.float32
 ).T

@@ -66,7 +66,7 @@ def lidar(scans: Sequence[Record]) -> Scene:
     if not scans:
         return {}
     kept = np.unique(np.array([scan["time"] for scan in scans]) // SCAN_SECONDS, return_index=True)[1]
-    scans = [scans[n] for n in kept[:: len(kept) // MOST_SCANS + 1]]
+    scans = [scans[n] for n in kept[:: len(kept) // MOST_SCANS + 1].tolist()]
     poses = np.array([(scan["time"], *scan["pose"]) for scan in scans])
     ranges = np.array([scan["ranges"] for scan in scans])
     ranges = np.where(ranges > 0, ranges, 10**6).reshape(len(scans), -1, EVERY)

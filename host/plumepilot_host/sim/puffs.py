@@ -1,6 +1,7 @@
 """The filament model: Gaussian puffs that the wind carries, turbulence scatters and diffusion widens."""
 
 import math
+from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -38,11 +39,12 @@ class _Slots(NamedTuple):
     v: Array
 
 
-def concentration(xp: Namespace, puffs: Array, x: Array, y: Array, reaches: Array = True) -> Array:
-    """At (x, y) in the source's plane, of the puffs that no wall hides. `puffs` is [..., 4, slots]."""
-    squared = (puffs[..., 0, :] - x[..., None]) ** 2 + (puffs[..., 1, :] - y[..., None]) ** 2
+def concentration(xp: Namespace, puffs: Sequence[Array], x: Array, y: Array, reaches: Array = True) -> Array:
+    """At (x, y) in the source's plane, of the puffs that no wall hides. `puffs` is four rows, each [..., slots]."""
+    puff_x, puff_y, log_peak, narrowness = puffs
+    squared = (puff_x - x[..., None]) ** 2 + (puff_y - y[..., None]) ** 2
     # The floor keeps clear of subnormal numbers, which are slow.
-    each = xp.exp(xp.maximum(puffs[..., 2, :] - squared * puffs[..., 3, :], -60)) * reaches
+    each = xp.exp(xp.maximum(log_peak - squared * narrowness, -60)) * reaches
     return each @ xp.ones(each.shape[-1], each.dtype)  # XLA's own sum is several times slower here
 
 
@@ -177,15 +179,17 @@ def sample(record: PuffRecord, window: int, box: Array, frame: Array, x: Array, 
     """Concentration at points [trials, members]."""
     trial = jnp.broadcast_to(jnp.arange(len(x))[:, None], x.shape)
 
-    def total(puffs: Array) -> Array:
+    def total(puffs: Sequence[Array]) -> Array:
         reaches = walled.reaches(jnp, record.flow, trial, box, puffs, x, y) if record.flow else True
         return concentration(jnp, puffs, x, y, reaches)
 
     if record.ranks is None:
-        return total(record.puffs[trial, frame])
+        return total(jnp.unstack(record.puffs[trial, frame], axis=-2))
     first = jnp.maximum(record.ranks[trial, frame, stretch(jnp, record.axis, box, x, y).astype(int)] - window // 2, 0)
 
-    def nearby(trial: Array, frame: Array, first: Array) -> Array:
-        return jax.lax.dynamic_slice(record.puffs, (trial, frame, 0, first), (1, 1, 4, window))[0, 0]
+    def nearby(trial: Array, frame: Array, first: Array) -> list[Array]:
+        # XLA vectorises four slices of one row each, but not one slice of four rows.
+        starts = [(trial, frame, row, first) for row in range(4)]
+        return [jax.lax.dynamic_slice(record.puffs, start, (1, 1, 1, window))[0, 0, 0] for start in starts]
 
     return total(jax.vmap(jax.vmap(nearby))(trial, frame, first))

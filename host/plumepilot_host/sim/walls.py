@@ -1,6 +1,6 @@
 """Wind and puffs in a room with walls, on the cells that `furnish` has worked out."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -65,7 +65,7 @@ def carry(flow: Flow, box: Array, x: Array, y: Array, dx: Array, dy: Array) -> t
     return x, y, shut | left | (x < box[0]) | (x > box[1]) | (y < box[2]) | (y > box[3])
 
 
-def reaches(xp: Namespace, flow: Flow, trial: Array, box: Array, puffs: Array, x: Array, y: Array) -> Array:
+def reaches(xp: Namespace, flow: Flow, trial: Array, box: Array, puffs: Sequence[Array], x: Array, y: Array) -> Array:
     """Whether each puff is joined to (x, y) by free cells, with one turn at most. Its tail must not pass a wall."""
     cells, runs = flow.runs.shape[-1], flow.runs.ravel()
 
@@ -74,6 +74,6 @@ def reaches(xp: Namespace, flow: Flow, trial: Array, box: Array, puffs: Array, x
         x0, x1, y0, y1 = (runs[first + n * cells] for n in range(4))
         return (x0 <= other_x) & (other_x <= x1), (y0 <= other_y) & (other_y <= y1)
 
-    here, there = (x[..., None], y[..., None]), (puffs[..., 0, :], puffs[..., 1, :])
+    here, there = (x[..., None], y[..., None]), (puffs[0], puffs[1])
     mine, theirs = in_runs(*here, *there), in_runs(*there, *here)
     return (mine[0] & theirs[1]) | (mine[1] & theirs[0])

@@ -90,7 +90,7 @@ class Trainer:
             self._process.send_signal(signal.SIGTERM if sys.platform == "win32" else signal.SIGINT)
             try:
                 self._process.wait(PATIENCE)
-            except (subprocess.TimeoutExpired, KeyboardInterrupt):
+            except subprocess.TimeoutExpired, KeyboardInterrupt:
                 if sys.platform == "win32":
                     self._process.kill()
                 else:

@@ -26,7 +26,9 @@ def explain(model: AnyModel, inputs: list[Any]) -> dict[str, Any]:
 
     if isinstance(model, ExplorerModel) and model.kind == "net":
         sectors = np.clip(np.transpose(inputs), net.NEAREST, net.FARTHEST)
-        layers = net.activations(np, model.design, {name: v[..., None] for name, v in model.params.items()}, sectors)
+        layers = net.activations(
+            np, model.design, {name: v[..., None] for name, v in model.params.items()}, list(sectors)
+        )
         return {"units": model.units, "steps": by_step([*sectors, *np.concatenate(layers)])}
     if not isinstance(model, Model) or not (table := model.table):
         return {"words": "This model has no rules or layers to show. Its settings.csv explains its numbers."}
@@ -67,7 +69,7 @@ def edited(model: AnyModel, edits: dict[str, dict[str, str]]) -> Model:
                 value, (array, at) = float(text), columns[column]
                 if not abs(value) < 1e30 or math.isnan(params[array][(*at, int(rule))]):
                     raise ValueError
-            except (ValueError, KeyError, IndexError):
+            except ValueError, KeyError, IndexError:
                 raise InputError(f"{column!r} is {text!r}, which is not a plain number such as -1.25") from None
             params[array][(*at, int(rule))] = value
     return replace(model, params=params, training={"method": "edited", "before": model.training})

@@ -7,13 +7,13 @@ import contextlib
 import logging
 import socket
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 from plumepilot_core.errors import InputError
 from plumepilot_host.compute import in_parallel, keep_compiled_programs
 from plumepilot_host.extras import needing
 
-Pool: TypeAlias = Callable[[Callable[..., Any], Sequence[tuple[Any, ...]]], list[Any]]
+type Pool = Callable[[Callable[..., Any], Sequence[tuple[Any, ...]]], list[Any]]
 MEMBERS = 128  # in one job; a larger population is split
 RETRIES = 20  # of a job whose workers keep dying
 
@@ -49,9 +49,9 @@ def open_pool(cluster: str | None) -> Iterator[Pool]:
     if cluster is None:
         yield locally
         return
-    _check(cluster)
     with needing("cluster", "--cluster"):
         import ray
+    _check(cluster)
 
     def on_cluster(work: Callable[..., Any], jobs: Sequence[tuple[Any, ...]]) -> list[Any]:
         try:
