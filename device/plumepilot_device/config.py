@@ -84,6 +84,7 @@ class GasSettings:
     address: int = number(0x48, 0x48, 0x4B)
     channel: int = number(0, 0, 3)
     full_scale: float = number(4.096, 0.256, 6.144)
+    supply: float = number(3.3, 2, 5.5)  # volts, of the ADS1115
     warm_up: float = number(30.0, 0, 3600)
 
 
@@ -94,6 +95,7 @@ class LidarSettings:
     express: bool = False
     rate: float | None = number(None, 2, 20)
     locate: bool = True  # whether its scans correct the odometry
+    mirrored: bool = False
     angle: float = number(0.0, -360, 360)  # degrees
     x: float = number(0.0, -2, 2)
     y: float = number(0.0, -2, 2)
@@ -119,7 +121,7 @@ class DriveSettings:
     port: str = ""
     wheel_radius: float = number(0.033, 0.005, 0.5)
     track: float = number(0.16, 0.03, 2)
-    top_speed: float = number(0.267, 0.02, 5)  # of a wheel; the OpenCR's firmware cuts each to this
+    top_speed: float = number(0.205, 0.02, 5)  # of a wheel; with an OpenCR, at most what the servos accept
     floor: float = number(0.3, 0, 0.9)
     floor_speed: float | None = number(None, 0, 5)
     pulses_per_turn: float | None = number(None, 1, 10_000)

@@ -14,6 +14,7 @@ from plumepilot_core.model_folder import find_model
 from plumepilot_core.settings import build, read_toml
 from plumepilot_device.calibration_file import calibrated, calibration_path, read_calibration
 from plumepilot_device.config import FORMAT, Config, LinkSettings, LogSettings
+from plumepilot_device.drivers import opencr
 from plumepilot_device.drivers.i2c import FULL_SCALES
 from plumepilot_device.gpio.wiring import PWM_CHANNELS, SOFTWARE_LIMIT
 from plumepilot_device.release import default_explorer, default_model, lasting_path
@@ -41,6 +42,8 @@ def load_config(path: Path) -> Config:
         # RPi.GPIO tells of an edge but not of its level, and by the time that can be read, a fast encoder has moved on.
         left, right = (replace(wheel, encoder=wheel.encoder[:1]) for wheel in (config.left, config.right))
         config = replace(config, left=left, right=right)
+    if config.drive.kind == "opencr":
+        config = replace(config, drive=replace(config.drive, top_speed=opencr.top_speed(config.drive)))
     log, emulator = LogSettings(str(_beside(path, config.log.folder))), replace(config.emulator, libraries=libraries)
     return replace(config, log=log, link=load_link(path), emulator=emulator)
 

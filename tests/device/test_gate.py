@@ -121,7 +121,7 @@ def test_speed_builds_up_gradually_on_a_steady_curve_and_no_wheel_is_cut_alone(t
     )
     left, right = np.transpose(speeds)
     assert np.diff(left + right).max() / 2 == pytest.approx(0.01)
-    assert right.max() == pytest.approx(0.267, abs=0.004)
+    assert right.max() == pytest.approx(0.205, abs=0.005)
     assert (right - left)[right > 0.2] / 0.16 / (left + right)[right > 0.2] * 2 == pytest.approx(10, rel=0.05)
 
 

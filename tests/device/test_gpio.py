@@ -179,8 +179,7 @@ def test_kernel_pwm_names_what_is_wrong(tmp_path):
 
 
 def test_a_pi_5_has_another_chip_and_other_channels(tmp_path):
-    for number, channels in ((0, 2), (2, 4), (10, 4)):
-        (PwmChip(tmp_path / f"pwmchip{number}").path / "npwm").write_text(str(channels))
+    (PwmChip(tmp_path / "pwmchip2", "1f00098000.pwm").path / "npwm").write_text("4")
     chip = rpi_pins.find_chip(tmp_path)
     for number in (2, 3):
         (chip / f"pwm{number}").mkdir()

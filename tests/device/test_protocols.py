@@ -12,7 +12,7 @@ from plumepilot_device.readings import Command
 from plumepilot_host.emulator import devices
 from plumepilot_host.emulator.opencr import OpenCR
 from plumepilot_host.emulator.rig import Rig
-from robots import make_room
+from robots import ROOT, make_room
 
 HEX = bytes.fromhex
 
@@ -181,3 +181,13 @@ def test_damaged_streams_give_every_whole_frame_and_no_invented_one(decode, make
 
 def test_a_stray_large_particle_in_clean_air_is_not_smoke():
     assert pms7003.decode(devices.dust_frame([1, 2, 3], [300, 80, 10, 2, 0, 1]))[0][0][:2] == (300, False)
+
+
+def test_mwv_fields_may_have_any_width():
+    lines = windsonic.decode((ROOT / "tests/reported/mwv_unpadded_speed.txt").read_bytes())[0]
+    assert [math.hypot(line.x, line.y) for line in lines] == pytest.approx([10.29, 6.43], abs=0.005)
+
+
+def test_pm2_5_is_the_atmospheric_one():
+    (frame,) = pms7003.decode((ROOT / "tests/reported/pms_cf1_vs_atmospheric.bin").read_bytes())[0]
+    assert frame.pm2_5 == 80

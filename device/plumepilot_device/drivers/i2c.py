@@ -74,6 +74,7 @@ class Ads1115(Chip):
 
     name, period = "gas sensor", 0.25
     RESULT, CONFIG = 0, 1
+    RAIL = 0.95  # of the supply: no input gets much higher, and a supply may be a few per cent low
 
     def __init__(self, bus: Bus, settings: GasSettings) -> None:
         super().__init__(bus, settings)
@@ -81,6 +82,7 @@ class Ads1115(Chip):
         self._config = 0xC183 | settings.channel << 12 | FULL_SCALES.index(settings.full_scale) << 9
         self._warm_up, self._warm_at, self._started = settings.warm_up, math.inf, False
         self.ready_within += settings.warm_up
+        self._highest = min(0x7FFF, self.RAIL * settings.supply / settings.full_scale * 0x8000)
 
     def measure(self, now: float) -> list[Reading]:
         # The top bit starts a conversion, and reads 1 again once that is done.
@@ -90,7 +92,7 @@ class Ads1115(Chip):
         self._started, self._warm_at = True, min(self._warm_at, now + self._warm_up)
         if not done or now < self._warm_at:
             return []
-        saturated = result == 0x7FFF
+        saturated = result >= self._highest
         return [Gas(now, FULL_SCALE if saturated else 2 * max(result, 0), saturated)]
 
 
@@ -115,6 +117,7 @@ class Ina219(Chip):
 class Mpu6050(Chip):
     name, period = "gyro", CYCLE
     FILTER, RANGE, RATE_Z, POWER, IDENTITY = 0x1A, 0x1B, 0x47, 0x6B, 0x75
+    IDENTITIES = (0x68, 0x70, 0x72, 0x98)  # its own, and those of the look-alikes that are sold under its name
     AWAKE = 0x01  # and clocked by the gyro
     SETTLING, STILL_SAMPLES, STILL = 0.1, 20, 0.02  # seconds; the readings for its zero, and their spread in rad/s
 
@@ -140,8 +143,8 @@ class Mpu6050(Chip):
 
     def _wake(self, now: float) -> None:
         self._settled_at = math.inf
-        if (identity := self.get(self.IDENTITY, 1)) != 0x68:
-            self.trouble = f"it calls itself {identity:#x}, and an MPU-6050 is 0x68; check 'gyro.address'"
+        if (identity := self.get(self.IDENTITY, 1)) not in self.IDENTITIES:
+            self.trouble = f"it calls itself {identity:#x}, which no MPU-6050 does; check 'gyro.address'"
             return
         self.put(self.POWER, self.AWAKE, 1)
         self.put(self.FILTER, 5, 1)  # 10 Hz, which is half of the rate at which it is read

@@ -6,6 +6,7 @@ loop that hangs or dies stops the robot.
 
 import math
 import struct
+from typing import NamedTuple
 
 from plumepilot_device.config import DriveSettings
 from plumepilot_device.drivers import Port
@@ -19,12 +20,36 @@ _SPAN = VELOCITY - MILLIS
 _ASK = dynamixel.encode(BOARD, dynamixel.READ, struct.pack("<HH", MILLIS, _SPAN))
 
 
+class Model(NamedTuple):
+    track: float  # as the firmware has it
+    limit: float  # m/s; a servo rejects a higher goal, and silently keeps its old one
+    top_speed: float  # which leaves room for rounding a command to hundredths
+
+
+BURGER, WAFFLE = Model(0.16, 0.2104, 0.205), Model(0.287, 0.261, 0.255)
+FASTEST, SLACK = 0.5, 0.1  # a wheel that moved by more than these m/s and metres did not roll there
+POWER_DIP = "the wheels' servos lost power, so the robot's place is lost; check the battery and the servos' cables"
+
+
+def _model(settings: DriveSettings) -> Model:
+    return min(BURGER, WAFFLE, key=lambda model: abs(model.track - settings.track))
+
+
+def top_speed(settings: DriveSettings) -> float:
+    """Of a wheel: the setting, or what the servos can do if that is less."""
+    return min(settings.top_speed, _model(settings).top_speed)
+
+
 def write(address: int, data: bytes) -> bytes:
     return dynamixel.encode(BOARD, dynamixel.WRITE, struct.pack("<H", address) + data)
 
 
+def _hundredths(command: Command) -> tuple[int, int]:
+    return round(command.speed * 100), round(command.turn * 100)
+
+
 def velocity(command: Command) -> bytes:
-    return write(VELOCITY, struct.pack("<i16xi", round(command.speed * 100), round(command.turn * 100)))
+    return write(VELOCITY, struct.pack("<i16xi", *_hundredths(command)))
 
 
 class OpenCR:
@@ -37,6 +62,7 @@ class OpenCR:
         self._tick = math.tau * settings.wheel_radius / TICKS_PER_TURN
         self._last: tuple[int, int, int] | None = None  # the board's clock, and each wheel's position
         self._left = self._right = 0.0
+        self._model = _model(settings)
         self._repair = b""
 
     def poll(self, now: float) -> list[Reading]:
@@ -52,6 +78,8 @@ class OpenCR:
             raise RobotFault(
                 "the OpenCR found no motors when it started; check their cables and the battery, and reset it"
             )
+        if self._last and not table[TORQUE]:
+            raise RobotFault(POWER_DIP)  # and they have forgotten their whole turns
         if table[DEBUG] or not table[TORQUE]:
             # Debug mode switches the heartbeat's time-out off. Until that is mended, the gate gets no reading.
             self._repair = write(DEBUG, b"\x00") + write(TORQUE, b"\x01")
@@ -61,9 +89,11 @@ class OpenCR:
         before = self._last or (millis, left, right)
         if _difference(millis, before[0]) < 0:
             raise RobotFault("the OpenCR restarted, so the robot's place is lost; check the battery")
+        rolled = _difference(left, before[1]) * self._tick, _difference(right, before[2]) * self._tick
+        if max(map(abs, rolled)) > FASTEST * _difference(millis, before[0]) / 1000 + SLACK:
+            raise RobotFault(POWER_DIP)
         self._last = millis, left, right
-        self._left += _difference(left, before[1]) * self._tick
-        self._right += _difference(right, before[2]) * self._tick
+        self._left, self._right = self._left + rolled[0], self._right + rolled[1]
         return [Wheels(now, self._left, self._right), Battery(now, struct.unpack_from("<I", table, BATTERY)[0] / 100)]
 
     def command(self, now: float, command: Command) -> None:
@@ -74,7 +104,15 @@ class OpenCR:
             self._repair = b""
             return
         # These 63 bytes fit one USB packet. The firmware drops a request that is split between two.
-        self.port.write(write(HEARTBEAT, bytes([self._beat])) + velocity(command) + _ASK)
+        self.port.write(write(HEARTBEAT, bytes([self._beat])) + velocity(self._accepted(command)) + _ASK)
+
+    def _accepted(self, command: Command) -> Command:
+        """The gate goes by the calibrated track, and the firmware by its own, so a wheel may still be too fast."""
+        while True:
+            speed, turn = _hundredths(command)
+            if abs(speed) + abs(turn) * self._model.track / 2 <= 100 * self._model.limit:
+                return command
+            command = Command(0.99 * command.speed, 0.99 * command.turn)
 
     def close(self) -> None:
         self.port.write(velocity(STOP))

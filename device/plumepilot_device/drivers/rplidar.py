@@ -5,6 +5,7 @@ they never search for a descriptor, and they give false points after a lost byte
 """
 
 import math
+from collections import deque
 from collections.abc import Generator
 from types import SimpleNamespace
 
@@ -20,6 +21,9 @@ SPIN_UP = 4.0  # seconds that nodes may take to begin, as they flow only once th
 SILENCE = 0.5  # after which a scan that was running is started anew
 WIDEST_GAP = math.radians(46)  # a turn that lacks more than this is not whole
 MOST_BEAMS = 10_000  # in a turn
+QUIET_TURNS = 1.95  # not more: at ten turns a second the loop's own cycles make up the third
+MEASURED_OVER = 2.0  # seconds; a turn is timed only to the nearest cycle
+SLOWEST = 4.0  # turns a second; a slower lidar gets no more patience, as the robot drives blind between its scans
 
 
 class _Requests(rplidar.RPLidar):
@@ -38,9 +42,9 @@ class Rplidar:
 
     def __init__(self, port: Port, settings: LidarSettings) -> None:
         self.port, self.settings, self._requests = port, settings, _Requests(port)
-        self._rate = settings.rate or LIDARS[settings.model][1]
-        # Two periods, not more: at ten turns a second the loop's own cycles make up the third.
-        self.quiet_after = 1.95 / self._rate
+        self._usual = settings.rate or LIDARS[settings.model][1]
+        self._rate, self.quiet_after = self._usual, QUIET_TURNS / self._usual  # until the rate is measured
+        self._turns = deque[float]()  # when the last few began
         self._silence = f"check its power, its cable on {port.path}, and 'lidar.model', which sets the baud rate"
         self.trouble = self._silence
         self._now, self._data = 0.0, b""
@@ -90,16 +94,29 @@ class Rplidar:
 
     def _stream(self) -> Generator[Scan | None, None, None]:
         until, angles, ranges = self._now + SPIN_UP, np.empty(0), np.empty(0)
+        self._turns.clear()
         while self._now < until:
             beams, self._data = (decode_express if self.settings.express else decode)(self._data)
             until = self._now + SILENCE if len(beams.angle) else until
             firsts = (len(angles) + beams.first.nonzero()[0]).tolist()
             angles, ranges = np.concatenate([angles, beams.angle]), np.concatenate([ranges, beams.range])
+            self._time_turns(len(firsts))
             scan, (begin, end) = None, [0, 0, *firsts][-2:]
             if end:
                 scan = self._scan(angles[begin:end], ranges[begin:end], len(angles) - end)
             angles, ranges = angles[end:][-MOST_BEAMS:], ranges[end:][-MOST_BEAMS:]
             yield scan
+
+    def _time_turns(self, begun: int) -> None:
+        """The motor has no speed control, so the rate goes with the supply, the belt and the model."""
+        self._turns.extend([self._now] * begun)
+        while begun and self._now - self._turns[0] > MEASURED_OVER:
+            self._turns.popleft()
+        if not begun or (seconds := self._now - self._turns[0]) < MEASURED_OVER / 2:
+            return
+        self._rate = (len(self._turns) - self._turns.count(self._turns[0])) / seconds
+        slow = not self.settings.rate and self._rate < 0.9 * self._usual
+        self.quiet_after = QUIET_TURNS / (max(self._rate, SLOWEST) if slow else self._usual)
 
     def _scan(self, angles: np.ndarray, ranges: np.ndarray, since: int) -> Scan | None:
         """`since` beams have come after these."""
@@ -109,6 +126,7 @@ class Rplidar:
         if not seen.any():
             self.trouble = "it spins but sees nothing at all; uncover it"
             return None
+        angles = -angles if self.settings.mirrored else angles
         points = ranges[seen] * np.exp(1j * (angles[seen] + math.radians(self.settings.angle)))
         ages = (since + len(angles) - 1 - seen.nonzero()[0]) / len(angles) / self._rate
         return Scan(self._now, complex(self.settings.x, self.settings.y) + points, ages)

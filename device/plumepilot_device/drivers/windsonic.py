@@ -18,7 +18,10 @@ class WindSonic:
         self.port, self.settings, self._rest = port, settings, b""
         self.quiet_after = QUIET_PERIODS / settings.rate
         self.ready_within = 6 + self.quiet_after  # it is silent for 5 s after power-on
-        self._silence = f"check its power, its cable on {port.path}, and 'wind.baud', 'wind.rate' and 'wind.polled'"
+        self._silence = (
+            f"check its power, its cable on {port.path}, and 'wind.baud', 'wind.rate' and 'wind.polled'. "
+            "Options 2 and 3 come set to RS-422, which an RS-232 adapter cannot hear"
+        )
         self.trouble = self._silence
         self._asked_at = -math.inf
 

@@ -10,6 +10,10 @@ from plumepilot_device.faults import RobotFault
 from plumepilot_device.gpio.wiring import PWM_CHANNELS, Wiring
 
 EXPORT_SECONDS = 3.0  # udev takes a moment to make a new channel writable
+# By the names of their devices: a Pi 5's, and the ending that those of all earlier Pis share.
+HEADER_CHIPS = ("1f00098000.pwm", "20c000.pwm")
+OTHER_CHIPS = {"1f0009c000.pwm": "fan", "107d517a80.pwm": "processor"}
+OVERLAY = "add dtoverlay=pwm-2chan to /boot/firmware/config.txt, and reboot"
 
 
 class RpiPins:
@@ -66,16 +70,24 @@ class KernelPins(RpiPins):
             file.truncate(file.write(b"%d\n" % round(duty * self._period)))
 
 
+def _device_of(chip: Path) -> str:
+    return (chip / "device").resolve().name
+
+
 def find_chip(root: Path = Path("/sys/class/pwm")) -> Path:
-    """The first with the most channels. On a Pi 5 that is number 2 before kernel 6.12, and 0 since."""
-    chips = sorted(root.glob("pwmchip*"), key=lambda chip: int(chip.name.removeprefix("pwmchip")))
-    return max(chips, key=lambda chip: int((chip / "npwm").read_text()), default=root / "pwmchip0")
+    """The one that drives the header's pins. Neither its number nor its count of channels tells which that is."""
+    for chip in sorted(root.glob("pwmchip*")):
+        if _device_of(chip).endswith(HEADER_CHIPS):
+            return chip
+    raise RobotFault(f"{root} has no PWM chip for the header's pins; {OVERLAY}")
 
 
 def _open_channels(wiring: Wiring, period: int) -> dict[int, Path]:
     chip = Path(wiring.pwm_chip) if wiring.pwm_chip else find_chip()
     if not (chip / "npwm").exists():
-        raise RobotFault(f"there is no {chip}; add dtoverlay=pwm-2chan to /boot/firmware/config.txt, and reboot")
+        raise RobotFault(f"there is no {chip}; {OVERLAY}")
+    if owner := OTHER_CHIPS.get(_device_of(chip)):
+        raise RobotFault(f"{chip} belongs to the Pi's {owner}; remove 'gpio.pwm_chip', {OVERLAY}")
     numbers = PWM_CHANNELS[4 if int((chip / "npwm").read_text()) >= 4 else 2]
     channels = {pin: chip / f"pwm{numbers[pin]}" for pin, *_ in wiring.motors}
     if len(set(channels.values())) < len(channels):

@@ -22,7 +22,7 @@ SLEEP, WAKE = command(0xE4, 0), command(0xE4, 1)
 class DustFrame(NamedTuple):
     count_0_3: int  # particles over 0.3 um in 0.1 L; full scale when saturated
     saturated: bool
-    pm2_5: int  # ug/m3
+    pm2_5: int  # ug/m3, by the atmospheric calibration
 
 
 def decode(data: bytes) -> tuple[list[DustFrame], bytes]:
@@ -38,13 +38,14 @@ def decode(data: bytes) -> tuple[list[DustFrame], bytes]:
 
 
 def _read(words: tuple[int, ...]) -> DustFrame | None:
-    masses, counts = words[2:5], words[8:14]
+    masses, counts = words[2:5], words[8:14]  # these masses have the factory's calibration, CF=1
+    pm2_5 = words[6]
     # The counts are cumulative, so one that is below the next has wrapped round. So has one that is far too small for
     # the mass: real smoke gives over a hundred counts for each ug/m3.
     dense = masses[1] >= 400 and (counts[0] < 20 * masses[1] or any(a < b for a, b in pairwise(counts)))
     wrapped = counts[0] < counts[1] or dense
     if wrapped or counts[0] == FULL_SCALE:
-        return DustFrame(FULL_SCALE, True, masses[1])
+        return DustFrame(FULL_SCALE, True, pm2_5)
     if any(masses) and not any(counts):
         return None  # mass with no particles contradicts itself
-    return DustFrame(counts[0], False, masses[1])
+    return DustFrame(counts[0], False, pm2_5)

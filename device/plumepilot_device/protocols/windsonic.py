@@ -17,13 +17,14 @@ FAULTS = {
 }
 LONGEST_LINE = 64
 
-# The fields have fixed widths. Matching them exactly catches damage that the weak XOR checksum would let through.
+# Gill's fields have fixed widths. Matching them exactly catches damage that the weak XOR checksum would let through.
 _ANGLE, _SPEED, _SIGNED = rb"(?P<angle>\d{3})?", rb"(?P<speed>\d{3,5}\.\d{1,2})?", rb"[+-]\d{3,5}\.\d{1,2}"
+_FREE = rb"\d{1,5}(?:\.\d{0,3})?"  # NMEA's have any width
 _END = rb",(?P<unit>[MNPKF]),(?P<status>[0-9A-F]{2}|[AV])"
 _BODIES = [
     re.compile(rb"[A-Z]," + _ANGLE + rb"," + _SPEED + _END + rb","),
     re.compile(rb"[A-Z],(?P<u>" + _SIGNED + rb"),(?P<v>" + _SIGNED + rb")" + _END + rb","),
-    re.compile(rb"[IW]IMWV," + _ANGLE + rb",R," + _SPEED + _END + rb",?"),
+    re.compile(rb"[IW]IMWV,(?P<angle>" + _FREE + rb")?,R,(?P<speed>" + _FREE + rb")?" + _END + rb",?"),
 ]
 _LINE = re.compile(rb"\x02([^\x02\x03$]{5,50})\x03([0-9A-Fa-f]{2})|\$([^\x02$*]{5,50})\*([0-9A-Fa-f]{2})")
 
@@ -58,11 +59,11 @@ def _read(fields: dict[str, bytes]) -> WindLine | None:
         return WindLine(None, None, FAULTS.get(status, f"it reports status {status}"))
     if "u" in fields:
         return WindLine(float(fields["u"]) * scale, float(fields["v"]) * scale)
-    if not fields["speed"] or int(fields["angle"] or 0) > 360:
+    if not fields["speed"] or float(fields["angle"] or 0) > 360:
         return None
     speed = float(fields["speed"]) * scale
     # In calm air the direction is empty, or frozen at its last value.
     if not fields["angle"] or speed < 0.05:
         return WindLine(0.0, 0.0)
-    angle = math.radians(int(fields["angle"]))  # where the wind comes from, clockwise
+    angle = math.radians(float(fields["angle"]))  # where the wind comes from, clockwise
     return WindLine(-speed * math.cos(angle), speed * math.sin(angle))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import Any
 
 from plumepilot_core.errors import InputError, suggest
 from plumepilot_host.emulator.faults import Fault
@@ -27,6 +28,7 @@ class Truth:
     gains: tuple[float, float] = (0.98, -1.02)  # of the motors; the right one is the left one's mirror image
     dead_bands: tuple[float, float] = (0.27, 0.27)  # the duty below which a motor does not turn
     encoder_ways: tuple[int, int] = (1, 1)
+    lidar_mirrored: bool = False
 
 
 def random_truth(seed: int) -> Truth:
@@ -37,9 +39,8 @@ def random_truth(seed: int) -> Truth:
     radius, track = random.uniform(0.92, 1.08, 2).tolist()
     ways = random.choice([-1, 1], (2, 2))
     gains, dead_bands = ways[0] * random.uniform(0.85, 1.15, 2), random.uniform(0.15, 0.4, 2)
-    return Truth(
-        wind, random.random() < 0.3, lidar, radius, track, *(tuple(v.tolist()) for v in (gains, dead_bands, ways[1]))
-    )
+    pairs: list[Any] = [tuple(each.tolist()) for each in (gains, dead_bands, ways[1])]
+    return Truth(wind, random.random() < 0.3, lidar, radius, track, pairs[0], pairs[1], pairs[2])
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ class Build:
     truth: Truth = Truth()
 
 
-TURTLEBOT3 = Build("turtlebot3", "opencr", 0.033, 0.16, 0.267, 0, 0, 0.105, 0)
+TURTLEBOT3 = Build("turtlebot3", "opencr", 0.033, 0.16, 0.205, 0, 0, 0.105, 0)
 EMIR = Build(
     "emir", "gpio", 0.04, 0.24, 0.185, 0.3, 0.25, 0, 0.06, frozenset({"lidar", "encoders", "battery", "button"})
 )
@@ -78,6 +79,7 @@ def check_faults(build: Build, faults: Iterable[Fault], real_time: bool) -> None
     has = {name: name in build.parts for name in ("lidar", "gyro", "button")}
     has |= {"drive": build.drive == "opencr", "battery-silent": "battery" in build.parts, "link": real_time}
     has |= {"battery-low": has["drive"] or has["battery-silent"], "gas-noisy": "ads1115" not in build.parts}
+    has["servo"] = has["drive"]
     has["pigpio"] = build.drive == "gpio" or bool(build.parts & {"encoders", "button"})
     for fault in faults:
         if not has.get(fault.name, has.get(fault.name.partition("-")[0], True)):

@@ -20,9 +20,9 @@ def _word(value: float) -> bytes:
 
 
 class Ads1115:
-    """The gas sensor is on AIN0, and gives 4.096 V at a count of 65536."""
+    """The gas sensor is on AIN0, and would give 4.096 V at a count of 65536, but no input rises above the supply."""
 
-    RESET = 0x0583
+    RESET, SUPPLY = 0x0583, 3.3
 
     def __init__(self, body: Body) -> None:
         self.body, self.element = body, GasElement(body)
@@ -36,7 +36,7 @@ class Ads1115:
         word = int.from_bytes(data, "big")
         self.config = word & 0x7FFF
         if word >> 15:
-            volts = self.element.count() * 4.096 / 65536 if word >> 12 & 7 == 4 else 0.0
+            volts = min(self.element.count() * 4.096 / 65536, self.SUPPLY) if word >> 12 & 7 == 4 else 0.0
             self._result = volts / (6.144, 4.096, 2.048, 1.024, 0.512, 0.256, 0.256, 0.256)[word >> 9 & 7] * 32768
             self._done_at = self.body.time + 1 / (8, 16, 32, 64, 128, 250, 475, 860)[word >> 5 & 7]
 
@@ -59,6 +59,7 @@ class Ina219:
 
 class Mpu6050:
     BIAS, NOISE = 0.03, 0.001  # rad/s
+    IDENTITY = 0x98  # as many boards that are sold under the name answer
 
     def __init__(self, body: Body) -> None:
         self.body = body
@@ -66,7 +67,7 @@ class Mpu6050:
 
     def restart(self) -> None:
         self.registers = bytearray(128)
-        self.registers[0x6B], self.registers[0x75] = 0x40, 0x68  # asleep
+        self.registers[0x6B], self.registers[0x75] = 0x40, self.IDENTITY  # asleep
 
     def read(self, register: int) -> bytes:
         if not self.registers[0x6B] & 0x40:

@@ -59,7 +59,10 @@ class WindSonic:
 
 
 def dust_frame(masses: list[int], counts: list[int]) -> bytes:
-    data = b"\x42\x4d" + b"".join(word.to_bytes(2, "big") for word in [28, *masses, *masses, *counts]) + b"\x97\x00"
+    """`masses` have the factory's calibration. In smoke, those for the atmosphere are two thirds of them."""
+    atmospheric = [max(min(mass, 30), 2 * mass // 3) for mass in masses]
+    words = [28, *masses, *atmospheric, *counts]
+    data = b"\x42\x4d" + b"".join(word.to_bytes(2, "big") for word in words) + b"\x97\x00"
     return data + sum(data).to_bytes(2, "big")
 
 
@@ -83,6 +86,8 @@ class GasElement:
             self._element = sensors.expose(
                 np, body.room.sensor, body.room.values, self._element, self._air(), body.time, dt, noise
             )
+        if "gas-frozen" in body.troubles:  # at a value that passes for odor, which is the worse case
+            return round(3 * body.room.values["gas.background"])
         return 65535 if "gas-overflow" in body.troubles else int(self._element.count)
 
 

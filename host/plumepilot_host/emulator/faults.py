@@ -11,6 +11,7 @@ FAULTS = (
     *(f"{name}-{what}" for what in ("silent", "noisy", "unplugged", "restart") for name in SERIAL),
     *("gyro-silent", "gyro-restart", "battery-silent", "battery-low", "wind-blocked", "gas-overflow", "lidar-error"),
     *("lidar-covered", "left-stalled", "right-stalled", "button", "obstacle", "pigpio-gone", "link-poor", "link-lost"),
+    *("gas-frozen", "servo-dip", "lidar-slow"),
 )
 
 

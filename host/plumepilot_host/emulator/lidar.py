@@ -94,7 +94,8 @@ class Rplidar:
         numbers, self._sent = np.arange(self._sent, self._due()), self._due()
         if not len(numbers) or self.body.time < self.spinning_since + SPIN_UP:
             return b""
-        step = 360 * self.turns_a_second / (4000 if self.mode == "express" else 2000)
+        rate = 0.4 * self.turns_a_second if "lidar-slow" in self.body.troubles else self.turns_a_second
+        step = 360 * rate / (4000 if self.mode == "express" else 2000)
         axis = numbers * step % 360
         if self.mode == "normal":
             degrees = (axis + self.body.random.uniform(-1.2, 1.2, len(axis))) % 360  # so not always in order
@@ -107,7 +108,8 @@ class Rplidar:
         body, (x, y, heading) = self.body, self.body.pose
         # The body has turned since each beam left. It has moved too, but so little that one place serves.
         ages = np.arange(len(degrees))[::-1] / (4000 if self.mode == "express" else 2000)
-        angle = heading - body.turn_rate * ages + np.radians(body.build.truth.lidar_angle - degrees)
+        around = degrees if body.build.truth.lidar_mirrored else -degrees
+        angle = heading - body.turn_rate * ages + np.radians(body.build.truth.lidar_angle + around)
         place = complex(x, y) + LIDAR_X * np.exp(1j * heading) - complex(*body.velocity) * ages[0] / 2
         metres = cast(body.walls, place, angle)
         metres *= body.random.normal(1, NOISE, len(angle))

@@ -26,16 +26,21 @@ def _crc(data: bytes) -> bytes:
 
 
 class OpenCR:
-    """A TurtleBot3 Burger's board: its control table, its heartbeat time-out and its speed limits."""
+    """A TurtleBot3 Burger's board: its control table, its heartbeat time-out, and its servos."""
 
     WHEEL_RADIUS, TOP_SPEED, TOP_TURN, TOP_WHEEL, TIME_OUT = 0.033, 0.2108, 2.635, 0.267, 0.5
+    UNITS, MOST_UNITS = 1263.632956882, 265  # a servo's, in a metre a second; and the highest goal that it accepts
     WRITABLE = ((14, 1), (19, 1), (50, 1), (59, 1), (149, 1), *((address, 4) for address in range(150, 182, 4)))
 
     def __init__(self, body: Body) -> None:
         self.body, self.table, self._heard = body, bytearray(182), b""
         self._beat_at, self.goal = -math.inf, (0.0, 0.0)
-        self.booted_at = -60.0
-        self.origin = (2**31 - 9000, -1)  # ticks at the start, placed so that a run meets wrapping and stuffing
+        self.booted_at, self.rejected = -60.0, 0  # the latter counts goals that a servo refused
+        self._servos = [0.0, 0.0]  # the speed that each holds
+        self.origin: tuple[int, ...] = (
+            2**31 - 9000,
+            -1,
+        )  # ticks at the start, placed so that a run meets wrapping and stuffing
         struct.pack_into("<HI", self.table, 0, 0x5000, 1)
         self.table[148] = self.table[149] = 1
 
@@ -43,6 +48,10 @@ class OpenCR:
         self._heard, out = self._heard + received, b""
         if "drive-restart" in self.body.new_troubles:
             self.booted_at, self.goal = self.body.time, (0.0, 0.0)
+        if "servo-dip" in self.body.new_troubles:
+            # Each starts again with its torque off, and knows only its angle within one turn.
+            self.origin = tuple(o - at // 4096 * 4096 for o, at in zip(self.origin, self._ticks(), strict=True))
+            self.table[149] = 0
         while (start := self._heard.find(b"\xff\xff\xfd\x00")) >= 0 and len(self._heard) >= start + 7:
             end = start + 7 + min(int.from_bytes(self._heard[start + 5 : start + 7], "little"), 256)
             if len(self._heard) < end:
@@ -59,19 +68,24 @@ class OpenCR:
         if not self.table[15]:
             self.goal = 0.0, 0.0
         speed, turn = _within(self.goal[0], self.TOP_SPEED), _within(self.goal[1], self.TOP_TURN)
-        left, right = (_within(speed + side * turn * self.body.build.track / 2, self.TOP_WHEEL) for side in (-1, 1))
-        self.body.speeds = (left, right) if self.table[149] else (0.0, 0.0)
+        for number, side in enumerate((-1, 1)):
+            goal = _within(speed + side * turn * self.body.build.track / 2, self.TOP_WHEEL)
+            if int(abs(goal) * self.UNITS) <= self.MOST_UNITS:
+                self._servos[number] = goal
+            else:
+                self.rejected += 1  # and it keeps its old goal, of which the board learns nothing
+        self.body.speeds = (self._servos[0], self._servos[1]) if self.table[149] else (0.0, 0.0)
+
+    def _ticks(self) -> list[int]:
+        turns = (rolled / self.WHEEL_RADIUS / math.tau for rolled in self.body.rolled)
+        return [origin + round(4096 * turn) for origin, turn in zip(self.origin, turns, strict=True)]
 
     def _obey(self, instruction: int, data: bytes) -> bytes:
         address = int.from_bytes(data[:2], "little")
         if instruction == 1:
             return self.reply(b"\x00\x50\x05")
         if instruction == 2 and len(data) == 4:
-            ticks = (
-                o + round(r / self.WHEEL_RADIUS / math.tau * 4096)
-                for o, r in zip(self.origin, self.body.rolled, strict=True)
-            )
-            struct.pack_into("<II", self.table, 136, *(value % 2**32 for value in ticks))
+            struct.pack_into("<II", self.table, 136, *(value % 2**32 for value in self._ticks()))
             struct.pack_into("<I", self.table, 10, round((self.body.time - self.booted_at) * 1000) % 2**32)
             struct.pack_into("<I", self.table, 42, round(self.body.volts * 100))
             length = int.from_bytes(data[2:], "little")

@@ -11,15 +11,17 @@ FILES = ("period", "duty_cycle", "enable")
 
 
 class PwmChip:
-    """That of a Pi 4 with dtoverlay=pwm-2chan."""
+    """By default that of a Pi 4 with dtoverlay=pwm-2chan."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, device: str = "fe20c000.pwm") -> None:
         self.path = path
         for number in range(len(PWM_PINS)):
             shutil.rmtree(path / f"pwm{number}", ignore_errors=True)
         path.mkdir(parents=True, exist_ok=True)
         (path / "npwm").write_text(f"{len(PWM_PINS)}\n")
         (path / "export").write_text("")
+        (path / "device").unlink(missing_ok=True)
+        (path / "device").symlink_to(f"../../../{device}")
 
     def serve(self, board: Board) -> None:
         for number, pin in enumerate(PWM_PINS):
