@@ -15,9 +15,11 @@ from plumepilot_core.mission.routes import Pieces
 from plumepilot_core.mission.search import RoomSearch
 from plumepilot_core.model import Model
 from plumepilot_core.scan_match import Pose
+from plumepilot_core.senses import CLEAN
 from plumepilot_core.stand_off import StandOff
 from plumepilot_device.config import Config
 from plumepilot_device.log_writer import Record
+from plumepilot_device.stuck_gas import StuckGas
 
 FIT = 3.0  # metres: half the side of the square that a stand-off fits the source in, when a lidar finds the trail
 
@@ -43,6 +45,7 @@ class Pilot:
         assert config.gas and config.gas.baseline is not None
         self._box, self._gas, self._mission, self._model = config.area.box, config.gas, config.mission, model
         self.baseline, self._haze, self._taken = config.gas.baseline, None, 0
+        self.stuck = StuckGas(self.baseline)
         self._sample = Sample(0.0, 0.0, (0.0, 0.0), (config.start.x, config.start.y, 0.0))
         self.inputs: list[float] | None = None  # of the rules, if the last decision asked them
         self.search: RoomSearch | BlindSearch | None = None
@@ -56,7 +59,8 @@ class Pilot:
             self._begin(self._box)
 
     def _begin(self, box: tuple[float, ...]) -> None:
-        mission, self._stand_off = self._mission, None
+        mission, self._stand_off, self._trail_box = self._mission, None, box
+        self._claim: Move | None = None  # a declaration that waits for the sensor to bear it out
         self._tracker = Tracker(self._model, mission.max_step, mission.seed)
         if mission.stand_off:
             self._stand_off = StandOff(box, mission.stand_off, self.baseline, self._gas.lag, mission.dwell)
@@ -69,13 +73,23 @@ class Pilot:
         return self
 
     def step(self, concentration: float, wind: Sequence[float], pose: Sequence[float]) -> Move:
-        """As a tracker's, but with the stand-off."""
+        """As a tracker's, but with the stand-off, and with no declaration that rests on a stuck sensor."""
         move = self._tracker.step(concentration, wind, pose)
         self.inputs = self._tracker.inputs
-        if not self._stand_off:
+        if self._stand_off:
+            self._stand_off.observe(*self._sample)
+            move = self._stand_off.steer(move, self.search.routes.free_lengths if self.search else None)
+        claim = move if move.source else self._claim
+        self._claim = None
+        if not claim or not claim.source:
             return move
-        self._stand_off.observe(*self._sample)
-        return self._stand_off.steer(move, self.search.routes.free_lengths if self.search else None)
+        if not self.stuck.now and self.stuck.bears_out(claim.source):
+            return replace(claim, heading=move.heading, length=move.length)
+        if self.stuck.now or concentration > CLEAN:
+            self._claim = claim
+        else:
+            self._begin(self._trail_box)  # the sensor works again, and what was learnt from it meanwhile is false
+        return Move(move.heading, move.length)
 
     def look(self, scan: Record) -> None:
         if self.search:
@@ -89,6 +103,7 @@ class Pilot:
             self._haze, baseline = signal.follow_haze(np, haze, sample.level, baseline, self._taken)
         self._taken, self.inputs = self._taken + 1, None
         concentration = float(signal.rescale(np, sample.level, baseline))
+        self.stuck.take(sample.level, concentration > CLEAN, sample.pose[:2])
         if self.search:
             planned = yield from self.search.decide(concentration, sample.wind, sample.pose, left)
             return Decision(float(baseline), concentration, planned)

@@ -83,6 +83,8 @@ def find_source(config: Config, pilot: Pilot, log: RunLog) -> motion.Steps[Outco
         if note := drift.notice(sample.level):
             log.write("note", time=sample.time, text=note)
         log.write("decision", **sample._asdict(), baseline=baseline, concentration=concentration, **vars(move), **doing)
+        if pilot.stuck.fault:
+            raise RobotFault(pilot.stuck.fault)
         if move.source:
             place = f"({move.source[0]:.2f}, {move.source[1]:.2f}) m, within about {move.uncertainty:.2f} m"
             return Outcome(Status.FOUND, f"Source at {place}", move.source, move.uncertainty)
