@@ -1,12 +1,9 @@
 """Reading scans and odometry from our run logs, CARMEN logs and SLAMbot logs, gzipped or not."""
 
 import codecs
-import gzip
 import itertools
 import math
-import zlib
 from collections.abc import Iterable, Iterator
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +11,7 @@ import numpy as np
 
 from plumepilot_core.chassis import arc
 from plumepilot_core.errors import InputError
+from plumepilot_core.files import read_lines
 from plumepilot_core.lidar import BEAMS, points_of
 from plumepilot_core.scan_match import Pose
 from plumepilot_device.run_log import Run, read_log
@@ -31,19 +29,9 @@ class Scan(NamedTuple):
 
 
 def _lines(path: Path) -> Lines:
-    size = 0
-    try:
-        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
-            for number, line in enumerate(iter(partial(file.readline, LONGEST_LINE), b""), 1):
-                size += len(line)
-                if size > MOST_BYTES or len(line) == LONGEST_LINE:
-                    raise InputError(f"{path}: past the limits of {MOST_BYTES // 10**9} GB in all, and 1 MB in a line")
-                if words := line.removeprefix(codecs.BOM_UTF8).upper().split():
-                    yield f"{path}, line {number}", words, line.endswith(b"\n")
-    except EOFError:
-        return  # the recording was cut off
-    except (OSError, zlib.error) as error:
-        raise InputError(f"{path}: {getattr(error, 'strerror', None) or f'not a whole gzip file: {error}'}") from error
+    for number, line in enumerate(read_lines(path, MOST_BYTES, LONGEST_LINE), 1):
+        if words := line.removeprefix(codecs.BOM_UTF8).upper().split():
+            yield f"{path}, line {number}", words, line.endswith(b"\n")
 
 
 def _numbers(words: list[bytes], count: int, finite: bool = True) -> np.ndarray:
@@ -113,8 +101,8 @@ def _carmen(path: Path, lines: Lines, view: float | None) -> list[Scan]:
     no_echo = tops.max() - 0.005 if np.mean(tops > tops.max() - 0.005) > 0.02 else math.inf
     # Where the laser's pose is not the robot's with a fixed offset, it has been corrected, and is the better guess.
     mounts = [laser.robot.to(laser.laser) for laser in lasers]
-    place, turn = np.median([mount.place.real for mount in mounts]), np.median([mount.heading for mount in mounts])
-    mount = Pose(complex(place, np.median([mount.place.imag for mount in mounts])), float(turn))
+    x, y, turn = np.median([(each.place.real, each.place.imag, each.heading) for each in mounts], axis=0).tolist()
+    mount = Pose(complex(x, y), turn)
     rigid = np.quantile([abs(each.place - mount.place) for each in mounts], 0.9) < 0.05 and abs(mount.place) < 2
     mount, scans = mount if rigid else Pose(), []
     for ranges, first, step, limit, laser, robot, time in lasers:
