@@ -1,5 +1,6 @@
 """One calibration, from consent to the saved file. A live one is recorded first, and fitted from its log."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,23 +10,27 @@ from plumepilot_calibration import baseline, sheets, wheel_fit, wheels, wind
 from plumepilot_calibration.person import Person, agrees
 from plumepilot_calibration.result import Result
 from plumepilot_core.errors import InputError
+from plumepilot_core.outputs import Outputs
 from plumepilot_core.settings import read_toml
-from plumepilot_device.calibration_file import calibrated, calibration_path, read_calibration, save_part
+from plumepilot_device.calibration_file import calibrated, calibration_path, part_files, read_calibration
 from plumepilot_device.config import FORMAT, Config
 from plumepilot_device.config_file import load_config
 from plumepilot_device.faults import RobotFault, Status
 from plumepilot_device.launch import operating
-from plumepilot_device.run_log import Run, read_log
+from plumepilot_device.run_log import Run, is_run_log, read_log
 from plumepilot_device.session import Setup, run_session
 
 PROCEDURES: dict[str, Any] = {"baseline": baseline, "wind": wind, "wheels": wheels}
 COMPASS = " Headings must run counter-clockwise: those of a compass would make any sensor seem mirrored."
+UNNAMED = sheets.Named()
+Draw = Callable[[Result], bytes]  # a PNG picture
 
 
 class Calibrated(NamedTuple):
     result: Result
     file: Path
     recording: Path
+    plot: Path | None
 
 
 def record(part: str, config: Config, setup: Setup, person: Person, before: dict[str, Any] | None = None) -> Path:
@@ -45,15 +50,10 @@ def record(part: str, config: Config, setup: Setup, person: Person, before: dict
 
 
 def _as_log(recording: Path) -> Run | None:
-    try:
-        with recording.open("rb") as file:
-            is_log = file.read(100).lstrip(b"\xef\xbb\xbf").startswith(b"{")
-    except OSError as error:
-        raise InputError(f"{recording}: {error.strerror}") from error
-    return read_log(recording) if is_log else None
+    return read_log(recording) if is_run_log(recording) else None
 
 
-def fit(part: str, recording: Path, config: Config | None) -> Result:
+def fit(part: str, recording: Path, config: Config | None, named: sheets.Named = UNNAMED) -> Result:
     run = _as_log(recording)
     if (run and run.header.get("mission") != f"calibrate {part}") or (part == "wheels" and not run):
         raise InputError(f"{recording} is not the log of a `calibrate {part}`")
@@ -67,8 +67,9 @@ def fit(part: str, recording: Path, config: Config | None) -> Result:
             result = wind.fit(sheets.read_wind(recording), mirrored)
             return result._replace(words=result.words + COMPASS * result.settings["wind.mirrored"])
         if not run:
-            times, counts, dust = sheets.read_counts(recording)
-            return baseline.fit(times, counts, dust or bool(config and config.gas and config.gas.sensor == "pms7003"))
+            times, counts, dust, how = sheets.read_counts(recording, named)
+            result = baseline.fit(times, counts, dust or bool(config and config.gas and config.gas.sensor == "pms7003"))
+            return result._replace(words=f"{result.words}\n{how}")
         times, counts = np.array([(sample["time"], sample["level"]) for sample in run.samples], float).T
         return baseline.fit(times, counts, bool(run.config.gas and run.config.gas.sensor == "pms7003"))
     except (KeyError, TypeError, ValueError, IndexError) as error:
@@ -78,9 +79,17 @@ def fit(part: str, recording: Path, config: Config | None) -> Result:
 
 
 def calibrate(
-    part: str, path: Path, person: Person, recording: Path | None = None, consent: bool = False
+    part: str,
+    path: Path,
+    person: Person,
+    recording: Path | None = None,
+    consent: bool = False,
+    named: sheets.Named = UNNAMED,
+    draw: Draw | None = None,
 ) -> Calibrated:
     """`path` is the robot.toml, which a recording can do without, unless another name was given."""
+    if any(named) and (part != "baseline" or not recording or is_run_log(recording)):
+        raise InputError("--column and --time-column are for `baseline --from` a CSV file")
     config = load_config(path) if path.exists() or not recording or path.name != "robot.toml" else None
     table = read_toml(path, FORMAT) if config else None
     file = calibration_path(path, table or {})
@@ -101,11 +110,14 @@ def calibrate(
             recording = record(part, prepared, setup, person, before)
         person.tell(f"Recorded in {recording}")
     assert recording
-    result = fit(part, recording, config)
+    result = fit(part, recording, config, named)
     # A log knows when it was made, and what robot.toml said then. What was edited since must still win.
     header = run.header if (run := _as_log(recording)) else {}
     written = header["written"] if isinstance(header.get("written"), dict) else table
-    save_part(file, part, result.settings, result.quality, written, header.get("started", ""))
+    stored = part_files(file, part, result.settings, result.quality, written, header.get("started", ""))
+    outputs = Outputs("calibrate")
+    plots = {outputs.free_name(file.with_suffix(f".{part}.png")): draw(result)} if draw else {}
+    outputs.write(plots, marked=stored)
     for note in calibrated(table, {part: read_calibration(file)[part]})[1] if table else ():
         result = result._replace(words=f"{result.words}\nBut {note}.")
-    return Calibrated(result, file, recording)
+    return Calibrated(result, file, recording, next(iter(plots), None))

@@ -3,25 +3,32 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
+from plumepilot_calibration import columns
 from plumepilot_core.errors import InputError
-from plumepilot_core.tables import Column, Row, read_table
+from plumepilot_core.signal import FULL_SCALE
+from plumepilot_core.tables import Column, NoHeader, Row, Sheet, key, read_table
 
 MAX_BYTES = 50_000_000  # over a week at one row a second
-COUNT = Column("count_0_3", r"(.*\D)?0[._,]?3(\D.*)?")
-LEVEL = Column("level", r"level|counts?|gas")
-TIME = Column("time", r".*(time|date|zeit).*|(t|s|sec|secs|seconds|ms|millis|elapsed)([_(\[].*)?")
 CLOCK = re.compile(r"(?<![\d:+])(\d{1,2}):(\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*([ap])?", re.IGNORECASE)
 DAY = 86_400
 
 
-def _one(path: Path, column: Column, header: list[str]) -> str | None:
-    names = column.among(header)
-    if len(names) > 1:
-        raise InputError(f"{path}: both {names[0]!r} and {names[1]!r} could be {column.example}; remove or rename one")
-    return next(iter(names), None)
+class Named(NamedTuple):
+    """The columns that the user has named."""
+
+    counts: str = ""
+    times: str = ""
+
+
+class Counts(NamedTuple):
+    times: np.ndarray  # in order
+    values: np.ndarray
+    dust: bool  # whether they are a dust sensor's
+    words: str  # how the file was read
 
 
 def _time_of_day(row: Row, name: str) -> float:
@@ -36,12 +43,14 @@ def _time_of_day(row: Row, name: str) -> float:
     return 3600 * hours + 60 * int(found[2]) + float((found[3] or "0").replace(",", "."))
 
 
-def _times(path: Path, header: list[str], rows: Sequence[Row]) -> np.ndarray:
-    """Seconds, from numbers or clock times. With no such column, rows are a second apart, like a PMS7003's frames."""
-    names = TIME.among(header)
-    if not names:
-        return np.arange(len(rows), dtype=float)
-    name = min(names, key=lambda name: (":" not in rows[0].text(name), "date" in name))
+def _time_column(sheet: Sheet, first: Row) -> str | None:
+    """Where the date and the clock have a column each, it is the clock's."""
+    names = filter(columns.is_time, sheet.header)
+    return min(names, key=lambda name: (":" not in first.text(name), name.startswith("dat")), default=None)
+
+
+def _times(path: Path, name: str, rows: Sequence[Row]) -> np.ndarray:
+    """Seconds, from numbers or clock times."""
     if CLOCK.search(rows[0].text(name)):
         times = np.array([_time_of_day(row, name) for row in rows])
         if not (times % 60).any() and len(set(times)) < len(times):
@@ -49,8 +58,7 @@ def _times(path: Path, header: list[str], rows: Sequence[Row]) -> np.ndarray:
         return np.unwrap(times, period=DAY if times.max() >= 3600 else 3600)
     times = np.array([row.number(name) for row in rows])
     # No sensor here is as slow as one row in 100 s, so such steps are milliseconds.
-    milliseconds = re.search(r"(^|[^a-z])(ms|milli\w*)($|[^a-z])", name) or np.ptp(times) > 100 * len(times)
-    return times / 1000 if milliseconds else times
+    return times * (columns.seconds_in_unit(name) or (0.001 if np.ptp(times) > 100 * len(times) else 1))
 
 
 def _filled(path: Path, rows: Sequence[Row], name: str) -> list[Row]:
@@ -59,28 +67,55 @@ def _filled(path: Path, rows: Sequence[Row], name: str) -> list[Row]:
     return filled
 
 
-def read_counts(path: Path) -> tuple[np.ndarray, np.ndarray, bool]:
-    """Times in order, counts, and whether they are a dust sensor's."""
-    header, rows = read_table(path, [Column(COUNT.example, f"{COUNT.pattern}|{LEVEL.pattern}")], MAX_BYTES)
-    name = _one(path, COUNT, header) or _one(path, LEVEL, header) or ""
-    rows = _filled(path, rows, name)
-    counts, times = np.array([row.number(name, 0, 65_535) for row in rows]), _times(path, header, rows)
-    grouped = COUNT.among([name]) and all(re.fullmatch(r"\d{1,2}[.,]\d{3}|\d{3}", row.text(name)) for row in rows)
-    if (grouped or np.median(counts) < 66) and (counts % 1).any():
-        example = rows[np.argmax(counts % 1)].text(name)
+def _count_sheet(path: Path, named: Named) -> Sheet:
+    def fits(name: str) -> bool:
+        return name == key(named.counts) if named.counts else columns.is_dust(name) or columns.is_level(name)
+
+    needs: list[str | Column] = [Column(named.counts or "count_0_3 or level", fits)]
+    try:
+        return read_table(path, needs + [named.times] * bool(named.times), MAX_BYTES, logged=True)
+    except NoHeader as error:
+        raise InputError(f"{error}. Name the one that holds the count with --column") from error
+
+
+def _counts(path: Path, rows: Sequence[Row], label: str) -> np.ndarray:
+    scale = columns.count_scale(path, label)
+    values = np.array([row.number(label, 0, FULL_SCALE / scale) for row in rows])
+    grouped = all(re.fullmatch(r"\d{1,3}[.,]\d{3}|\d{3}", row.text(label)) for row in rows)
+    suspect = (grouped and columns.is_dust(key(label))) or np.median(values) < 66
+    if suspect and scale <= 1 and (values % 1).any():  # only a small volume can hold part of a particle
+        example = rows[int(np.argmax(values % 1))].text(label)
         raise InputError(
-            f"{path}: {name!r} has values such as {example}; it must be raw counts, with no thousands separator"
+            f"{path}: {label!r} has values such as {example}; it must be raw counts, with no thousands separator"
         )
+    return values * scale
+
+
+def read_counts(path: Path, named: Named) -> Counts:
+    sheet = _count_sheet(path, named)
+    name = (
+        key(named.counts) or columns.only(path, sheet, columns.is_dust) or columns.only(path, sheet, columns.is_level)
+    )
+    assert name  # the header was found by it
+    label, rows = sheet.labels[name], _filled(path, sheet.rows, name)
+    counts, scale = _counts(path, rows, label), columns.count_scale(path, label)
+    words = f"The counts are the column {label!r}" + f" times {scale:.3g}" * (scale != 1)
+    if time := key(named.times) or _time_column(sheet, rows[0]):
+        times = _times(path, time, rows)
+        words += f", and the times are {sheet.labels[time]!r}."
+    else:
+        times = np.arange(len(rows), dtype=float)  # like a PMS7003's frames
+        words += ". The rows were taken to be a second apart; if one column has their times, give --time-column."
     if len(times) > 20 and not 0.004 < (step := np.ptp(times) / len(times)) < 30:
         cure = "give seconds, or clock times with hours and seconds, such as 14:05:09"
         raise InputError(f"{path}: by its time column the rows are {step:.2g} s apart; {cure}")
     order = np.argsort(times, kind="stable")
-    return times[order], counts[order], bool(COUNT.among([name]))
+    return Counts(times[order], counts[order], columns.is_dust(name) or scale != 1, words)
 
 
 def read_wind(path: Path) -> list[dict[str, object]]:
     """As a live calibration's samples: the wind as `decode` gives it, and the robot's heading in degrees or speed."""
-    header, rows = read_table(path, ["wind_x", "wind_y"], MAX_BYTES)
+    header, rows, *_ = read_table(path, ["wind_x", "wind_y"], MAX_BYTES, logged=True)
     if not {"heading", "speed"} & set(header):
         raise InputError(f"{path}: needs a column 'heading', in degrees, or 'speed', in m/s")
     rows = _filled(path, rows, "wind_x")
@@ -93,7 +128,7 @@ def read_wind(path: Path) -> list[dict[str, object]]:
         raise InputError(
             f"{path}: 'heading' spans only {np.ptp(headings):.1f}; it must be in degrees, over a whole turn"
         )
-    columns = np.unwrap(np.radians(headings - headings[0])), column("speed"), column("wind_x"), column("wind_y")
+    table = np.unwrap(np.radians(headings - headings[0])), column("speed"), column("wind_x"), column("wind_y")
     return [
-        {"turned": turned, "velocity": [speed, 0], "air": air} for turned, speed, *air in np.transpose(columns).tolist()
+        {"turned": turned, "velocity": [speed, 0], "air": air} for turned, speed, *air in np.transpose(table).tolist()
     ]

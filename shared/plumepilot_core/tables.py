@@ -5,7 +5,8 @@ import io
 import itertools
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -13,8 +14,14 @@ from typing import NamedTuple
 from plumepilot_core.errors import InputError
 from plumepilot_core.files import MAX_TEXT_BYTES, read_text
 
+SEPARATORS = ",;\t|"
+MOST_TITLE_LINES = 1000
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _FORMULA_STARTS = ("=", "+", "-", "@", "'")
+
+
+class NoHeader(InputError):
+    """The file lacks a column that is needed."""
 
 
 @dataclass(frozen=True)
@@ -48,15 +55,19 @@ class Column(NamedTuple):
     """A column that other programs name in many ways."""
 
     example: str
-    pattern: str  # of its key
+    fits: Callable[[str], bool]  # whether a key names it
 
-    def among(self, header: Iterable[str]) -> list[str]:
-        return [name for name in header if re.fullmatch(self.pattern, name)]
 
-    def heads(self, header: list[str], below: list[str]) -> bool:
-        """A title, or a line split at the wrong separator, can match the pattern too, but has no number below."""
-        cell = below[header.index(self.among(header)[0])] if len(below) == len(header) else "?"
-        return bool(re.fullmatch(r"[\d.,eE+-]*|n/?an?", cell.strip().lower()))
+class Sheet(NamedTuple):
+    header: list[str]  # the columns' keys
+    rows: list[Row]
+    labels: dict[str, str]  # each column's name as it was typed, by its key
+    title: list[list[str]]  # the lines above the header
+
+
+class _Line(NamedTuple):
+    number: int
+    cells: list[str]
 
 
 def key(name: str) -> str:
@@ -64,43 +75,146 @@ def key(name: str) -> str:
     return re.sub(r"[\s_-]+", "_", re.sub(r"\s*\*\s*", "*", name.strip().lower()))
 
 
-def read_table(path: Path, needs: Sequence[str | Column], limit: int = MAX_TEXT_BYTES) -> tuple[list[str], list[Row]]:
-    """The column keys and rows under the first line that names all of `needs`."""
+def read_table(path: Path, needs: Sequence[str | Column], limit: int = MAX_TEXT_BYTES, logged: bool = False) -> Sheet:
+    """The table under the first line that names all of `needs`.
+
+    A `logged` one is a recording, which may also hold comments, a repeated header, and what a power cut leaves.
+    """
     text = read_text(path, limit)
-    for separator in ",;\t|":
-        reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
-        waiting: list[tuple[str, list[str]]] = []  # the line that was looked ahead to
-        try:
-            lines = ((f"{path}, row {reader.line_num}", cells) for cells in reader if any(map(str.strip, cells)))
-            while line := waiting.pop() if waiting else next(lines, None):
-                header = [key(cell) for cell in line[1]]
-                if all(key(name) in header if isinstance(name, str) else name.among(header) for name in needs):
-                    waiting = list(itertools.islice(lines, 1))
-                    # A last line that only matches a pattern may be data, split at the wrong separator.
-                    alone = not waiting and not all(isinstance(name, str) for name in needs) and reader.line_num > 1
-                    if not alone and all(
-                        isinstance(name, str) or name.heads(header, cells) for name in needs for _, cells in waiting
-                    ):
-                        rows = _rows(path, header, itertools.chain(waiting, lines), separator != ",")
-                        return [name for name in header if name], rows
-        except csv.Error as error:
-            raise InputError(f"{path}, row {reader.line_num}: {error}") from error
-    names = (name if isinstance(name, str) else name.example for name in needs)
-    raise InputError(f"{path}: found no header row with the columns {', '.join(names)}")
+    ends_whole = text.endswith(("\n", "\r", "\0"))
+    if logged and "\0" in text:  # a power cut leaves zeros, and tears the line that they touch
+        text = "".join("\n" if "\0" in line else line for line in io.StringIO(text.lstrip("\0"), newline=None))
+    for separator in SEPARATORS:
+        if not (header := _find_header(_lines(path, text, separator), needs)):
+            continue
+        lines = list(_lines(path, text, separator))
+        title = [line.cells for line in lines if line.number < header.number]
+        body = lines[len(title) + 1 :]
+        if logged:
+            body = _without_debris(body, header, ends_whole)
+        rows = _rows(path, _keys(header), body, separator != ",")
+        labels = {name: label for name, label in zip(_keys(header), header.cells, strict=True) if name}
+        return Sheet(list(labels), rows, labels, title)
+    names = ", ".join(name if isinstance(name, str) else name.example for name in needs)
+    raise NoHeader(f"{path}: found no header row with the columns {names}; {_columns_in_words(path, text)}")
 
 
-def _rows(path: Path, header: list[str], lines: Iterable[tuple[str, list[str]]], decimal_comma: bool) -> list[Row]:
+def _lines(path: Path, text: str, separator: str) -> Iterator[_Line]:
+    """Those that are not empty."""
+    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
+    try:
+        for cells in reader:
+            if any(stripped := [cell.strip() for cell in cells]):
+                yield _Line(reader.line_num, stripped)
+    except csv.Error as error:
+        raise InputError(f"{path}, row {reader.line_num}: {error}") from error
+
+
+def _keys(line: _Line) -> list[str]:
+    return [key(line.cells[0].lstrip("#")), *map(key, line.cells[1:])]  # numpy writes its header as a comment
+
+
+def _has_number(cells: Iterable[str]) -> bool:
+    return any(_NUMBER.fullmatch(cell.replace(",", ".")) for cell in cells)
+
+
+def _find_header(lines: Iterator[_Line], needs: Sequence[str | Column]) -> _Line | None:
+    first = list(itertools.islice(lines, MOST_TITLE_LINES))
+    for at, line in enumerate(first):
+        header = _keys(line)
+        below = (each.cells for each in first[at + 1 :] if each.cells != line.cells and each.cells[0][:1] != "#")
+        next_cells = next(below, None)
+        if all(key(name) in header if isinstance(name, str) else _heads(name, header, next_cells) for name in needs):
+            return line
+    return None
+
+
+def _heads(column: Column, header: list[str], below: list[str] | None) -> bool:
+    """A title, or a line split at the wrong separator, can name the column too, but has no number below."""
+    places = [at for at, name in enumerate(header) if column.fits(name)]
+    if not places or below is None:
+        return bool(places)
+    if len(below) <= places[0] or any(below[len(header) :]) or any(header[len(below) :]):
+        return False
+    return bool(re.fullmatch(r"([\d.,eE+-]*|n/?an?)(\s+#.*)?", below[places[0]].lower()))
+
+
+def _columns_in_words(path: Path, text: str) -> str:
+    """Those of the widest line that has no number, and stands above one that has."""
+    headers = []
+    for separator in SEPARATORS:
+        first = list(itertools.islice(_lines(path, text, separator), MOST_TITLE_LINES))
+        for line, below in itertools.pairwise(first):
+            if not _has_number(line.cells) and _has_number(below.cells):
+                headers.append((len(line.cells) == len(below.cells), len(line.cells), line.cells))
+                break
+    if not headers:
+        return "it has no line of names above its numbers"
+    return f"its columns are {', '.join(repr(name) for name in max(headers)[2] if name)}"[:1000]
+
+
+def _without_debris(lines: list[_Line], header: _Line, ends_whole: bool) -> list[_Line]:
+    """A recording's rows. A logger may be cut off in mid-row, and begin again with its header."""
+    width = max(at for at, name in enumerate(header.cells, 1) if name)
+    header_end = header.cells[1:] or header.cells  # its first name may be stuck to a torn row
+    kept: list[_Line] = []
+    for line in lines:
+        if line.cells[-len(header_end) :] == header_end:
+            _drop_torn_end(kept, width, ends_whole=True)
+        elif not line.cells[0].startswith("#"):
+            line.cells[-1] = line.cells[-1].partition(" #")[0].rstrip()
+            kept.append(line)
+    _drop_torn_end(kept, width, ends_whole or (bool(kept) and kept[-1] is not lines[-1]))
+    return kept
+
+
+def _drop_torn_end(lines: list[_Line], width: int, ends_whole: bool) -> None:
+    """Takes away closing words, and a last row that lacks cells, or lacks its line end and part of its last cell."""
+    while len(lines) > 1 and not _has_number(lines[-1].cells):
+        lines.pop()
+        ends_whole = True
+    if len(lines) < 2:
+        return
+    last, usual = lines[-1].cells, min(len(line.cells[-1]) for line in lines[-100:-1])
+    if len(last) < width or (not ends_whole and len(last[-1]) < usual):
+        lines.pop()
+
+
+def _rows(path: Path, header: list[str], lines: Iterable[_Line], decimal_comma: bool) -> list[Row]:
     named = [name for name in header if name]
     if len(set(named)) < len(named):
         raise InputError(f"{path}: the column {max(named, key=named.count)!r} appears twice")
     width = header.index(named[-1]) + 1
     rows = []
-    for place, line in lines:
-        cells = [cell.strip() for cell in line]
+    for number, cells in lines:
+        place = f"{path}, row {number}"
         if len(cells) < width or any(cells[width:]):
             raise InputError(f"{place}: has {len(cells)} cells, but the header has {width}")
         rows.append(Row(place, dict(zip(header, cells, strict=False)), decimal_comma))
     return rows
+
+
+def with_new_numbers(path: Path, text: str) -> str:
+    """The table in the file, with the numbers of `text`. Its title, notes, words and order stay as they are.
+
+    Rows are matched by their first column in `text`.
+    """
+    (first, *columns), *new_rows = csv.reader(io.StringIO(text))
+    old = read_table(path, [first], MAX_TEXT_BYTES + 2 * len(text))
+    labels = old.labels | {key(name): name for name in columns if key(name) not in old.labels}
+    rows = [dict(row.cells) for row in old.rows]
+    waiting: dict[str, deque[dict[str, str]]] = defaultdict(deque)
+    for cells in rows:
+        waiting[key(cells[key(first)].lstrip("'"))].append(cells)
+    for name, *values in new_rows:
+        if same := waiting[key(name.lstrip("'"))]:
+            cells = same.popleft()
+        else:
+            rows.append(cells := {key(first): name})
+        for column, value in zip(map(key, columns), values, strict=True):
+            if column not in cells or _NUMBER.fullmatch(value):
+                cells[column] = value
+    return format_table([*old.title, labels.values(), *([cells.get(name, "") for name in labels] for cells in rows)])
 
 
 def as_text(text: str) -> str:
