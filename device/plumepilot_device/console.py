@@ -68,12 +68,27 @@ def catching_signals() -> Iterator[Callable[[], str]]:
             signal.signal(number, handler)
 
 
+class _Once(argparse.Action):
+    """Stores an option's value, and refuses a second, which would silently replace the first."""
+
+    given = False
+
+    def __call__(
+        self, parser: argparse.ArgumentParser, options: argparse.Namespace, value: object, flag: str | None = None
+    ) -> None:
+        if self.given:
+            parser.error(f"{flag} is given twice, and takes one value")
+        self.given = True
+        setattr(options, self.dest, value)
+
+
 def launcher_parser(example: str, description: str, epilog: str = "") -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         description=description,
         epilog=f"example:\n  python3 {'current/' * flashed()}{example} --config robot.toml\n\n{epilog}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
+    parser.register("action", None, _Once)
     parser.add_argument("--config", type=Path, default=Path("robot.toml"), help="default: robot.toml")
     return parser
 

@@ -2,18 +2,17 @@
 
 import base64
 import binascii
-import gzip
+import codecs
 import json
 import math
 import tempfile
-import zlib
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from plumepilot_core.any_model import AnyModel, load_any
 from plumepilot_core.errors import InputError
 from plumepilot_core.explorers.net import LAYERS
-from plumepilot_core.files import check_format
+from plumepilot_core.files import check_format, read_lines
 from plumepilot_core.model import NETWORK
 from plumepilot_core.settings import build
 from plumepilot_device.config import Config
@@ -104,30 +103,25 @@ def _record(path: Path, line: bytes) -> Record:
     return record
 
 
+def is_run_log(path: Path) -> bool:
+    """Whether the file begins as one does."""
+    first = next(read_lines(path, MAX_BYTES, LONGEST_LINE), b"")
+    return first.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"{")
+
+
 def read_log(path: Path) -> Run:
     kinds: dict[str, list[Record]] = {kind: [] for kind in FIELDS}
-    size, too_large = 0, f"{path}: larger than the limit of {MAX_BYTES // 10**9} GB"
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(too_large)
-        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
-            for number, line in enumerate(iter(lambda: file.readline(LONGEST_LINE), b""), 1):
-                if (size := size + len(line)) > MAX_BYTES:
-                    raise InputError(too_large)
-                try:
-                    # A power cut can leave half a line, or a block of zeros, at the end.
-                    if text := line.strip(b"\x00\r\n\t "):
-                        record = _record(path, text)
-                        kinds[record["kind"]].append(record)
-                except InputError:
-                    raise
-                except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
-                    if line.endswith(b"\n"):
-                        raise InputError(f"{path}, line {number}: not a record of a run log") from error
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise InputError(f"{path}: not a whole gzip file: {error}") from error
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
+    for number, line in enumerate(read_lines(path, MAX_BYTES, LONGEST_LINE), 1):
+        try:
+            # A power cut can leave half a line, or a block of zeros, at the end.
+            if text := line.strip(b"\x00\r\n\t "):
+                record = _record(path, text)
+                kinds[record["kind"]].append(record)
+        except InputError:
+            raise
+        except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+            if line.endswith(b"\n"):
+                raise InputError(f"{path}, line {number}: not a record of a run log") from error
     if len(kinds["header"]) != 1:
         raise InputError(f"{path}: not a run log, which has one header, on its first line")
     timing, end = (next(iter(kinds[kind]), None) for kind in ("timing", "end"))

@@ -7,6 +7,7 @@ import gymnasium
 import jax
 import numpy as np
 
+from plumepilot_core.arrays import finite
 from plumepilot_core.declare import Verdict
 from plumepilot_core.errors import InputError
 from plumepilot_core.geometry import rotate
@@ -28,7 +29,9 @@ class PlumeEnv(gymnasium.Env):
     number above 0.5 declares that the source is where the robot stands.
     """
 
-    def __init__(self, scenario: str = "wide") -> None:
+    def __init__(self, scenario: str = "wide", render_mode: str | None = None) -> None:
+        if render_mode is not None:
+            raise InputError(f"render_mode must be None, not {render_mode!r}; `plumepilot scenario` draws a search")
         self.scenario = load_scenario(scenario)
         self.declares = self.scenario.goal.by == "declaration"
         self.observation_space = gymnasium.spaces.Box(-LIMITS, LIMITS)
@@ -44,8 +47,8 @@ class PlumeEnv(gymnasium.Env):
         return self._observation(), {}
 
     def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, dict]:
-        if np.shape(action) != self.action_space.shape or not np.isfinite(action).all():
-            raise InputError(f"an action is {self.action_space.shape} finite numbers, not {action!r}")
+        count = 3 if self.declares else 2
+        action = np.array(finite(action, count, f"an action must have {count} parts"))
         heading = math.atan2(action[1], action[0]) + self._first.heading
         declared = self.declares and action[2] > 0.5
         numbers = heading, math.hypot(action[0], action[1]), declared, self._now.x, self._now.y, 0

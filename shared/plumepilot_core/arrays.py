@@ -8,6 +8,8 @@ what lets XLA use the processor's vector lanes.
 import math
 from typing import Any, TypeAlias
 
+from plumepilot_core.errors import InputError
+
 Namespace: TypeAlias = Any  # numpy or jax.numpy
 Array: TypeAlias = Any  # a float, or an array of either kind
 Params: TypeAlias = dict[str, Array]
@@ -19,6 +21,17 @@ class Floats:
     """The namespace for Python's own floats, as far as plain TSK rules need one."""
 
     maximum, exp = max, math.exp
+
+
+def finite(value: object, count: int, what: str) -> list[float]:
+    """A caller's `count` numbers, or one by itself if that is 0. `what` says what they must be."""
+    try:
+        numbers = [float(each) for each in (value if count else [value])]  # type: ignore[attr-defined]
+    except (TypeError, ValueError):
+        numbers = []
+    if isinstance(value, str) or len(numbers) != max(count, 1) or not all(map(math.isfinite, numbers)):
+        raise InputError(f"{what}, in finite numbers, not {value!r:.80}")
+    return numbers
 
 
 def ease(old: Array, new: Array, rate: Array) -> Array:

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from plumepilot_core import lidar
+from plumepilot_core.arrays import finite
 from plumepilot_core.chassis import EMIR, Chassis
 from plumepilot_core.errors import InputError
 from plumepilot_core.explorer_model import ExplorerModel, load_explorer_model
@@ -58,9 +59,12 @@ class Explorer:
         `ranges` are 360 distances from the axle's middle, one for each degree counter-clockwise from straight ahead,
         with 0, NaN or infinity for no return. `pose` is (x, y, heading).
         """
-        ranges = np.asarray(ranges, float)
-        if ranges.shape != (360,) or len(pose) != 3 or not math.isfinite(time + sum(pose)):
-            raise InputError(f"a step takes a time, 360 ranges and (x, y, heading), not {time}, {ranges.shape}, {pose}")
+        (time,) = finite(time, 0, "time must be seconds")
+        pose = finite(pose, 3, "pose must be (x, y, heading)")
+        try:
+            ranges = np.asarray(ranges, float).reshape(360)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"a step takes 360 ranges, one for each degree: {error}") from error
         ranges, at = np.where(np.isfinite(ranges), ranges, 0), Pose(complex(*pose[:2]), pose[2])
         self._steps += 1
         if self._mapping and (self._steps % 2 or self._steps <= FIRST_LOOKS):

@@ -1,6 +1,5 @@
 """Folders of plain TSK tables: one with inputs and outputs of your own, or the asteroid pilot's four."""
 
-import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -9,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from plumepilot_core import asteroids
-from plumepilot_core.arrays import Params
+from plumepilot_core.arrays import Params, finite
 from plumepilot_core.errors import InputError
 from plumepilot_core.model_folder import TABLE_KINDS, find_model, format_about, read_about_of
 from plumepilot_core.parts import RuleLayout, Variable
@@ -36,10 +35,11 @@ class TableModel:
     def __call__(self, inputs: Sequence[float]) -> list[float]:
         """The outputs of its only table, for one value of each input. Both are kept within their ranges."""
         table = self.tables["rules"]
-        if len(inputs) != len(table.layout.inputs) or not all(map(math.isfinite, inputs)):
-            names = ", ".join(each.name for each in table.layout.inputs)
-            raise InputError(f"the table takes a finite number for each of {names}, not {inputs!r}")
-        return table.decide(inputs)
+        return table.decide(finite(inputs, len(table.layout.inputs), self._takes))
+
+    @cached_property
+    def _takes(self) -> str:
+        return f"the table takes each of {', '.join(each.name for each in self.layouts['rules'].inputs)}"
 
 
 def _variable(path: Path, entry: Any, taken: set[str], words: str) -> Variable:

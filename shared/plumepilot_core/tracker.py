@@ -1,6 +1,5 @@
 """A tracker for anybody's own loop or simulator."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from plumepilot_core import search
+from plumepilot_core.arrays import finite
 from plumepilot_core.errors import InputError
 from plumepilot_core.model import Model, load_model
 from plumepilot_core.network import Network
@@ -27,7 +27,7 @@ class Tracker:
     """One search. Make a new tracker for the next."""
 
     def __init__(self, model: Model, max_step: float = 1.0, seed: int = 0) -> None:
-        if not 0 < max_step < math.inf:
+        if finite(max_step, 0, "max_step must be a positive length")[0] <= 0:
             raise InputError(f"max_step must be a positive length, not {max_step!r}")
         self.model = model
         self.max_step = max_step
@@ -44,11 +44,11 @@ class Tracker:
         `concentration` is log-rescaled, and 0 in clean air. `wind` is the air's velocity (x, y), and `pose` is
         (x, y, heading), where the robot really got to. They and the move share one fixed frame.
         """
-        if len(wind) != 2 or len(pose) != 3:
-            raise InputError(f"wind must be (x, y) and pose (x, y, heading), not {wind!r} and {pose!r}")
-        values = np.array([concentration, *wind, *pose], float)
-        if not np.isfinite(values).all():
-            raise InputError(f"readings must be finite, not concentration={concentration}, wind={wind}, pose={pose}")
+        values = np.array(
+            finite(concentration, 0, "concentration must be given")
+            + finite(wind, 2, "wind must be (x, y)")
+            + finite(pose, 3, "pose must be (x, y, heading)")
+        )
         values[0] = max(values[0], 0)
         values[3:5] /= self.max_step
         now, noise, kind = Observation(*values), self._random.random(NOISES), self.model.kind

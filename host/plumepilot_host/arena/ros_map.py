@@ -3,7 +3,7 @@
 import io
 import math
 import warnings
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,7 +40,14 @@ def _number(path: Path, name: str, value: Any, low: float, high: float) -> float
     return number
 
 
+def _find_picture(path: Path, image: str) -> Path:
+    """ROS's map saver writes the path that it was given, which may be of another machine."""
+    named, beside = path.parent / image, path.parent / PureWindowsPath(image).name  # that knows both slashes
+    return beside if not named.exists() and beside.is_file() else named
+
+
 def _picture(path: Path) -> np.ndarray:
+    """Grey levels from 0 to 1. A cell that is at all transparent is unknown, and has NaN."""
     try:
         with (
             warnings.catch_warnings(action="ignore"),
@@ -50,7 +57,10 @@ def _picture(path: Path) -> np.ndarray:
                 raise InputError(f"{path}: has more than the limit of {MOST_CELLS:,} cells")
             if image.mode.startswith("I"):
                 return np.asarray(image, np.float32) / 65535
-            return np.asarray(image.convert("RGB")).mean(axis=2, dtype=np.float32) / 255
+            pixels = np.asarray(image.convert("RGBA"))
+            levels = pixels[..., :3].mean(axis=2, dtype=np.float32) / 255
+            levels[pixels[..., 3] < 255] = np.nan
+            return levels
     except InputError:
         raise
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
@@ -69,11 +79,13 @@ def read_ros_map(path: Path) -> RosMap:
         raise InputError(f"{path}: 'mode' is raw; save the map as trinary or scale")
     if not isinstance(about.get("origin"), list) or len(about["origin"]) != 3:
         raise InputError(f"{path}: 'origin' must be [x, y, yaw]")
+    if str(about["origin"][2]).lower().lstrip("+-.") == "nan":  # ROS's map saver writes it for a map with no rotation
+        about["origin"][2] = 0
     x, y, yaw = (_number(path, "origin", value, -1e8, 1e8) for value in about["origin"])
     cell = _number(path, "resolution", about.get("resolution"), 0.001, 1)
     free = _number(path, "free_thresh", about.get("free_thresh"), 0, 1)
     filled = _number(path, "occupied_thresh", about.get("occupied_thresh"), free, 1)
-    levels = _picture(path.parent / about["image"])[::-1]
+    levels = _picture(_find_picture(path, about["image"]))[::-1]
     chance = levels if _number(path, "negate", about.get("negate", 0), 0, 1) else 1 - levels
     # ROS 2 saves unknown cells as grey 205 and a threshold of 0.25, by which they would be free.
     unknown = (np.rint(255 * chance) == 50) & (str(about.get("mode", "trinary")).lower() == "trinary")

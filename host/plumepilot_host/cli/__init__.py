@@ -2,6 +2,7 @@
 
 import gc
 import sys
+from typing import Annotated
 
 import typer
 
@@ -20,6 +21,7 @@ from plumepilot_host.cli import (
     training,
 )
 from plumepilot_host.cli.console import say
+from plumepilot_host.cli.repeats import refuse_repeated_options
 
 app = typer.Typer(
     help="Train small, readable controllers that lead a robot to a gas or smoke source, and round a room to map it.",
@@ -29,6 +31,25 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib import metadata
+
+        print(f"plumepilot {metadata.version('plumepilot')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_show_version, is_eager=True)
+    ] = False,
+) -> None:
+    """Holds the options that come before a command's name."""
+
+
 app.add_typer(robot.app)
 app.add_typer(training.app, name="train")
 app.add_typer(evaluating.app)
@@ -39,6 +60,7 @@ app.add_typer(setting_up.app)
 app.add_typer(logs.app)
 app.add_typer(mapping.app)
 app.add_typer(studio.app)
+refuse_repeated_options(app)
 
 
 def main() -> None:

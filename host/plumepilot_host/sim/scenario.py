@@ -15,6 +15,7 @@ SHIPPED = Path(__file__).parent.parent / "scenarios"
 MAX_PUFFS = 20_000  # alive at once
 MAX_RECORD = 20_000_000  # puffs times frames in one trial; 320 MB
 CELL, MOST_CELLS = 0.1, 90_000  # of the air in a room with walls
+SLACK = 1e-9  # metres of rounding
 
 
 @dataclass(frozen=True)
@@ -265,9 +266,9 @@ def _check(scenario: Scenario, path: Path) -> None:
     start, puffs = scenario.start, scenario.puffs
     if x0 >= x1 or y0 >= y1:
         raise InputError(f"{path}: 'area.x' and 'area.y' must be [low, high], with room for 'robot.clearance'")
-    slack = 1e-9
-    if start.x.low < x0 - slack or start.x.high > x1 + slack or start.y.low < y0 - slack or start.y.high > y1 + slack:
+    if start.x.low < x0 - SLACK or start.x.high > x1 + SLACK or start.y.low < y0 - SLACK or start.y.high > y1 + SLACK:
         raise InputError(f"{path}: 'start' must lie in the area, 'robot.clearance' or more from its edges")
+    _check_source(scenario, path)
     if scenario.gas.haze.high and not puffs.level.low:
         raise InputError(f"{path}: 'gas.haze' is a share of 'puffs.level', so that must be given")
     _check_room(scenario, path)
@@ -282,6 +283,20 @@ def _check(scenario: Scenario, path: Path) -> None:
         raise InputError(f"{path}: 'puffs.level' is measured 1 m downwind, but 'puffs.lifetime' ends before that")
     if scenario.wind.model == "farrell" and scenario.wind.speed.high > 3:
         raise InputError(f"{path}: the 'farrell' wind is stable up to 3 m/s; use 'waves' for more")
+
+
+def _check_source(scenario: Scenario, path: Path) -> None:
+    """Refuses a source that no tracker could find, which would score as if all were useless."""
+    source, area, goal = scenario.source, scenario.area, scenario.goal
+    for axis, place, edges in (("x", source.x, area.x), ("y", source.y, area.y)) if source.present else ():
+        inside = min(place.high - edges.low, edges.high - place.low)  # how far from the edges it can get
+        if place.low < edges.low - SLACK or place.high > edges.high + SLACK:
+            spans = f"from {place.low:g} to {place.high:g}" if place.low < place.high else f"{place.low:g}"
+            raise InputError(
+                f"{path}: 'source.{axis}' is {spans}, but the area is from {edges.low:g} to {edges.high:g}"
+            )
+        if goal.by == "path" and inside + goal.radius < scenario.robot.clearance:
+            raise InputError(f"{path}: 'robot.clearance' keeps the robot farther than 'goal.radius' from the source")
 
 
 def _check_room(scenario: Scenario, path: Path) -> None:
