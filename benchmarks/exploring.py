@@ -23,6 +23,7 @@ from runtime import scratch
 
 from plumepilot_core.chassis import EMIR
 from plumepilot_core.explorer_model import load_explorer_model
+from plumepilot_core.files import write_together
 from plumepilot_core.scan_match import Pose
 from plumepilot_host.arena import evaluate
 from plumepilot_host.arena.ros_map import read_ros_map
@@ -108,7 +109,7 @@ def sizes() -> None:
         axes.set(title=inputs, xlabel="generation")
     figure.axes[0].set_ylabel("best score, of 16")
     figure.axes[2].legend(frameon=False, title="hidden layers")
-    style.save(figure, Path(__file__).parent.parent / "docs/sizes.png")
+    (Path(__file__).parent.parent / "docs/sizes.png").write_bytes(style.render(figure, "png"))
     table(["Inputs", "5 x 5", "10 x 10", "15 x 15"], rows)
 
 
@@ -208,8 +209,9 @@ def camera() -> None:
                 robots.explore_virtual(folder, room=room, explore={"time_limit": 30})[1].path,
                 Camera(room, tilt=tilt),
             )
-            lens.save_views(folder)
-            times, x, y, heading = lens.film(path, folder / "run.mp4", 30).T
+            video, truth = lens.film(path, 30)
+            write_together({folder / "run.mp4": video, **lens.views(folder)})
+            times, x, y, heading = truth.T
             seconds = timed("track", folder / "run.mp4", "--marker-height", 0.2, "--camera-height", lens.height)[0]
             track = read_track(folder / "run-path.csv")
         errors = (

@@ -87,7 +87,7 @@ def asteroids() -> None:
         }
         for n, (name, (method, start)) in enumerate(runs.items()):
             list(plan_tables("asteroids", folder / name, method=method, start=str(start), trials=1).progress)
-            header, rows = read_table(folder / name / "curve.csv", ["generation"])
+            header, rows, *_ = read_table(folder / name / "curve.csv", ["generation"])
             scores = np.array([row.number(header[-1]) for row in rows])
             axes.plot(np.arange(len(scores)) + 1, scores, alpha=0.2, **style.line_style(n))
             label = f"{method}, from {'random outputs' if 'random' in name else 'the hand-written rules'}"
@@ -100,7 +100,7 @@ def asteroids() -> None:
         save_model(games.load_pilot(str(folder / "perturb"), 0), SHIPPED / "asteroids")
         axes.set(xlabel="generation", ylabel="fraction hit in training", ylim=(0, 1))
         axes.legend(frameon=False)
-        style.save(figure, Path(__file__).parent.parent / "docs/tuning.png")
+        (Path(__file__).parent.parent / "docs/tuning.png").write_bytes(style.render(figure, "png"))
         for count in (10, 20):
             summary = games.evaluate(
                 ["asteroids-hand", *(str(folder / name) for name in runs), "random-outputs"], count, 100

@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from plumepilot_calibration import calibrate
+from plumepilot_core.files import write_together
 from plumepilot_core.settings import read_toml
-from plumepilot_device.calibration_file import calibration_path, save_part
+from plumepilot_device.calibration_file import calibration_path, part_files
 from plumepilot_device.config_file import load_config
 from plumepilot_device.robot import LocalRobot
 from plumepilot_device.session import Setup
@@ -70,7 +71,7 @@ def calibrate_virtually(folder, part, room, build, seed=0):
     prepared, virtual = calibrate.PROCEDURES[part].prepare(config), VirtualRig(Rig(room, seed, build))
     setup = Setup(virtual, lambda: LocalRobot(prepared, virtual, (), part != "wheels"))
     result = calibrate.fit(part, calibrate.record(part, prepared, setup, Helper(virtual.rig)), config)
-    save_part(calibration_path(path, {}), part, result.settings, result.quality, read_toml(path, 1))
+    write_together(part_files(calibration_path(path, {}), part, result.settings, result.quality, read_toml(path, 1)))
     return load_config(path), result, virtual.rig
 
 

@@ -2,12 +2,14 @@
 
 import copy
 import json
+import os
 import time
 from pathlib import Path
 from typing import Any
 
 from plumepilot_core.errors import InputError
-from plumepilot_core.files import check_format, read_text, write_atomically
+from plumepilot_core.files import Files, check_format, read_text
+from plumepilot_core.outputs import numbered
 
 FORMAT = 1
 PARTS = ("baseline", "wind", "wheels")
@@ -15,7 +17,7 @@ PARTS = ("baseline", "wind", "wheels")
 DEPENDS: dict[str, dict[str, Any]] = {
     "baseline": {"gas.sensor": "pms7003", "gas.channel": 0, "gas.full_scale": 4.096},
     "wind": {"wind.mirrored": False},
-    "wheels": {"drive.kind": "opencr", "drive.pulses_per_turn": None}
+    "wheels": {"drive.kind": "opencr", "drive.pulses_per_turn": None, "lidar.mirrored": False}
     | {f"{side}.{pins}": None for side in ("left", "right") for pins in ("pwm", "direction")},
 }
 Table = dict[str, Any]
@@ -68,8 +70,18 @@ def calibrated(table: Table, calibration: Table) -> tuple[Table, list[str]]:
     return merged, notes
 
 
-def save_part(path: Path, name: str, settings: Table, quality: Table, table: Table | None, date: str = "") -> None:
-    """`table` is robot.toml as it was for the measurement, if known. The file as it was is kept beside it."""
+def _may_replace(path: Path) -> bool:
+    try:
+        return not os.path.lexists(path) or bool(read_calibration(path))
+    except InputError:
+        return False
+
+
+def part_files(path: Path, name: str, settings: Table, quality: Table, table: Table | None, date: str = "") -> Files:
+    """The calibration with this part in it, and a copy of it as it was.
+
+    `table` is robot.toml as it was for the measurement, if known.
+    """
     stored = read_calibration(path)
     configured = {key: _given(table or {}, key) for key in [*settings, *(DEPENDS[name] if table else ())]}
     part = {
@@ -79,6 +91,7 @@ def save_part(path: Path, name: str, settings: Table, quality: Table, table: Tab
         "configured": configured,
     }
     text = json.dumps({"format": FORMAT, **stored, name: part}, indent=2, allow_nan=False) + "\n"
-    if path.exists():
-        write_atomically(path.with_name(f"{path.name}.previous"), path.read_bytes())
-    write_atomically(path, text)
+    if not path.is_file():
+        return {path: text}
+    previous = next(filter(_may_replace, numbered(path.with_name(f"{path.name}.previous"))))
+    return {previous: path.read_bytes(), path: text}

@@ -10,7 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plumepilot_core.grid import Grid, save_map
+from plumepilot_core.files import write_together
+from plumepilot_core.grid import Grid, map_files
+from plumepilot_core.outputs import unused_name
 from plumepilot_device.calibration_file import read_calibration
 from plumepilot_device.clock import Clock
 from plumepilot_device.config import Config
@@ -67,7 +69,8 @@ def save_beside(log: RunLog, grid: Grid) -> None:
     if not grid.evidence.size:
         return
     try:
-        save_map(grid, log.path.with_suffix(".yaml"))
-        log.map_words = f"Map: {log.path.with_suffix('.yaml')}, with {grid.free_area:.1f} m2 of floor"
+        path = unused_name(log.path.with_suffix(".yaml"), beside=".pgm")  # a Pi with no network repeats its dates
+        write_together(map_files(grid, path))
+        log.map_words = f"Map: {path}, with {grid.free_area:.1f} m2 of floor"
     except OSError as error:
         log.map_words = f"The map was not saved: {error.strerror}"

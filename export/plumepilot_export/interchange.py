@@ -6,8 +6,8 @@ from pathlib import Path
 from plumepilot_core.any_model import AnyModel, tables_of
 from plumepilot_core.errors import InputError, suggest
 from plumepilot_core.explorer_model import INPUTS, ExplorerModel
-from plumepilot_core.files import write_atomically
 from plumepilot_core.model import Model
+from plumepilot_core.outputs import Outputs
 from plumepilot_core.parts import Variable
 from plumepilot_core.pomdp.model import PolicyModel
 from plumepilot_export.fuzzy_text import to_fis, to_fll
@@ -37,7 +37,7 @@ def _converted(model: AnyModel, form: str, name: str | None) -> tuple[bytes, Seq
 
 
 def export_model(
-    model: AnyModel, form: str, out: Path, table: str | None = None
+    model: AnyModel, form: str, out: Path, table: str | None = None, force: bool = False
 ) -> tuple[Sequence[Variable], Sequence[Variable]]:
     """Gives its inputs and outputs. `table` says which, of a model with several."""
     if form not in FORMATS:
@@ -45,5 +45,5 @@ def export_model(
     if (suffix := out.suffix.lower()[1:]) != form and suffix in (*FORMATS, "csv", "json", "toml"):
         raise InputError(f"{out} would not be what its name says; end it in .{form}")
     data, inputs, outputs = _converted(model, form, table)
-    write_atomically(out, data)
+    Outputs("export", force).write({out: data})
     return inputs, outputs

@@ -8,16 +8,17 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from plumepilot_core.errors import InputError
 from plumepilot_core.model import load_model
+from plumepilot_core.outputs import Outputs, unused_name
 from plumepilot_device.faults import RobotFault, Status
 from plumepilot_device.release import beside_package
 from plumepilot_device.run_log import Run, read_log
 from plumepilot_host.emulator.builds import EMIR
 from plumepilot_host.emulator.rig import Rig
 from plumepilot_host.emulator.room import draw_room
-from plumepilot_host.emulator.serve import Emulator
+from plumepilot_host.emulator.serve import COMMAND, Emulator, files_in
 from plumepilot_host.evaluate import as_json, evaluate
+from plumepilot_host.folder_lock import holding
 from plumepilot_host.report import models, page
 from plumepilot_host.report.animation import animation
 from plumepilot_host.report.results import result_table
@@ -68,14 +69,6 @@ def drive_emulated(model: str, scenario: Scenario, seed: int, out: Path, **optio
     return Drive(rig, read_log(log), log)
 
 
-def fresh_folder(out: Path) -> Path:
-    """A new folder for the model, numbered if need be: the last demo's may have been edited or trained further."""
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{out} is a file; --out must be a folder")
-    models = (out / ("model" if n == 1 else f"model-{n}") for n in range(1, 10_000))
-    return next(folder for folder in models if not folder.exists())
-
-
 def verdict(drive: Drive, tolerance: float) -> tuple[bool, str]:
     if drive.declared is None or drive.error is None:
         return (
@@ -88,20 +81,24 @@ def verdict(drive: Drive, tolerance: float) -> tuple[bool, str]:
 
 
 def run_demo(out: Path, seed: int, stage: Stage, generations: int | None = None) -> dict[str, Any]:
-    room, folder = load_scenario("clutter"), fresh_folder(out)
-    report = (out / folder.name.replace("model", "report")).with_suffix(".html")
+    room = load_scenario("clutter")
+    # Each demo has a model and a report of its own, since the last one's may have been edited or trained further.
+    folder = unused_name(out / "model")
+    robot = Outputs(COMMAND).free_name(out / "robot", files_in)
     training = plan_training(folder, generations=generations)
-    with stage(f"1/4 Training a fuzzy tracker from scratch, into {folder}", training.total) as advance:
+    with holding(folder), stage(f"1/4 Training a fuzzy tracker from scratch, into {folder}", training.total) as advance:
         for done, word in training.progress:
             advance(done, word)
     with stage(f"2/4 Evaluating it in {TRIALS} furnished rooms that it has not seen", TRIALS) as advance:
         summary = as_json(evaluate([str(folder)], room, TRIALS, progress=advance))
-    with stage(f"3/4 Driving an emulated eMIR with run_plume.py, in {out / 'robot'}", 0):
-        drive = drive_emulated(str(folder.resolve()), room, seed, out / "robot", build=EMIR)
+    with holding(robot), stage(f"3/4 Driving an emulated eMIR with run_plume.py, in {robot}", 0):
+        drive = drive_emulated(str(folder.resolve()), room, seed, robot, build=EMIR)
     found, words = verdict(drive, room.goal.tolerance)
     with stage("4/4 Writing the report", 0):
         gas = gas_section(drive.run)
-        _write_report(report, folder, summary, drive, seed=seed, found=found, verdict=words, **gas)
+        report = unused_name(out / f"{folder.name.replace('model', 'report')}.html")
+        text = _report(folder, summary, drive, seed=seed, found=found, verdict=words, **gas)
+        Outputs("demo").write({report: text})
     files = {"report": report, "model": folder, "log": drive.log}
     result = {
         "found": found,
@@ -114,7 +111,7 @@ def run_demo(out: Path, seed: int, stage: Stage, generations: int | None = None)
     return result | {name: str(path.resolve()) for name, path in files.items()}
 
 
-def _write_report(path: Path, folder: Path, summary: dict[str, Any], drive: Drive, **content: Any) -> None:
+def _report(folder: Path, summary: dict[str, Any], drive: Drive, **content: Any) -> str:
     model, body = load_model(folder), drive.rig.body
     caption, header, rows = result_table(summary)
     rows[0][0] = "the new model"
@@ -126,8 +123,7 @@ def _write_report(path: Path, folder: Path, summary: dict[str, Any], drive: Driv
         "Error of the declaration": "-" if drive.error is None else f"{drive.error:.2f} m",
         "Touched anything": "yes" if body.touched_wall else "no",
     }
-    page.write_page(
-        path,
+    return page.fill(
         "demo.html",
         **content,
         **rules_section(model, {}),

@@ -8,9 +8,10 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from plumepilot_core.errors import InputError
-from plumepilot_core.files import read_text, write_atomically
+from plumepilot_core.files import read_text
+from plumepilot_core.outputs import Outputs
 from plumepilot_core.tables import read_table
-from plumepilot_host.sim.recording import Grid, read_arrays, save_grid
+from plumepilot_host.sim.recording import Grid, grid_bytes, read_arrays
 from plumepilot_host.sim.scenario import FORMAT
 from plumepilot_host.toml_text import format_toml
 
@@ -25,7 +26,7 @@ class Imported(NamedTuple):
 
 
 def _columns(path: Path, names: list[str]) -> np.ndarray:
-    rows = read_table(path, names, MAX_TABLE_BYTES)[1]
+    rows = read_table(path, names, MAX_TABLE_BYTES, logged=True).rows
     if not rows:
         raise InputError(f"{path}: has a header but no rows")
     return np.array([[row.number(name) for name in names] for row in rows]).T
@@ -87,7 +88,11 @@ def gaden(path: Path, source: Point | None = None, height: float | None = None) 
         if len({frame[0].blocked.shape for frame in frames}) != 1:
             raise InputError(f"{path}: needs one or more GADEN text frames, all of one size, and nothing else")
         gas, wind, blocked = (np.array(part) for part in zip(*(frame[0] for frame in frames), strict=True))
-        grid, (_, corner, cell, stated) = Grid(gas[:, 0], wind[:, 0], blocked.all(axis=0)), frames[0]
+        # The text form does not mark obstacles, but no air moves inside them. Where none moves at all, it is still.
+        solid = blocked.all(axis=0)
+        if solid.all():
+            solid[:] = False
+        grid, (_, corner, cell, stated) = Grid(gas[:, 0], wind[:, 0], solid), frames[0]
     far = corner + np.array(grid.blocked.shape) * float(cell)
     box = float(corner[0]), float(far[0]), float(corner[1]), float(far[1])
     settings = _settings(box, source or (float(stated[0]), float(stated[1])), step=0.3, steps=400, radius=0.5)
@@ -107,10 +112,10 @@ def _gaden_frame(path: Path, height: float | None) -> tuple[Grid, np.ndarray, np
         cells = cells[cells[:, 2] == levels[np.argmin(np.abs(levels - wanted))]]
         i, j = cells[:, :2].T.astype(int)
         grid.gas[0, i, j], grid.wind[0, i, j] = cells[:, 3], cells[:, 4:6]
+        grid.blocked[i, j] = ~cells[:, 4:7].any(axis=1)
     except (ValueError, IndexError) as error:
         raise InputError(f"{path}: not a GADEN text frame: {error}") from error
-    # The text form does not mark obstacles, but its wind is exactly zero inside them.
-    return grid._replace(blocked=~grid.wind[0].any(axis=-1)), corner[:2], cell[0], source
+    return grid, corner[:2], cell[0], source
 
 
 def cosmos(folder: Path, source: Point | None = None, height: float | None = None) -> Imported:
@@ -123,7 +128,8 @@ def cosmos(folder: Path, source: Point | None = None, height: float | None = Non
     names = ["avg_distance_along_streakline", "avg_nearest_from_streakline", "mean_concentration"]
     *places, levels = _columns(folder / "whiffs.csv", names)
     random, (nx, ny), frames, neighbours = np.random.default_rng(0), chance.shape, 600, min(20, len(levels))
-    middles = np.meshgrid((x_edges[1:] + x_edges[:-1]) / 2, (y_edges[1:] + y_edges[:-1]) / 2, indexing="ij")
+    xs, ys = (x_edges[1:] + x_edges[:-1]) / 2, (y_edges[1:] + y_edges[:-1]) / 2
+    middles = np.meshgrid(xs, ys, indexing="ij")
     near = KDTree(np.stack(places, 1)).query(np.stack(middles, -1), [*range(1, neighbours + 1)])[1]
     ranked = np.sort(levels[near], axis=-1)
     whiffs = random.poisson(200 * np.maximum(chance, 0), (frames, nx, ny))  # the map is a chance for each 5 ms
@@ -151,11 +157,13 @@ def with_lidar(imported: Imported) -> Imported:
 IMPORTERS = {"wind-tunnel": wind_tunnel, "gaden": gaden, "cosmos": cosmos}
 
 
-def save_scenario(imported: Imported, path: Path) -> None:
-    recording = path.with_suffix(".npz")
-    for file in (path, recording):
-        if file.exists():
-            raise InputError(f"{file} already exists; choose another --out")
-    save_grid(imported.grid, recording)
+def save_scenario(imported: Imported, path: Path, force: bool = False) -> None:
+    area, source = imported.settings["area"], imported.settings["source"]
+    if not all(area[axis][0] <= source[axis] <= area[axis][1] for axis in "xy"):
+        spans = " and ".join(f"{axis} {area[axis][0]:g} to {area[axis][1]:g}" for axis in "xy")
+        place = f"({source['x']:g}, {source['y']:g})"
+        raise InputError(f"the source, at {place}, lies outside the recording's {spans}; give its place with --source")
+    outputs = Outputs("import", force)
+    recording = outputs.free_name(path.with_suffix(".npz"))
     top = {"format": FORMAT, "about": imported.about, "recording": {"file": recording.name}}
-    write_atomically(path, format_toml(top | imported.settings))
+    outputs.write({recording: grid_bytes(imported.grid), path: format_toml(top | imported.settings)})

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from plumepilot_core.explorer_model import ExplorerModel, explorer_files, load_explorer_model
-from plumepilot_core.files import write_atomically
+from plumepilot_core.files import write_together
 from plumepilot_core.model import NETWORK, Model, load_model, model_files
 from plumepilot_core.model_folder import EXPLORER_KINDS, POLICY_KINDS, TABLE_KINDS, kind_of
 from plumepilot_core.pomdp.model import PolicyModel, load_policy_model, policy_files
@@ -35,5 +35,4 @@ def model_bytes(model: AnyModel) -> dict[str, bytes]:
 
 
 def save_model(model: AnyModel, folder: Path) -> None:
-    for name, data in model_bytes(model).items():
-        write_atomically(folder / name, data)
+    write_together({folder / name: data for name, data in model_bytes(model).items()})

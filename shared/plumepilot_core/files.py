@@ -1,16 +1,18 @@
 """Reading users' text files, and writing files so that a crash leaves the old version or the new one."""
 
 import contextlib
+import gzip
 import os
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterator, Mapping
 from contextvars import ContextVar
 from pathlib import Path
 
-from plumepilot_core.errors import InputError
+from plumepilot_core.errors import InputError, WriteError
 
 MAX_TEXT_BYTES = 4_000_000  # for models, scenarios and configurations; real ones have a few kB
 
-
+Files = Mapping[Path, str | bytes]  # each one's content
 _folders = ContextVar[tuple[Path, ...]]("folders", default=())
 
 
@@ -47,20 +49,65 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
         raise InputError(f"{path}, line {line}: not UTF-8 text; save the file as UTF-8") from error
 
 
-def write_atomically(path: Path, content: str | bytes, private: bool = False) -> None:
-    if path.is_dir():
-        raise InputError(f"{path} is a folder; give a file's name")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+def read_lines(path: Path, limit: int, longest: int) -> Iterator[bytes]:
+    """The lines of a log, which is gzipped if its name says so. One that was cut off gives what it has."""
+    too_large = InputError(f"{path}: past the limits of {limit / 1e9:g} GB in all, and {longest / 1e6:g} MB in a line")
+    size = 0
     try:
-        draft.touch(0o600 if private else 0o666)
-        with draft.open("wb") as file:
-            file.write(content.encode() if isinstance(content, str) else content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
+        if path.stat().st_size > limit:
+            raise too_large
+        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
+            while line := file.readline(longest):
+                size += len(line)
+                if size > limit or len(line) == longest:
+                    raise too_large
+                yield line
+    except EOFError:
+        return
+    except (gzip.BadGzipFile, zlib.error) as error:
+        raise InputError(f"{path}: not a gzip file, or a damaged one: {error}") from error
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+
+
+def as_bytes(content: str | bytes) -> bytes:
+    return content.encode() if isinstance(content, str) else content
+
+
+@contextlib.contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Makes the file's folder, and names the file in any error."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield
+    except OSError as error:
+        raise WriteError(error.errno, error.strerror, str(path)) from error
+
+
+def write_together(files: Files, private: bool = False) -> None:
+    """Replaces the files in their order, once all are on the disk as drafts. So a full disk changes none of them."""
+    drafts = {path: path.with_name(f".{path.name}.{os.getpid()}.tmp") for path in files}
+    try:
+        for path, draft in drafts.items():
+            if path.is_dir():
+                raise InputError(f"{path} is a folder; give a file's name")
+            with writing(path):
+                draft.touch(0o600 if private else 0o666)
+                with draft.open("wb") as file:
+                    file.write(as_bytes(files[path]))
+                    file.flush()
+                    os.fsync(file.fileno())
+        for path, draft in drafts.items():
+            draft.replace(path)
     finally:
-        draft.unlink(missing_ok=True)
+        for draft in drafts.values():
+            with contextlib.suppress(OSError):
+                draft.unlink()
+
+
+def write_atomically(path: Path, content: str | bytes, private: bool = False) -> None:
+    """Replaces whatever is there. A command's results go through `outputs.Outputs`, which looks first."""
+    write_together({path: content}, private)
 
 
 def check_format(path: Path, found: object, newest: int) -> None:

@@ -6,8 +6,6 @@ from pathlib import Path
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from plumepilot_core.files import write_atomically
-
 HIT, KEEP, MISS, EMPTY = (
     2.0,
     0.75,
@@ -16,7 +14,6 @@ HIT, KEEP, MISS, EMPTY = (
 )  # a miss also fades the hits, so that a thing that has gone is soon cleared
 WALL = 1.5  # evidence above which a cell is taken to be filled
 BLOCK = 48  # cells by which the grid grows, so that coarser cells keep their places
-MARK = "# Made by PlumePilot.\n"
 FREE, UNKNOWN, FILLED = 254, 205, 0  # a picture's grey levels
 
 
@@ -96,11 +93,14 @@ class Grid:
         return levels, self.origin + self.cell * complex(x0 - 4, y0 - 4)
 
 
-def save_map(grid: Grid, path: Path) -> None:
-    """Writes `path`, which is the YAML file, and a PGM picture beside it."""
+def map_files(grid: Grid, path: Path) -> dict[Path, bytes]:
+    """A PGM picture beside `path`, and the YAML file of that name."""
     (levels, corner), image = grid.picture(), path.with_suffix(".pgm")
-    write_atomically(image, b"P5\n%d %d\n255\n" % levels.shape[::-1] + levels[::-1].tobytes())
     origin = [round(corner.real, 6), round(corner.imag, 6), 0.0]
     about = {"image": image.name, "resolution": grid.cell, "origin": origin}
     about |= {"negate": 0, "occupied_thresh": 0.65, "free_thresh": 0.196}
-    write_atomically(path, MARK + "".join(f"{name}: {json.dumps(value)}\n" for name, value in about.items()))
+    lines = ["# Made by PlumePilot.", *(f"{name}: {json.dumps(value)}" for name, value in about.items()), ""]
+    return {
+        image: b"P5\n%d %d\n255\n" % levels.shape[::-1] + levels[::-1].tobytes(),
+        path: "\n".join(lines).encode(),
+    }

@@ -10,7 +10,7 @@ from plumepilot_core.tables import format_table, key, read_table
 
 
 def read_layer(path: Path, takes: list[str], gives: list[str]) -> np.ndarray:
-    header, rows = read_table(path, ["input", *gives])
+    header, rows, *_ = read_table(path, ["input", *gives])
     if extra := set(header) - {"input", *map(key, gives)}:
         raise InputError(f"{path}: the column {min(extra)!r} is no unit of this layer, as model.json has it")
     named, takes = {key(row.text("input")): row for row in rows}, [*map(key, takes), "bias"]

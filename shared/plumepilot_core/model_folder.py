@@ -100,7 +100,7 @@ def format_about(kind: str, summary: str, more: dict[str, Any], training: dict[s
 def read_settings(folder: Path, settings: Iterable[Setting]) -> Params:
     path, known = folder / "settings.csv", {key(setting.name): setting for setting in settings}
     params: Params = {}
-    for row in read_table(path, ["setting", "value"])[1]:
+    for row in read_table(path, ["setting", "value"]).rows:
         name = key(row.text("setting"))
         if name not in known:
             raise InputError(f"{row.place}: unknown setting {name!r}; {suggest(name, known)}")

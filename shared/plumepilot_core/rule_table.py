@@ -127,7 +127,7 @@ def format_rules(layout: RuleLayout, names: tuple[str, ...], params: Params) -> 
 
 
 def read_rules(path: Path, layout: RuleLayout) -> tuple[tuple[str, ...], Params]:
-    header, rows = read_table(path, ["rule"])
+    header, rows, *_ = read_table(path, ["rule"])
     known = ["rule", *(key(name) for name, _, _ in cells(layout))]
     for name in header:
         if name not in known and name.removesuffix("s") not in NOTES:

@@ -11,8 +11,9 @@ from plumepilot_core import Chassis, InputError, lidar, load_explorer, load_trac
 from plumepilot_core.any_model import save_model
 from plumepilot_core.explorer_model import explorer_files, load_explorer_model
 from plumepilot_core.explorers import net
+from plumepilot_core.files import write_together
 from plumepilot_core.floor_plan import FloorPlan
-from plumepilot_core.grid import FILLED, FREE, UNKNOWN, WALL, Grid, save_map
+from plumepilot_core.grid import FILLED, FREE, UNKNOWN, WALL, Grid, map_files
 from plumepilot_core.locator import Locator
 from plumepilot_core.model_folder import SHIPPED, explores, shipped_names
 from plumepilot_core.scan_match import Pose, match
@@ -83,7 +84,7 @@ def test_the_grid_keeps_a_grazed_wall_and_clears_what_has_gone():
 
 
 def test_a_saved_map_has_its_top_row_first(tmp_path):
-    save_map(mapped([0.9 + 1.6j, 3 + 1.6j, 3 + 0.6j] * 3), tmp_path / 'a: "b".yaml')
+    write_together(map_files(mapped([0.9 + 1.6j, 3 + 1.6j, 3 + 0.6j] * 3), tmp_path / 'a: "b".yaml'))
     about = {
         k: json.loads(v)
         for k, v in (line.split(": ", 1) for line in (tmp_path / 'a: "b".yaml').read_text().splitlines()[1:])

@@ -10,7 +10,8 @@ import sys
 import pytest
 
 from plumepilot_core import InputError
-from plumepilot_device.calibration_file import save_part
+from plumepilot_core.files import write_together
+from plumepilot_device.calibration_file import part_files
 from plumepilot_device.config_file import load_config
 from plumepilot_device.port import SerialPort
 from plumepilot_device.setup import doctor, identify, init, service, system
@@ -111,8 +112,8 @@ def test_a_fault_is_named_with_its_cure(tmp_path, options, part, words):
 
 def test_a_calibration_that_is_old_or_overruled_is_stale(tmp_path):
     file = tmp_path / "robot.calibration.json"
-    save_part(file, "baseline", {"gas.baseline": 2120}, {}, None)
-    save_part(file, "wind", {"wind.angle": 20}, {}, {"wind": {"angle": 0}})
+    write_together(part_files(file, "baseline", {"gas.baseline": 2120}, {}, None))
+    write_together(part_files(file, "wind", {"wind.angle": 20}, {}, {"wind": {"angle": 0}}))
     assert not examine(tmp_path)["baseline"].problem
     stored = json.loads(file.read_text())
     stored["baseline"]["date"] = "2026-01-01T10:00:00+0100"

@@ -9,6 +9,7 @@ import pytest
 from typer.testing import CliRunner
 
 from plumepilot_core import InputError
+from plumepilot_core.files import write_together
 from plumepilot_host.camera.floor import read_floor
 from plumepilot_host.camera.path import Track, align, format_track, read_track
 from plumepilot_host.cli import app
@@ -44,9 +45,9 @@ def test_a_path_is_taken_from_a_tilted_video_and_hidden_markers_are_gaps(tmp_pat
     # A red and a green thing of a marker's size stand in the room too.
     things = (rectangle(2, 2.4, 0.4, 0.8), rectangle(0.4, 0.46, 0.4, 0.46), rectangle(0.65, 0.71, 0.4, 0.46))
     camera, turns = Camera(replace(make_room(), obstacles=things), (1280, 720)), np.arange(0, 10, 0.1)
-    camera.save_views(tmp_path)
     path = np.c_[turns, 1.5 + 1.1 * np.cos(turns / 2), 2.2 + 1.1 * np.sin(turns / 2), turns / 2 + math.pi / 2]
-    truth = camera.film(path, tmp_path / "run.mp4")
+    video, truth = camera.film(path)
+    write_together({tmp_path / "run.mp4": video, **camera.views(tmp_path)})
     result = plumepilot("track", tmp_path / "run.mp4", "--marker-height", 0.2, "--camera-height", camera.height)
     track = read_track(tmp_path / "run-path.csv")
     assert track.times == pytest.approx(truth[:, 0], abs=1e-3)
@@ -99,7 +100,7 @@ def test_the_clocks_are_aligned_by_the_motion_and_the_metrics_are_the_cameras(se
 
 def test_a_photo_gives_the_objects_colours(tmp_path):
     _, rig, run = explore_virtual(tmp_path)
-    Camera(rig.body.room, (960, 540)).save_views(tmp_path)
+    write_together(Camera(rig.body.room, (960, 540)).views(tmp_path))
     objects = plumepilot("map", run.path, "--photo", tmp_path / "photo.png")["objects"]
     assert {each["shape"]: each["colour"] for each in objects} == {"square": "blue", "triangle": "green"}
     assert any("cm blue square in the" in each["sentence"] for each in objects)

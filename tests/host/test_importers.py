@@ -28,8 +28,8 @@ def test_a_scan_keeps_its_values_and_its_gaps_stop_the_robot(tmp_path):
     assert west.any()
     np.testing.assert_allclose(robot.true.x, np.where(west, 1.445, 2.95), atol=0.006)
 
-    with pytest.raises(InputError, match="already exists"):
-        importers.save_scenario(importers.wind_tunnel(tmp_path / "scan.csv"), tmp_path / "scan.toml")
+    with pytest.raises(InputError, match="outside the recording"):
+        importers.save_scenario(importers.wind_tunnel(tmp_path / "scan.csv", (9, 1)), tmp_path / "scan.toml")
     with pytest.raises(InputError, match=r"choose --height from \[0.265\]"):
         importers.wind_tunnel(tmp_path / "scan.csv", height=1)
 

@@ -51,7 +51,7 @@ def test_the_term_is_the_one_nearest_the_centre(centre, words):
 def test_names_from_files_stay_text_on_the_page(tmp_path):
     model = load_model("plume")
     model = replace(model, rule_names=("<script>alert(1)</script> $\\oops$", *model.rule_names[1:]))
-    page.write_page(tmp_path / "rules.html", "rules.html", name="<b>", **rules_section(model, {}))
+    (tmp_path / "rules.html").write_text(page.fill("rules.html", name="<b>", **rules_section(model, {})))
     text = (tmp_path / "rules.html").read_text()
     assert "&lt;script&gt;alert(1)" in text
     assert "<script>" not in text

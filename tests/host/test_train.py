@@ -23,7 +23,7 @@ def train(out, resume=False, **given):
 
 
 def curve(out, column):
-    return np.array([row.number(column) for row in read_table(out / "curve.csv", [column])[1]])
+    return np.array([row.number(column) for row in read_table(out / "curve.csv", [column]).rows])
 
 
 def test_evolution_learns_and_resumes_to_the_same_model(tmp_path):

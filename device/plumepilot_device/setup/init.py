@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from plumepilot_core.errors import InputError, suggest
-from plumepilot_core.files import read_text, write_atomically
+from plumepilot_core.files import read_text
+from plumepilot_core.outputs import Outputs
 from plumepilot_device.clock import RealClock
 from plumepilot_device.console import say
 from plumepilot_device.port import SerialPort
@@ -58,9 +59,11 @@ def fill_in(robot: str, found: dict[str, Found]) -> tuple[str, list[str]]:
     return text, missing
 
 
-def init(config: Path, robot: str | None = None, ports: Sequence[str] = ()) -> dict[str, Any]:
-    if config.exists():
-        raise InputError(f"{config} exists, and is never overwritten; move it away, or choose another --config")
+def init(config: Path, robot: str | None = None, ports: Sequence[str] = (), force: bool = False) -> dict[str, Any]:
+    if config.exists() and not force:  # not even its own: with a device unplugged, a second try would be worse
+        raise InputError(f"{config} exists; choose another --config, or replace it with --force")
+    outputs = Outputs("init", force)
+    outputs.claim(config)
     if robot and robot.lower() not in NEEDS:
         raise InputError(f"unknown robot {robot!r}; {suggest(robot, NEEDS)}")
     ports = list({Path(port).resolve(): port for port in ports or serial_ports()}.values())
@@ -71,12 +74,10 @@ def init(config: Path, robot: str | None = None, ports: Sequence[str] = ()) -> d
     sections = {device.section for device in found.values()}
     robot = robot.lower() if robot else "emir" if "lidar" in sections and "drive" not in sections else "turtlebot3"
     text, missing = fill_in(robot, found)
-    write_atomically(config, text)
+    outputs.write({config: text})
     say(f"Wrote {config}, for {'an eMIR' if robot == 'emir' else 'a TurtleBot3'}.")
     for section in missing:
-        say(
-            f"No device was found for [{section}]. Fill in its port, or connect it, remove the file and run this again."
-        )
+        say(f"No device was found for [{section}]. Fill in its port, or connect it and run this again with --force.")
     say(f"Next: set [area] and [start]{' and check the pins' * (robot == 'emir')} in it, and run doctor.")
     devices = {device.section: lasting_name(path) for path, device in found.items() if device.section}
     return {"config": str(config), "robot": robot, "devices": devices, "missing": missing}

@@ -12,9 +12,9 @@ doctor   shows each device's rate and value, and the cure for each fault; it exi
 service  writes a systemd unit that starts the bridge at boot"""
 
 
-def _run(command: str, config: Path, robot: str | None, port: list[str] | None) -> int:
+def _run(command: str, config: Path, robot: str | None, port: list[str] | None, force: bool) -> int:
     if command == "init":
-        init(config, robot, port or ())
+        init(config, robot, port or (), force)
     elif command == "service":
         say(write_unit(config))
     else:
@@ -29,4 +29,5 @@ def main() -> int:
     parser.add_argument("command", choices=["init", "doctor", "service"])
     parser.add_argument("--robot", help="for init: turtlebot3 or emir; default: by the devices found")
     parser.add_argument("--port", action="append", help="for init: a serial port to try; default: all")
+    parser.add_argument("--force", action="store_true", help="for init: replace a file that exists")
     return launch(_run, parser)

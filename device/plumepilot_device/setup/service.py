@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from plumepilot_core.errors import InputError
-from plumepilot_core.files import write_atomically
+from plumepilot_core.outputs import Outputs
 from plumepilot_device.config_file import load_config
 from plumepilot_device.release import lasting_path
 
@@ -40,7 +40,8 @@ def write_unit(config: Path) -> str:
     if not link or link.remote:
         raise InputError(f"{config}: the bridge needs a [link] section without 'remote = true'; see docs/link.md")
     words = sys.executable, lasting_path("device/run_bridge.py"), "--config", config.absolute()
-    path = config.absolute().with_name(NAME)
-    write_atomically(path, UNIT.format(user=getpass.getuser(), command=" ".join(map(_quoted, words))))
+    outputs = Outputs("service")
+    path = outputs.free_name(config.absolute().with_name(NAME))
+    outputs.write({path: UNIT.format(user=getpass.getuser(), command=" ".join(map(_quoted, words)))})
     enable = shlex.join(["sudo", "systemctl", "enable", "--now", str(path)])
     return f"Wrote {path}. To start the bridge now and at every boot:\n  {enable}"

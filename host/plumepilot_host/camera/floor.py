@@ -44,7 +44,7 @@ def read_floor(path: Path, size: tuple[int, int]) -> Floor:
     if not path.exists():
         need = f"with the columns {', '.join(COLUMNS)}, and a row for each of four marks on the floor"
         raise InputError(f"{path} does not exist; --floor names a CSV file {need}")
-    rows = read_table(path, COLUMNS)[1]
+    rows = read_table(path, COLUMNS).rows
     if not 4 <= len(rows) <= MOST_POINTS:
         raise InputError(f"{path}: has {len(rows)} points, and needs from 4 to {MOST_POINTS}")
     pixels = np.array([complex(row.number("pixel_x", 0, size[0]), row.number("pixel_y", 0, size[1])) for row in rows])

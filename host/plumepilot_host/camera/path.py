@@ -24,7 +24,7 @@ class Track(NamedTuple):
     headings: np.ndarray
 
     @property
-    def seen(self) -> "Track":
+    def seen(self) -> Track:
         return Track(*(values[~np.isnan(self.places)] for values in self))
 
 
@@ -34,7 +34,7 @@ def format_track(track: Track) -> str:
 
 
 def read_track(path: Path) -> Track:
-    rows = read_table(path, COLUMNS, 200_000_000)[1]
+    rows = read_table(path, COLUMNS, 200_000_000, logged=True).rows
     values = np.array([[row.number(name, -1e10, 1e10, name != "time") for name in COLUMNS] for row in rows]).reshape(
         -1, 4
     )

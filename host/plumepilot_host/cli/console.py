@@ -10,6 +10,7 @@ from typing import Annotated, Any
 import typer
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object on stdout.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace a file that this command did not write.")]
 Config = Annotated[Path, typer.Option(help="The robot's configuration.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="The same seed gives the same result.")]
 
@@ -21,6 +22,11 @@ def say(text: str) -> None:
 def finish(as_json: bool, result: dict[str, Any], text: str = "") -> None:
     if as_json or text:
         print(json.dumps(result, allow_nan=False) if as_json else text, flush=True)
+
+
+def log_name(log: Path) -> str:
+    """Without its endings, such as .jsonl.gz."""
+    return Path(log.stem).stem if log.suffix.lower() == ".gz" else log.stem
 
 
 def start_jax() -> None:

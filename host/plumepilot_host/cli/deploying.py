@@ -8,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 from plumepilot_core.errors import InputError
-from plumepilot_host.cli.console import Json, finish, print_table, say
+from plumepilot_host.cli.console import Force, Json, finish, print_table, say
 
 app = typer.Typer()
 
@@ -75,13 +75,14 @@ def export(
     out: Annotated[Path, Option(help="The file to write.")],
     form: Annotated[str | None, Option("--format", help="onnx, fis or fll. Default: by the name of --out.")] = None,
     table: Annotated[str | None, Option(help="Which, of a pilot's: target, turn, fire or thrust.")] = None,
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Write a model's rule table or network for onnxruntime, MATLAB or FuzzyLite."""
     from plumepilot_core.any_model import load_any
     from plumepilot_export.interchange import export_model
 
-    parts = export_model(load_any(model), (form or out.suffix).lower().lstrip("."), out, table)
+    parts = export_model(load_any(model), (form or out.suffix).lower().lstrip("."), out, table, force)
     inputs, outputs = ([each.name for each in part] for part in parts)
     words = f"Wrote {out}, from {', '.join(inputs)} to {', '.join(outputs)}."
     finish(as_json, {"file": str(out), "inputs": inputs, "outputs": outputs}, words)

@@ -7,8 +7,10 @@ import typer
 from typer import Argument, Option
 
 from plumepilot_core.errors import InputError
+from plumepilot_core.files import Files
+from plumepilot_core.outputs import Outputs
 from plumepilot_host.cli import pomdps
-from plumepilot_host.cli.console import Json, Seed, finish, print_table, say, stage, start_jax
+from plumepilot_host.cli.console import Force, Json, Seed, finish, print_table, say, stage, start_jax
 
 app = typer.Typer()
 WITHOUT_FOLDER = {"full-sweep": "plume", "lead-aim": "asteroids", "random-outputs": "asteroids"}
@@ -50,6 +52,7 @@ def evaluate_models(
     plot: Annotated[
         Path | None, Option(help="Draw the results into this picture; or a pilot's game, into a .gif.")
     ] = None,
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Compare trackers, explorers, POMDP policies or asteroid pilots on the same unseen trials."""
@@ -69,20 +72,27 @@ def evaluate_models(
         )
     if task != "asteroids":
         _picture_path(plot)
+    outputs = Outputs("eval", force)
+    if plot:
+        outputs.claim(plot)
     if task == "policies":
         pomdps.compare(models, pomdp, trials, seed, as_json)
-    elif task == "asteroids":
-        _compare_pilots(models, asteroids or 10, trials or 20, seed, rivals, plot, as_json)
+        return
+    if task == "asteroids":
+        files = _compare_pilots(models, asteroids or 10, trials or 20, seed, rivals, plot, as_json)
     elif task == "explorers":
-        _compare_explorers(models, scenario or "arena", trials or 20, seed, rivals, robot, plot, as_json)
+        files = _compare_explorers(models, scenario or "arena", trials or 20, seed, rivals, robot, plot, as_json)
     else:
-        _compare_trackers(models, scenario or "wide", trials, seed, rivals, plot, as_json)
+        files = _compare_trackers(models, scenario or "wide", trials, seed, rivals, plot, as_json)
+    if plot:
+        outputs.write(files)
+        say(f"Wrote {plot}" + f", which is the first game of {first}" * (task == "asteroids"))
 
 
 def _compare_pilots(
     models: list[str], count: int, trials: int, seed: int, rivals: bool, plot: Path | None, as_json: bool
-) -> None:
-    from plumepilot_core.files import write_atomically
+) -> Files:
+    """Like the two below, it prints the results, and gives the plot if one is asked for."""
     from plumepilot_host.asteroids import games, replay
 
     if plot and plot.suffix.lower() != ".gif":
@@ -94,11 +104,11 @@ def _compare_pilots(
     finish(as_json, summary)
     if not as_json:
         print_table(*games.result_table(summary))
-    if plot:
-        film: list[Any] = []
-        games.play(games.load_pilot(models[0], games.numbered(seed, 0)), count, games.numbered(seed, 0), film)
-        write_atomically(plot, replay.animation(film))
-        say(f"Wrote {plot}, which is the first game of {models[0]}")
+    if not plot:
+        return {}
+    film: list[Any] = []
+    games.play(games.load_pilot(models[0], games.numbered(seed, 0)), count, games.numbered(seed, 0), film)
+    return {plot: replay.animation(film)}
 
 
 def _chassis(robot: Path | None) -> Any:
@@ -117,7 +127,7 @@ def _compare_explorers(
     robot: Path | None,
     plot: Path | None,
     as_json: bool,
-) -> None:
+) -> Files:
     from plumepilot_host.arena import evaluate
     from plumepilot_host.arena.scenario import load_site
     from plumepilot_host.report import arenas, style
@@ -128,14 +138,12 @@ def _compare_explorers(
     finish(as_json, summary)
     if not as_json:
         print_table(*arenas.result_table(summary))
-    if plot:
-        style.save(arenas.results(played), plot)
-        say(f"Wrote {plot}")
+    return style.as_file(arenas.results(played), plot) if plot else {}
 
 
 def _compare_trackers(
     models: list[str], scenario: str, trials: int | None, seed: int, rivals: bool, plot: Path | None, as_json: bool
-) -> None:
+) -> Files:
     start_jax()
     from plumepilot_host import evaluate
     from plumepilot_host.report.results import result_table
@@ -152,11 +160,11 @@ def _compare_trackers(
     finish(as_json, summary)
     if not as_json:
         print_table(*result_table(summary))
-    if plot:
-        from plumepilot_host.report import figures, style
+    if not plot:
+        return {}
+    from plumepilot_host.report import figures, style
 
-        style.save(figures.results(evaluation), plot)
-        say(f"Wrote {plot}")
+    return style.as_file(figures.results(evaluation), plot)
 
 
 @app.command("scenario", epilog="Example: plumepilot scenario closed --model plume --out closed.png")
@@ -169,6 +177,7 @@ def show_scenario(
     trial: Annotated[int, Option(min=0, max=1_000_000, help="Which of `eval`'s trials, from 0.")] = 0,
     robot: Robot = None,
     seed: Seed = 0,
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
     """List the scenarios, or draw one."""
@@ -183,6 +192,8 @@ def show_scenario(
         return
     from plumepilot_host.report import style
 
+    outputs = Outputs("scenario", force)
+    out = outputs.choose(out, Path(f"{Path(name).stem}.png"))
     if names_arena(name) and (not model or explores(model)):
         from plumepilot_core.explorer_model import load_explorer_model
         from plumepilot_host.report.arenas import arena_picture
@@ -196,8 +207,7 @@ def show_scenario(
         from plumepilot_host.report.figures import scenario_picture
 
         figure = scenario_picture(load_scenario(name), seed, load_model(model) if model else None, trial)
-    out = out or Path(f"{Path(name).stem}.png")
-    style.save(figure, out)
+    outputs.write(style.as_file(figure, out))
     finish(as_json, {"picture": str(out)}, f"Wrote {out}")
 
 
@@ -211,6 +221,7 @@ def import_plume(
     source: Annotated[tuple[float, float] | None, Option(metavar="X Y", help="Where the source is, in metres.")] = None,
     height: Annotated[float | None, Option(help="Which level of a 3-D recording to take, in metres.")] = None,
     lidar: Annotated[bool, Option("--lidar", help="Give the robot one, so that it plans round the obstacles.")] = False,
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Turn another group's plume into a scenario."""
@@ -219,7 +230,7 @@ def import_plume(
     if out.suffix.lower() != ".toml":
         raise InputError(f"--out must end in .toml, not {out}")
     imported = importers.IMPORTERS[form](path, source, height)
-    importers.save_scenario(importers.with_lidar(imported) if lidar else imported, out)
+    importers.save_scenario(importers.with_lidar(imported) if lidar else imported, out, force)
     place = imported.settings["source"]
     words = f"Wrote {out}, with the source at ({place['x']:g}, {place['y']:g}). See it with: plumepilot scenario {out}"
     finish(as_json, {"scenario": str(out), "source": [place["x"], place["y"]]}, words)

@@ -11,7 +11,7 @@ import typer
 from typer import Argument, Option
 
 from plumepilot_core.errors import InputError
-from plumepilot_host.cli.console import Json, finish, print_table, say, stage
+from plumepilot_host.cli.console import Force, Json, finish, log_name, print_table, say, stage
 
 app = typer.Typer()
 SHOWN = 20  # rows of a replay's table
@@ -35,27 +35,27 @@ def report(
         list[Path] | None, Option(help="A camera's path, from `track`, to take the metrics from. One for each log.")
     ] = None,
     out: Annotated[Path | None, Option(help="The HTML file. Default: beside the first log.")] = None,
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Draw a run, or compare several, in one HTML file."""
-    from plumepilot_core.files import write_atomically
+    from plumepilot_core.outputs import Outputs
     from plumepilot_device.run_log import read_log
     from plumepilot_host import runs
     from plumepilot_host.camera.path import align, read_track
-    from plumepilot_host.report.runs import run_table, summary_words, write_report
+    from plumepilot_host.report.runs import report_page, run_table, summary_words
 
     place = None if source is None else _point(source)
-    found = [sorted(log.glob("*.jsonl")) if log.is_dir() else [log] for log in logs]
+    found = [sorted([*log.glob("*.jsonl"), *log.glob("*.jsonl.gz")]) if log.is_dir() else [log] for log in logs]
     if [] in found:
         raise InputError(f"{logs[found.index([])]} has no run log")
     paths = list({path.resolve(): path for some in found for path in some}.values())
-    out = out or (paths[0].with_suffix(".html") if len(paths) == 1 else paths[0].with_name("runs.html"))
-    if out.suffix.lower() not in (".html", ".htm") or out.resolve() in map(Path.resolve, paths):
+    if out and (out.suffix.lower() not in (".html", ".htm") or out.resolve() in map(Path.resolve, paths)):
         raise InputError(f"--out must name an .html file that is not a log, not {out}")
+    outputs = Outputs("report", force)
+    out = outputs.choose(out, paths[0].with_name(f"{log_name(paths[0]) if len(paths) == 1 else 'runs'}.html"))
     if track and len(track) != len(paths):
         raise InputError(f"there are {len(paths)} logs and {len(track)} of --track; give one for each, in their order")
-    if out.with_suffix(".csv").resolve() in map(Path.resolve, track or ()):
-        raise InputError(f"the table would overwrite {out.with_suffix('.csv')}; choose another --out")
     with stage(f"Reading {len(paths)} log{'s' * (len(paths) > 1)}", len(paths) + 1) as advance:
         read, tracks = [], []
         for number, path in enumerate(paths, 1):
@@ -71,11 +71,13 @@ def report(
         rows = [runs.measure(run, place, radius, filmed) for run, filmed in zip(read, tracks, strict=True)]
         summary = runs.summarise(rows) if place else {}
         words = summary_words(rows, summary, radius) if place else ""
-        where = write_report(out, read, tracks, rows, words, place, radius)
-    files = {"report": str(out)}
+        text, where = report_page(read, tracks, rows, words, place, radius)
+    files, contents = {"report": str(out)}, {out: text}
     if place or len(rows) > 1:
-        files["csv"] = str(out.with_suffix(".csv"))
-        write_atomically(Path(files["csv"]), runs.tidy_csv(rows))
+        table = outputs.free_name(out.with_suffix(".csv"))
+        files["csv"] = str(table)
+        contents[table] = runs.tidy_csv(rows)
+    outputs.write(contents)
     if not as_json:
         print_table(words, *run_table(rows, brief=True))
     finish(

@@ -8,13 +8,17 @@ import typer
 from typer import Argument, Option
 
 from plumepilot_core.errors import InputError
-from plumepilot_host.cli.console import Json, finish, say, stage
+from plumepilot_host.cli.console import Force, Json, finish, log_name, say, stage
 
 app = typer.Typer()
 SHOWN = 25  # sentences
 POOR = 0.72  # the real logs that were tried agree better than this, and ones read with the wrong field of view worse
 FILES = {"map": "map.yaml", "poses": "poses.csv", "picture": "map.png", "sentences": "objects.txt"}
 Floor = Annotated[Path | None, Option(help="CSV of four floor points. Default: floor.csv beside the video or photo.")]
+
+
+def _map_paths(folder: Path) -> list[Path]:
+    return [folder / name for name in (*FILES.values(), "map.pgm")]
 
 
 @app.command("map", epilog="Example: plumepilot map logs/run-20270104-120000.jsonl --out lab")
@@ -29,39 +33,45 @@ def make_map(
     view: Annotated[
         float | None, Option("--fov", min=10, max=360, help="Degrees that a FLASER line covers. Default: 180.")
     ] = None,
+    mirrored: Annotated[bool, Option("--mirrored", help="The scans are mirrored, as by a lidar upside down.")] = False,
+    lidar_angle: Annotated[float, Option(min=-360, max=360, help="Degrees to turn the scans counter-clockwise.")] = 0,
     photo: Annotated[Path | None, Option(help="A picture from above, which adds colours to the sentences.")] = None,
     floor: Floor = None,
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Make a map from a lidar log, and say what stands in it."""
     from threadpoolctl import threadpool_limits
 
-    from plumepilot_core.files import read_text
-    from plumepilot_core.grid import MARK
+    from plumepilot_core.outputs import Outputs
     from plumepilot_host.mapping.logs import read_scans
-    from plumepilot_host.mapping.room import describe, map_room, save_room
+    from plumepilot_host.mapping.mounting import Mounting, check_mounting, remounted
+    from plumepilot_host.mapping.room import describe, map_room, room_files
     from plumepilot_host.report import maps, style
 
-    out = out or log.with_name(f"{Path(log.name.removesuffix('.gz')).stem}-map")
-    if math.isnan(north + (resolution or 0) + (view or 0)):
-        raise InputError("--north, --resolution and --fov must be numbers")
-    taken, own = [name for name in (*FILES.values(), "map.pgm") if (out / name).exists()], out / FILES["map"]
-    if out.is_file() or (taken and not (own.exists() and read_text(own).startswith(MARK))):
-        raise InputError(f"{out} holds files that `map` did not write, and would overwrite; choose another --out")
+    if math.isnan(north + lidar_angle + (resolution or 0) + (view or 0)):
+        raise InputError("--north, --lidar-angle, --resolution and --fov must be numbers")
+    outputs = Outputs("map", force)
+    out = out or outputs.free_name(log.with_name(f"{log_name(log)}-map"), _map_paths)
+    if out.is_file():
+        raise InputError(f"{out} is a file; --out takes a folder")
+    outputs.claim(*_map_paths(out))
     camera = None
     if photo:
         from plumepilot_host.camera.colours import Photo
 
         camera = Photo(photo, floor or photo.with_name("floor.csv"))
-    scans = read_scans(log, view)
+    scans, mounting = read_scans(log, view), Mounting(mirrored, lidar_angle)
+    doubt = check_mounting(scans, mounting)
     with stage(f"Mapping {len(scans):,} scans", round(1.3 * len(scans))) as advance, threadpool_limits(1):
-        room = map_room(scans, resolution, shapes, advance)
+        room = map_room(remounted(scans, mounting), resolution, shapes, advance)
         described = describe(room, north, camera.colour_of if camera else None)
-        save_room(room, described, out)
-        style.save(maps.map_picture(room, north), out / FILES["picture"])
+        picture = style.as_file(maps.map_picture(room, north), out / FILES["picture"])
+        outputs.write({**room_files(room, described, out), **picture})
     if room.agreement < POOR:
-        cure = "check --fov, the lidar's mounting angle and the log's units"
-        say(f"Warning: only {room.agreement:.0%} of a scan fits those before it, so the map may be wrong; {cure}.")
+        doubt = f"only {room.agreement:.0%} of a scan fits those before it"
+    if doubt:
+        say(f"Warning: {doubt}, so the map may be wrong; check --fov, the lidar's mounting angle and the log's units.")
     lines = [each["sentence"] for each in described[:SHOWN]] or ["No object stands apart from the walls."]
     lines += [f"{len(described) - SHOWN} more are in {FILES['sentences']}."] * (len(described) > SHOWN)
     lines.append(
@@ -73,6 +83,7 @@ def make_map(
         "loops": room.loops,
         "agreement": round(room.agreement, 3),
         "resolution": room.grid.cell,
+        "doubt": doubt or None,
     }
     finish(as_json, result | {name: str(out / file) for name, file in FILES.items()}, "\n".join(lines))
 
@@ -84,14 +95,16 @@ def track(
     marker_height: Annotated[float, Option(min=0, max=5, help="Metres above the plane of the floor points.")] = 0,
     camera_height: Annotated[float | None, Option(min=0.1, max=100, help="Needed with --marker-height.")] = None,
     out: Annotated[Path | None, Option(help="The CSV file. Default: NAME-path.csv beside the video.")] = None,
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Take the robot's true path from an overhead video."""
-    from plumepilot_core.files import write_atomically
+    from plumepilot_core.outputs import Outputs
     from plumepilot_host.camera.path import format_track
     from plumepilot_host.camera.track import track_video
 
-    floor, out = floor or video.parent / "floor.csv", out or video.parent / f"{video.stem}-path.csv"
+    floor, outputs = floor or video.parent / "floor.csv", Outputs("track", force)
+    out = outputs.choose(out, video.parent / f"{video.stem}-path.csv")
     if out.suffix.lower() != ".csv" or out.resolve() == floor.resolve():
         raise InputError(f"--out must name a .csv file that is not the floor points, not {out}")
     if marker_height and not marker_height < (camera_height or 0):
@@ -99,7 +112,7 @@ def track(
     with stage(f"Following the markers in {video}", 100) as advance:
         heights = (marker_height, camera_height) if marker_height and camera_height else None
         path = track_video(video, floor, heights, lambda share: advance(100 * share))
-    write_atomically(out, format_track(path))
+    outputs.write({out: format_track(path)})
     frames, gaps = len(path.times), len(path.times) - len(path.seen.times)
     words = f"Wrote {out}: {frames:,} frames, of which {gaps:,} do not show both markers and are left blank."
     if not heights:

@@ -7,7 +7,8 @@ import typer
 from typer import Argument, Option
 
 from plumepilot_core.errors import InputError
-from plumepilot_host.cli.console import Json, Seed, finish, print_table, stage, start_jax
+from plumepilot_core.outputs import Outputs
+from plumepilot_host.cli.console import Force, Json, Seed, finish, print_table, stage, start_jax
 
 app = typer.Typer(
     help="Read or make a POMDP.", epilog="Example: plumepilot pomdp info tiger.pomdp", no_args_is_help=True
@@ -46,18 +47,16 @@ def make_random(
     branching: Annotated[int, Option(min=1, max=1000, help="Next states of a move, and observations of a state.")] = 3,
     discount: Annotated[float, Option(min=0, max=1)] = 0.95,
     seed: Seed = 0,
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Make a random problem."""
-    from plumepilot_core.files import write_atomically
     from plumepilot_core.pomdp.problem import format_problem
     from plumepilot_host.pomdp.generate import random_problem
 
-    if out and out.exists():
-        raise InputError(f"{out} already exists; choose another --out")
     text = format_problem(random_problem(states, actions, observations, branching, discount, seed))
     if out:
-        write_atomically(out, text)
+        Outputs("pomdp random", force).write({out: text})
     facts = {"states": states, "actions": actions, "observations": observations, "discount": discount}
     finish(as_json, facts | ({"file": str(out)} if out else {"text": text}), f"Wrote {out}" if out else text.rstrip())
 
@@ -77,27 +76,30 @@ def train(
     ] = None,
     seed: Seed = 0,
     resume: Annotated[bool, Option("--resume", hidden=True)] = False,
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Solve a POMDP, and write its policy as readable rules."""
     from plumepilot_core.pomdp.model import load_policy_model
+    from plumepilot_host.folder_lock import holding
     from plumepilot_host.pomdp.train import plan_pomdp
 
     if resume and out.exists():
         raise InputError(f"{out} holds a finished policy, and a solving that was cut short leaves nothing to resume")
     if method == "network":
         start_jax()
-    _, total, progress = plan_pomdp(
-        file, out, method, seed, rules=rules, groups=groups, samples=samples, threshold=threshold
-    )
-    with stage(f"Solving {file.name}", total) as advance:
-        for done, word in progress:
-            advance(done, word)
+    with holding(out):
+        given = {"rules": rules, "groups": groups, "samples": samples, "threshold": threshold}
+        _, total, progress = plan_pomdp(file, out, method, seed, force, **given)
+        with stage(f"Solving {file.name}", total) as advance:
+            for done, word in progress:
+                advance(done, word)
+        model = load_policy_model(out)
 
     from plumepilot_host.report import policies, style
 
-    model = load_policy_model(out)
-    style.save(policies.graph(model), out / "graph.png")
+    outputs = Outputs("train", force)
+    outputs.write(style.as_file(policies.graph(model), out / "graph.png"))
     words = f"Wrote {out}" + (
         f", with {model.rule_count} rule{'s' * (model.rule_count != 1)}" if model.rule_count else ""
     )
@@ -105,7 +107,8 @@ def train(
         from plumepilot_host.pomdp.evaluate import references
 
         rows = references(model.problem, 300, seed)
-        style.save(policies.sizes(out, model, {row["model"]: row["value"] for row in rows}), out / "sizes.png")
+        sizes = policies.sizes(out, model, {row["model"]: row["value"] for row in rows})
+        outputs.write(style.as_file(sizes, out / "sizes.png"))
         words += f" worth about {model.training['value']:.4g}; the solver reached {model.training['solver_value']:.4g}"
     result = {"model": str(out), "rules": model.rule_count, "training": model.training}
     finish(

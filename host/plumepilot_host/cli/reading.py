@@ -8,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 from plumepilot_core.errors import InputError
-from plumepilot_host.cli.console import Json, Seed, finish, say, stage, start_jax
+from plumepilot_host.cli.console import Force, Json, Seed, finish, say, stage, start_jax
 
 app = typer.Typer()
 
@@ -43,12 +43,17 @@ def show_rules(
         str | None, Option(metavar="MODEL", help="Show what has changed since this one, instead.")
     ] = None,
     out: Annotated[Path | None, Option(help="Also write an HTML page, with plots of the sets.")] = None,
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Show a model's rules in words."""
     from plumepilot_core.any_model import load_any
+    from plumepilot_core.outputs import Outputs
     from plumepilot_host import rules
 
+    outputs = Outputs("rules", force)
+    if out:
+        outputs.claim(out)
     loaded, listed, lines = load_any(model), list[dict[str, Any]](), []
     tables = rules.in_words(loaded)
     leads = {} if against else _leads(loaded, scenario, trials, seed)
@@ -76,5 +81,5 @@ def show_rules(
     if out:
         from plumepilot_host.report import page, rule_pages
 
-        page.write_page(out, "rules.html", name=model, **rule_pages.rules_section(loaded, leads))
+        outputs.write({out: page.fill("rules.html", name=model, **rule_pages.rules_section(loaded, leads))})
     say(f"Wrote {out}" if out else "For plots of the sets, add --out rules.html")

@@ -13,7 +13,8 @@ import typer
 from typer import Option
 
 from plumepilot_core.errors import InputError
-from plumepilot_host.cli.console import Config, Json, finish, print_table, say, stage, start_jax
+from plumepilot_core.outputs import Outputs, numbered
+from plumepilot_host.cli.console import Config, Force, Json, finish, print_table, say, stage, start_jax
 from plumepilot_host.emulator.builds import BUILDS, LIBRARIES, PARTS, check_faults, choose_build, random_truth
 from plumepilot_host.emulator.faults import FAULTS, parse_fault
 
@@ -27,7 +28,7 @@ def _need_terminals() -> None:
 
 @app.command(epilog="Example: plumepilot demo --out demo --seed 3")
 def demo(
-    out: Annotated[Path, Option(help="Folder for the model, the run log and the report.")] = Path("demo"),
+    out: Annotated[Path | None, Option(help="Folder for the model, the run log and the report. Default: demo.")] = None,
     seed: Annotated[int, Option(min=0, max=2**32 - 1, help="Draws the room.")] = 0,
     generations: Annotated[int | None, Option(min=1, max=100_000, help="How long to train.")] = None,
     as_json: Json = False,
@@ -36,9 +37,12 @@ def demo(
     _need_terminals()
     start_jax()
     from plumepilot_host.demo import run_demo
+    from plumepilot_host.folder_lock import holding
     from plumepilot_host.report.results import result_table
 
-    result = run_demo(out, seed, stage, generations)
+    out = out or next(name for name in numbered(Path("demo")) if name.is_dir() or not os.path.lexists(name))
+    with holding(out):
+        result = run_demo(out, seed, stage, generations)
     if not as_json:
         print_table(*result_table(result["evaluation"]))
     finish(
@@ -66,6 +70,7 @@ def emulate(
     uncalibrated: Annotated[bool, Option("--uncalibrated", help="Give it random errors, and no baseline.")] = False,
     real_time: Annotated[bool, Option("--real-time", help="Run on the real clock, not as fast as possible.")] = False,
     video: Annotated[bool, Option("--video", help="After each run, write an overhead camera's video of it.")] = False,
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Start an emulated robot, and serve it until Ctrl-C."""
@@ -77,14 +82,18 @@ def emulate(
     from plumepilot_device.console import catching_signals
     from plumepilot_host.arena.scenario import names_arena
     from plumepilot_host.emulator.room import open_room
-    from plumepilot_host.emulator.serve import Emulator
+    from plumepilot_host.emulator.serve import COMMAND, Emulator
+    from plumepilot_host.folder_lock import holding
 
     room = open_room(scenario, build, seed)
     if video:
-        from plumepilot_host.emulator.film import MARKER_HEIGHT, Camera
+        from plumepilot_host.emulator.film import FLOOR, MARKER_HEIGHT, PHOTO, VIDEO, Camera
+
+        Outputs(COMMAND, force).claim(out / VIDEO, out / PHOTO, out / FLOOR)
     with (
+        holding(out),
         catching_signals() as stop_reason,
-        contextlib.closing(Emulator(room, out, seed, real_time, build, faults)) as emulator,
+        contextlib.closing(Emulator(room, out, seed, real_time, build, faults, force)) as emulator,
     ):
         config, pc_config = shlex.quote(str(emulator.config)), shlex.quote(str(emulator.pc_config))
         words = "Ready."
@@ -100,10 +109,10 @@ def emulate(
             near = f", having come within {rig.body.closest:.2f} m of the source" if rig.body.closest < 1e9 else ""
             say(f"A run ended after {rig.body.time - rig.body.began:.0f} s{near}. The robot is back at its start.")
             if video:
-                camera, file = Camera(room), emulator.out / "video.mp4"
+                camera, file = Camera(room), emulator.out / VIDEO
                 with stage("Filming it", 0):
-                    camera.save_views(emulator.out)
-                    camera.film([row for row in rig.path if row[0] >= rig.body.began], file)
+                    film = camera.film([row for row in rig.path if row[0] >= rig.body.began])[0]
+                    emulator.outputs.write({file: film, **camera.views(emulator.out)})
                 heights = f"--marker-height {MARKER_HEIGHT} --camera-height {camera.height}"
                 say(f"Next: plumepilot track {shlex.quote(str(file))} {heights}")
 

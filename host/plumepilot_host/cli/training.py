@@ -10,7 +10,7 @@ import typer
 from typer import Option
 
 from plumepilot_host.cli import pomdps
-from plumepilot_host.cli.console import Json, finish, stage, start_jax
+from plumepilot_host.cli.console import Force, Json, finish, stage, start_jax
 
 app = typer.Typer(help="Train a model.", epilog="Example: plumepilot train plume --out runs/mine", no_args_is_help=True)
 Out = Annotated[Path, Option(help="A new folder for the model, its learning curve and its checkpoint.")]
@@ -60,6 +60,7 @@ def plume(
     seed: Seed = None,
     resume: Resume = False,
     cluster: Cluster = None,
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Train a plume tracker."""
@@ -69,7 +70,16 @@ def plume(
     sizes = {"generations": generations, "population": population, "trials": trials, "episodes": episodes}
     more = {"start": start, "kind": kind, "sigma": sigma, "rate": rate, "reward": reward, "seed": seed}
     _train(
-        plan_training, out, resume, cluster, as_json, method=method, scenarios=tuple(scenario or ()), **sizes, **more
+        plan_training,
+        out,
+        resume,
+        cluster,
+        force,
+        as_json,
+        method=method,
+        scenarios=tuple(scenario or ()),
+        **sizes,
+        **more,
     )
 
 
@@ -96,6 +106,7 @@ def explore(
     seed: Seed = None,
     resume: Resume = False,
     cluster: Cluster = None,
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Evolve a network that drives a lidar robot round a room."""
@@ -105,7 +116,16 @@ def explore(
     sizes = {"generations": generations, "population": population, "trials": trials, "hidden": hidden}
     more = {"robot": robot, "inputs": inputs, "sigma": sigma, "mutation": mutation, "seed": seed}
     _train(
-        plan_exploring, out, resume, cluster, as_json, method=method, scenarios=tuple(scenario or ()), **sizes, **more
+        plan_exploring,
+        out,
+        resume,
+        cluster,
+        force,
+        as_json,
+        method=method,
+        scenarios=tuple(scenario or ()),
+        **sizes,
+        **more,
     )
 
 
@@ -125,6 +145,7 @@ def asteroids(
     seed: Seed = None,
     resume: Resume = False,
     cluster: Cluster = None,
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Tune a pilot for the asteroid game."""
@@ -132,7 +153,16 @@ def asteroids(
 
     given = {"generations": generations, "population": population, "trials": trials, "sigma": sigma, "rate": rate}
     _train(
-        partial(plan_tables, "asteroids"), out, resume, cluster, as_json, method=method, start=start, seed=seed, **given
+        partial(plan_tables, "asteroids"),
+        out,
+        resume,
+        cluster,
+        force,
+        as_json,
+        method=method,
+        start=start,
+        seed=seed,
+        **given,
     )
 
 
@@ -151,6 +181,7 @@ def table(
     seed: Seed = None,
     resume: Resume = False,
     cluster: Cluster = None,
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Tune a rule table of your own, for a score of your own."""
@@ -158,23 +189,31 @@ def table(
 
     given = {"generations": generations, "population": population, "trials": trials, "sigma": sigma, "rate": rate}
     origin = {"start": start, "score": score, "gym": gym}
-    _train(partial(plan_tables, "table"), out, resume, cluster, as_json, method=method, seed=seed, **origin, **given)
+    _train(
+        partial(plan_tables, "table"), out, resume, cluster, force, as_json, method=method, seed=seed, **origin, **given
+    )
 
 
-def _train(plan: Callable[..., Any], out: Path, resume: bool, cluster: str | None, as_json: bool, **given: Any) -> None:
+def _train(
+    plan: Callable[..., Any], out: Path, resume: bool, cluster: str | None, force: bool, as_json: bool, **given: Any
+) -> None:
     from plumepilot_core.any_model import load_any
+    from plumepilot_core.outputs import Outputs
+    from plumepilot_host.folder_lock import holding
     from plumepilot_host.train.pool import open_pool
 
-    with open_pool(cluster) as pool:
-        unit, total, progress = plan(out, resume, pool, **given)
+    with holding(out), open_pool(cluster) as pool:
+        unit, total, progress = plan(out, resume, pool, force=force, **given)
         with stage(f"Training for {total} {unit}s; after Ctrl-C, --resume goes on", total) as advance:
             for done, word in progress:
                 advance(done, word)
 
-    from plumepilot_host.report import models, style
+        from plumepilot_host.report import models, style
 
-    style.save(models.learning_curve(out), out / "curve.png")
-    model, changes = load_any(out), []
+        outputs = Outputs("train", force)
+        picture = out / "curve.png" if force else outputs.free_name(out / "curve.png")
+        outputs.write(style.as_file(models.learning_curve(out), picture))
+        model, changes = load_any(out), []
     if model.kind in ("table", "asteroids") or model.training["method"] == "perturb":
         from plumepilot_host.rules import changes_in_words
         from plumepilot_host.train.checkpoint import load, start_of

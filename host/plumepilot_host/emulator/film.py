@@ -1,12 +1,13 @@
 """An overhead camera's video of an emulated run: tilted, noisy, and with the markers hidden now and then."""
 
 import math
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
-from plumepilot_core.files import write_atomically
+from plumepilot_core.files import Files
 from plumepilot_core.scan_match import Pose
 from plumepilot_core.tables import format_table
 from plumepilot_host.camera.floor import COLUMNS
@@ -15,6 +16,7 @@ from plumepilot_host.emulator.body import Room
 from plumepilot_host.mapping.submap import as_pairs
 from plumepilot_host.sim.rays import corners, rectangle
 
+VIDEO, PHOTO, FLOOR = "video.mp4", "photo.png", "floor.csv"
 MARKER_HEIGHT, THING_HEIGHT = 0.2, 0.2
 DISC = np.exp(1j * np.arange(24) * math.tau / 24)
 PAINTS = {
@@ -63,14 +65,18 @@ class Camera:
         light = np.linspace(1.05, 0.7, self.size[0])[:, None]
         return (picture * light).astype(np.uint8)
 
-    def film(self, path: Sequence[Sequence[float]], out: Path, rate: float = 10) -> np.ndarray:
-        """`path` has rows of time, x, y and heading. Gives the same for each frame, on the video's clock."""
+    def film(self, path: Sequence[Sequence[float]], rate: float = 10) -> tuple[bytes, np.ndarray]:
+        """`path` has rows of time, x, y and heading. Gives an MP4 file, and the same for each frame, on its clock."""
+        with tempfile.TemporaryDirectory() as folder:  # OpenCV writes only to a file
+            truth = self._film(path, Path(folder, VIDEO), rate)
+            return Path(folder, VIDEO).read_bytes(), truth
+
+    def _film(self, path: Sequence[Sequence[float]], out: Path, rate: float) -> np.ndarray:
         time, x, y, heading = np.transpose(path)
         times, random, room = np.arange(0, np.ptp(time) + LEAD, 1 / rate), np.random.default_rng(0), self.photo()
         truth = np.c_[times, *(np.interp(times - LEAD + time[0], time, v) for v in (x, y, np.unwrap(heading)))]
         noises = [np.rint(random.normal(0, NOISE, room.shape)).astype(np.int8) for _ in range(3)]
-        draft = out.with_name(f".{out.name}")
-        writer = cv2.VideoWriter(str(draft), cv2.VideoWriter.fourcc(*"mp4v"), rate, self.size)
+        writer = cv2.VideoWriter(str(out), cv2.VideoWriter.fourcc(*"mp4v"), rate, self.size)
         for number, (moment, *place, angle) in enumerate(truth):
             frame, pose = room.copy(), Pose(complex(*place), angle)
             self._paint(frame, pose.carry(0.125 * DISC), MARKER_HEIGHT, (70, 70, 70))
@@ -82,11 +88,12 @@ class Camera:
                 self._paint(frame, arm, MARKER_HEIGHT, (150, 145, 140))
             writer.write(cv2.add(frame, noises[number % len(noises)], dtype=cv2.CV_8U))
         writer.release()
-        draft.replace(out)
         return truth
 
-    def save_views(self, folder: Path) -> None:
+    def views(self, folder: Path) -> Files:
         """A photo, and the floor points, to the nearest pixel as a person would read them."""
-        write_atomically(folder / "photo.png", cv2.imencode(".png", self.photo())[1].tobytes())
         rows = np.c_[np.rint(as_pairs(self.pixels(self.marks))), as_pairs(self.marks).round(4)].tolist()
-        write_atomically(folder / "floor.csv", format_table([COLUMNS, *rows]))
+        return {
+            folder / PHOTO: cv2.imencode(".png", self.photo())[1].tobytes(),
+            folder / FLOOR: format_table([COLUMNS, *rows]),
+        }

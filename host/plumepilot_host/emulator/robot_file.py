@@ -12,7 +12,7 @@ from plumepilot_host.emulator.devices import WindSonic
 from plumepilot_host.sim.sensors import clean_baseline
 from plumepilot_host.toml_text import format_toml
 
-MARK = "# Written by `plumepilot emulate`, which writes it anew each time it starts."
+HEADING = "# Written by `plumepilot emulate`, and right only while that runs. To keep your changes, edit a copy."
 Settings = dict[str, dict[str, Any]]
 
 
@@ -67,4 +67,4 @@ def _drive(build: Build, ports: Mapping[str, str]) -> Settings:
 
 
 def robot_file(settings: Mapping[str, Any]) -> str:
-    return f"{MARK}\n{format_toml({'format': FORMAT, **settings})}"
+    return f"{HEADING}\n{format_toml({'format': FORMAT, **settings})}"

@@ -12,8 +12,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from plumepilot_core.errors import InputError
-from plumepilot_core.files import read_text, write_atomically
+from plumepilot_core.outputs import Outputs
 from plumepilot_device.clock import SECONDS
 from plumepilot_device.link.channel import read_key
 from plumepilot_host.emulator.body import Room
@@ -22,13 +21,19 @@ from plumepilot_host.emulator.daemon import Daemon
 from plumepilot_host.emulator.faults import Fault
 from plumepilot_host.emulator.network import LOOPBACK, Relay
 from plumepilot_host.emulator.rig import Rig
-from plumepilot_host.emulator.robot_file import MARK, Settings, robot_file, robot_settings
+from plumepilot_host.emulator.robot_file import Settings, robot_file, robot_settings
 from plumepilot_host.emulator.sysfs import PwmChip
 from plumepilot_host.emulator.terminal import Terminal
 
+COMMAND = "emulate"
 BAUDS = {"wind": 9600, "gas": 9600, "lidar": 115_200}  # the OpenCR is a USB device, and has none
 REAL_TICK = 0.01
 RUN_OVER = 2.0  # real seconds without a word to the drive, after which a real-time run has ended
+
+
+def files_in(out: Path, real_time: bool = False) -> list[Path]:
+    """Those that an emulator writes there."""
+    return [out / name for name in ["robot.toml", "truth.json", *["pc.toml"] * real_time]]
 
 
 class Emulator:
@@ -42,21 +47,21 @@ class Emulator:
         real_time: bool = False,
         build: Build = TURTLEBOT3,
         faults: Sequence[Fault] = (),
+        force: bool = False,
         **mission: Any,
     ) -> None:
         self.out, self.real_time = out.resolve(), real_time
         self.config, self.pc_config = self.out / "robot.toml", self.out / "pc.toml"
-        for path in (self.config, self.pc_config):
-            if path.exists() and not read_text(path).startswith(MARK):
-                raise InputError(f"{path} is not an emulator's, and would be overwritten; choose another --out")
-        (self.out / "ports").mkdir(parents=True, exist_ok=True)
+        self.outputs = Outputs(COMMAND, force)
+        self.outputs.claim(*files_in(self.out, real_time))
+        ports = self.outputs.own_folder(self.out / "ports")
         self._new_rig = lambda: Rig(room, seed, build, faults)
         self.rig = self._new_rig()
-        self._terminals = {name: Terminal(self.out / "ports" / name, BAUDS.get(name)) for name in self.rig.devices}
+        self._terminals = {name: Terminal(ports / name, BAUDS.get(name)) for name in self.rig.devices}
         self._listener = socket.create_server((LOOPBACK, 0))
         self._daemon, self._relay = Daemon(self.rig), Relay(seed)
-        self._chip = PwmChip(self.out / "ports/pwmchip0") if build.library == "kernel" else None
-        self._libraries = self.out / "ports/libraries"
+        self._chip = PwmChip(ports / "pwmchip0") if build.library == "kernel" else None
+        self._libraries = ports / "libraries"
         shutil.copytree(Path(__file__).parent / "stand_ins", self._libraries, dirs_exist_ok=True)
         (self._libraries / "port").write_text(str(self._daemon.port))
         self._write_files(
@@ -71,15 +76,16 @@ class Emulator:
         if (errors := self.rig.body.build.truth) != Truth():
             del settings["gas"]["baseline"]
             settings["wind"]["mirrored"] = errors.wind_mirrored  # an operator can see that it hangs upside down
-        self.pc_config.unlink(missing_ok=True)
+        if self.outputs.may_replace(self.pc_config):
+            self.pc_config.unlink(missing_ok=True)  # its port is no longer the emulator's
         if self.real_time:
             read_key(self.out / "link.key", make=True)
             link = {"address": LOOPBACK, "port": self._relay.port, "remote": True}
-            write_atomically(self.pc_config, robot_file(settings | {"link": link, "log": {"folder": "pc-logs"}}))
+            self.outputs.write({self.pc_config: robot_file(settings | {"link": link, "log": {"folder": "pc-logs"}})})
             settings["link"] = {"address": LOOPBACK, "port": self._relay.bridge_port}
         else:
             settings["emulator"]["clock"] = f"{LOOPBACK}:{self._listener.getsockname()[1]}"
-        write_atomically(self.config, robot_file(settings))
+        self.outputs.write({self.config: robot_file(settings)})
 
     def close(self) -> None:
         self._listener.close()
@@ -110,7 +116,7 @@ class Emulator:
         """Serve until `stop`, and yield the rig at the end of each run."""
         while not stop():
             if self._serve_in_real_time(stop) if self.real_time else self._serve_in_step(stop):
-                write_atomically(self.out / "truth.json", json.dumps(truth(self.rig), indent=2) + "\n")
+                self.outputs.write({self.out / "truth.json": json.dumps(truth(self.rig), indent=2) + "\n"})
                 ended = self.rig
                 self._reset()
                 yield ended

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from plumepilot_core.errors import InputError
-from plumepilot_core.files import write_atomically
-from plumepilot_core.grid import Grid, save_map
+from plumepilot_core.files import Files
+from plumepilot_core.grid import Grid, map_files
 from plumepilot_core.scan_match import Pose
 from plumepilot_core.tables import format_table
 from plumepilot_host.mapping.logs import Scan
@@ -42,7 +42,7 @@ def grid_of(scans: Sequence[Scan], poses: Sequence[Pose], cell: float | None = N
     # The farthest few are often reflections, and would only make the map large.
     reach = 1.2 * float(np.quantile(ranges, 0.99))
     near = (
-        pose.carry(np.append(scan.points[np.abs(scan.points) < reach], 0))
+        pose.carry(np.append(scan.points[np.abs(scan.points) < reach].astype(complex), 0))
         for scan, pose in zip(scans, poses, strict=True)
     )
     ends = np.array([(p.real.min(), p.imag.min(), p.real.max(), p.imag.max()) for p in near])
@@ -127,11 +127,13 @@ def source_words(source: complex, uncertainty: float, grid: Grid, objects: Seque
     return ", ".join(words) + "."
 
 
-def save_room(room: MappedRoom, described: list[dict[str, Any]], out: Path) -> None:
-    save_map(room.grid, out / "map.yaml")
+def room_files(room: MappedRoom, described: list[dict[str, Any]], out: Path) -> Files:
     rows = (
         [repr(scan.time), *(f"{value:.6f}" for value in (place.real, place.imag, math.remainder(heading, math.tau)))]
         for scan, (place, heading) in zip(room.scans, room.poses, strict=True)
     )
-    write_atomically(out / "poses.csv", format_table([["time", "x", "y", "heading"], *rows]))
-    write_atomically(out / "objects.txt", "".join(f"{each['sentence']}\n" for each in described))
+    return {
+        **map_files(room.grid, out / "map.yaml"),
+        out / "poses.csv": format_table([["time", "x", "y", "heading"], *rows]),
+        out / "objects.txt": "".join(f"{each['sentence']}\n" for each in described),
+    }

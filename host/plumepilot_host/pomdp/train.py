@@ -29,11 +29,13 @@ DEFAULTS: dict[str, dict[str, Any]] = {
 MOST_STATES, MOST_CELLS = 20_000, 20_000_000  # the latter: samples times states, which the paper's methods hold whole
 
 
-def plan_pomdp(file: Path, out: Path, method: str = "votes", seed: int = 0, **given: Any) -> Training:
+def plan_pomdp(
+    file: Path, out: Path, method: str = "votes", seed: int = 0, force: bool = False, **given: Any
+) -> Training:
     given = {name: value for name, value in given.items() if value is not None}
     for name in given.keys() - DEFAULTS[method].keys():
         raise InputError(f"--{name} does not apply to --method {method}")
-    refuse_to_overwrite(out)
+    refuse_to_overwrite(out, force)
     dynamics, options = Dynamics(read_problem(file)), DEFAULTS[method] | given
     if dynamics.states > MOST_STATES:
         raise InputError(f"{file}: has {dynamics.states:,} states, and training is limited to {MOST_STATES:,}")

@@ -1,5 +1,6 @@
 """Figures of a model: its learning curve, and its fuzzy sets."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,9 +14,14 @@ from plumepilot_host.report.style import COLOURS, line_style
 
 MOST_INPUTS, MOST_NAMES = 24, 21  # that a picture of sets shows
 
+# The columns that trainers write. Users may add others.
+CURVES = "(best|mean|median|table)_(cost|score)|success_rate|coverage|reward"
+
 
 def learning_curve(folder: Path) -> Figure:
-    header, rows = read_table(folder / "curve.csv", [Column("generation", "generation|episode")], limit=10**9)
+    steps_column = Column("generation", lambda name: name in ("generation", "episode"))
+    header, rows, *_ = read_table(folder / "curve.csv", [steps_column], limit=10**9)
+    header = [name for name in header if steps_column.fits(name) or re.fullmatch(CURVES, name)]
     columns = {name: np.array([row.number(name) for row in rows]) for name in header}
     figure = Figure((9, 2.8), layout="constrained")
     two = bool(columns.keys() & {"success_rate", "coverage"})

@@ -7,7 +7,6 @@ from typing import Any
 import jinja2
 from matplotlib.figure import Figure
 
-from plumepilot_core.files import write_atomically
 from plumepilot_host.report.style import render
 
 
@@ -19,7 +18,7 @@ def picture(figure: Figure) -> str:
     return address(render(figure, "svg"), "svg+xml")
 
 
-def write_page(path: Path, template: str, **content: Any) -> None:
+def fill(template: str, **content: Any) -> str:
     loader = jinja2.FileSystemLoader(Path(__file__).parent / "templates")
     templates = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
-    write_atomically(path, templates.get_template(template).render(content))
+    return templates.get_template(template).render(content)

@@ -85,7 +85,7 @@ def graph(model: PolicyModel) -> Figure:
 
 
 def sizes(folder: Path, model: PolicyModel, references: dict[str, float]) -> Figure:
-    rows = read_table(folder / "sizes.csv", ["rules", "value"])[1]
+    rows = read_table(folder / "sizes.csv", ["rules", "value"]).rows
     counts, values = (np.array([row.number(name) for row in rows]) for name in ("rules", "value"))
     figure = Figure((7, 3.6), layout="constrained")
     axes = figure.subplots()

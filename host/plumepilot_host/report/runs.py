@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle, Rectangle
 
+from plumepilot_core.errors import InputError
 from plumepilot_device.records import scan_from
 from plumepilot_device.run_log import Run
 from plumepilot_host.camera.path import Track
@@ -160,11 +161,18 @@ def history(run: Run) -> Figure:
 
 def _map(run: Run) -> dict[str, Any]:
     from plumepilot_host.mapping.logs import scans_of
+    from plumepilot_host.mapping.mounting import Mounting, check_mounting
     from plumepilot_host.mapping.room import describe, map_room
     from plumepilot_host.report.maps import map_picture
 
-    room = map_room(scans_of(run))
-    return {"picture": page.picture(map_picture(room, 90)), "sentences": [each["sentence"] for each in describe(room)]}
+    scans = scans_of(run)
+    try:
+        doubt = check_mounting(scans, Mounting())
+    except InputError as error:
+        return {"picture": "", "sentences": [f"There is no map: {error}."]}
+    room = map_room(scans)
+    sentences = [f"The map may be wrong: {doubt}."] * bool(doubt) + [each["sentence"] for each in describe(room)]
+    return {"picture": page.picture(map_picture(room, 90)), "sentences": sentences}
 
 
 def gas_section(run: Run) -> dict[str, str]:
@@ -221,20 +229,18 @@ def _details(run: Run) -> dict[str, Any]:
     }
 
 
-def write_report(
-    path: Path,
+def report_page(
     runs: Sequence[Run],
     tracks: Sequence[Track | None],
     rows: Sequence[Row],
     words: str,
     source: Point | None,
     radius: float,
-) -> str:
-    """Gives the source's place in words, for one run with a lidar."""
+) -> tuple[str, str]:
+    """The page; and the source's place in words, for one run with a lidar."""
     header, cells = run_table(rows)
     one = _details(runs[0]) if len(runs) == 1 else None
-    page.write_page(
-        path,
+    text = page.fill(
         "runs.html",
         one=one,
         words=words,
@@ -243,4 +249,4 @@ def write_report(
         paths=page.picture(paths(runs, tracks, source, radius)),
         filmed=any(tracks),
     )
-    return one["source_words"] if one else ""
+    return text, one["source_words"] if one else ""

@@ -7,8 +7,6 @@ from pathlib import Path
 import matplotlib
 from matplotlib.figure import Figure
 
-from plumepilot_core.files import write_atomically
-
 # Okabe and Ito's colours, which people with colour blindness can tell apart.
 COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555"]
 matplotlib.rcParams.update(
@@ -28,5 +26,6 @@ def render(figure: Figure, form: str) -> bytes:
     return data.getvalue()
 
 
-def save(figure: Figure, path: Path) -> None:
-    write_atomically(path, render(figure, path.suffix.lower().lstrip(".")))
+def as_file(figure: Figure, path: Path) -> dict[Path, bytes]:
+    """In the format that the name's ending asks for."""
+    return {path: render(figure, path.suffix.lower().lstrip("."))}

@@ -11,7 +11,7 @@ import numpy as np
 
 from plumepilot_core.arrays import Array
 from plumepilot_core.errors import InputError
-from plumepilot_core.files import check_format, write_atomically
+from plumepilot_core.files import check_format
 from plumepilot_host.sim.wind import corners
 
 FORMAT = 1
@@ -27,11 +27,11 @@ class Grid(NamedTuple):
     blocked: Array  # [nx, ny]
 
 
-def save_grid(grid: Grid, path: Path) -> None:
+def grid_bytes(grid: Grid) -> bytes:
     data = io.BytesIO()
     gas, wind = np.float32(grid.gas), np.float32(grid.wind)
     np.savez_compressed(data, format=FORMAT, gas=gas, wind=wind, blocked=np.asarray(grid.blocked, bool))
-    write_atomically(path, data.getvalue())
+    return data.getvalue()
 
 
 def read_arrays(path: Path, names: tuple[str, ...]) -> list[np.ndarray]:

@@ -3,21 +3,28 @@
 import io
 import json
 import math
+import shlex
 import time
 import zipfile
 from collections.abc import Callable, Iterator
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from plumepilot_core.any_model import AnyModel, load_any, model_bytes, save_model
+from plumepilot_core.any_model import AnyModel, load_any, model_bytes
 from plumepilot_core.errors import InputError
-from plumepilot_core.files import check_format, write_atomically
-from plumepilot_core.tables import format_table
+from plumepilot_core.files import check_format, read_text, write_together
+from plumepilot_core.model import NETWORK
+from plumepilot_core.model_folder import find_model
+from plumepilot_core.outputs import LIST
+from plumepilot_core.tables import format_table, with_new_numbers
+from plumepilot_host.folder_lock import LOCK
 
 FORMAT = 1
 NAME = "checkpoint.npz"
+CURVE = "curve.csv"
 SAVE_SECONDS = 2.0
 
 
@@ -34,22 +41,68 @@ class Curve(NamedTuple):
     columns: dict[str, list[float]]
 
 
-def refuse_to_overwrite(out: Path) -> None:
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise InputError(f"{out} already exists; choose another --out, or go on with its training by --resume")
+def refuse_to_overwrite(out: Path, force: bool) -> None:
+    """A training is too costly to be replaced without consent, even by the command that made it."""
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out} is a file; --out must be a folder")
+    if not force and out.exists() and {path.name for path in out.iterdir()} - {LOCK, LIST}:
+        raise InputError(
+            f"{out} already exists; choose another --out, go on with its training by --resume, "
+            "or replace its model with --force"
+        )
 
 
-def save(out: Path, model: AnyModel, curve: Curve, plan: dict[str, Any], arrays: dict[str, Any]) -> None:
-    # The checkpoint goes first and holds the model's text, so that a run killed between the files can still resume.
-    texts = [_tables(model)] + ([_tables(load_any(out))] if (out / "model.json").exists() else [])
-    data = io.BytesIO()
-    np.savez(data, about=json.dumps({"format": FORMAT, "plan": plan, "texts": texts}), **arrays)
-    write_atomically(out / NAME, data.getvalue())
-    save_model(model, out)
-    rows = (
-        [n + 1, *(f"{value:.4g}" for value in row)] for n, row in enumerate(zip(*curve.columns.values(), strict=True))
-    )
-    write_atomically(out / "curve.csv", format_table([[curve.unit, *curve.columns], *rows]))
+def training_record(about: dict[str, Any], method: str, options: Any, unit: str, done: int) -> dict[str, Any]:
+    """For model.json. The command makes the model as it is now, though the run may have been meant to go on."""
+    words = shlex.split(about["command"])
+    words[words.index(f"--{unit}s") + 1] = str(done)
+    return about | {"command": shlex.join(words), "method": method, **asdict(options), f"{unit}s": done}
+
+
+def steps_done(saved: dict[str, np.ndarray]) -> int:
+    """The generations or episodes that a checkpoint has behind it."""
+    return next(len(saved[name]) for name in ("costs", "history", "rewards") if name in saved)
+
+
+class Saver:
+    """Writes one run's folder. Only numbers and the training's record change, so users' notes stay."""
+
+    def __init__(self, out: Path, resumed: bool, start: str | None = None) -> None:
+        """A new run takes its notes from the model that it starts from, if that is given."""
+        self._out, self._fresh = out, not resumed
+        self._start = find_model(start) if start and not resumed else None
+
+    def save(self, model: AnyModel, curve: Curve, plan: dict[str, Any], arrays: dict[str, Any]) -> None:
+        out, texts = self._out, [_tables(model)]
+        if not self._fresh and (out / "model.json").exists():
+            texts.append(_tables(load_any(out)))
+        # The checkpoint goes first and holds the model's text, so that a run killed between the files can still resume.
+        data = io.BytesIO()
+        np.savez(data, about=json.dumps({"format": FORMAT, "plan": plan, "texts": texts}), **arrays)
+        files: dict[Path, str | bytes] = {out / NAME: data.getvalue()}
+        for name, content in model_bytes(model).items():
+            files[out / name] = _with_notes(self._start if self._fresh else out, name, content.decode())
+        files[out / CURVE] = _with_notes(None if self._fresh else out, CURVE, _format_curve(curve))
+        write_together(files)
+        if self._fresh:
+            (out / NETWORK).unlink(missing_ok=True)  # of a model that --force has replaced
+        self._fresh = False
+
+
+def _format_curve(curve: Curve) -> str:
+    steps = enumerate(zip(*curve.columns.values(), strict=True), 1)
+    rows = ([number, *(f"{value:.4g}" for value in values)] for number, values in steps)
+    return format_table([[curve.unit, *curve.columns], *rows])
+
+
+def _with_notes(folder: Path | None, name: str, text: str) -> str:
+    """A file's new text, with whatever a user has added to the one of that name in the folder."""
+    if not folder or not (path := folder / name).exists() or text.encode().startswith(path.read_bytes()):
+        return text
+    if name.endswith(".csv"):
+        return with_new_numbers(path, text)
+    new, old = json.loads(text), json.loads(read_text(path))
+    return json.dumps(new | old | {"training": new["training"]}, indent=2) + "\n"
 
 
 def saving(steps: Iterator[tuple[int, str]], save: Callable[[], None]) -> Iterator[tuple[int, str]]:
@@ -66,8 +119,8 @@ def saving(steps: Iterator[tuple[int, str]], save: Callable[[], None]) -> Iterat
             save()
 
 
-def load(out: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    """The plan and arrays that were saved."""
+def load(out: Path, force: bool = False) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """The plan and arrays that were saved. With `force`, the model's numbers may have been edited since."""
     path = out / NAME
     if not path.exists():
         raise InputError(f"{out} has no {NAME}, so there is nothing to resume")
@@ -78,12 +131,12 @@ def load(out: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
         raise InputError(f"{path} is damaged ({error}); the model beside it can still be used") from error
     check_format(path, about.get("format"), FORMAT)
-    if (out / "model.json").exists():
+    if not force and (out / "model.json").exists():
         for name, text in _tables(load_any(out)).items():
             if all(text != saved.get(name) for saved in about["texts"]):
                 raise InputError(
                     f"{out / name} was edited after training, and --resume would undo that; "
-                    "undo the edit, or train into a new --out, which for a tracker may start --from this one"
+                    "allow it with --force, or train into a new --out, starting --from this one"
                 )
     return about["plan"], arrays
 

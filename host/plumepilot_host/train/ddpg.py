@@ -143,6 +143,7 @@ def train(
         return jax.device_put(make_trials(scenario, Purpose.TRAIN, options.seed, range(first, first + size)))
 
     plan = {"method": "ddpg", "options": asdict(options), "about": about}
+    saver = checkpoint.Saver(out, bool(saved))
     checks = list(in_parallel(batch, range(FIRST_CHECK, FIRST_CHECK + CHECK_BATCHES * size, size)))
     while len(rewards) < options.episodes:
         first = len(rewards) - len(rewards) % size
@@ -156,11 +157,9 @@ def train(
         if actors and (worths := _validate(actors, checks)).max() > best_worth:
             best, best_worth = actors[worths.argmax()], float(worths.max())
 
-        training = about | {"method": "ddpg", **asdict(options), "episodes": len(rewards)}
+        training = checkpoint.training_record(about, "ddpg", options, "episode", len(rewards))
         model = Model(mcotsk.KIND, _params(best), tuple(f"rule {n + 1}" for n in range(learner.RULES)), training)
         arrays = {f"agent.{n}": leaf for n, leaf in enumerate(jax.tree.leaves(agent))}
         arrays |= {"rewards": rewards, "successes": successes, "best": best, "best_worth": best_worth}
-        checkpoint.save(
-            out, model, checkpoint.Curve("episode", {"reward": rewards, "success_rate": successes}), plan, arrays
-        )
+        saver.save(model, checkpoint.Curve("episode", {"reward": rewards, "success_rate": successes}), plan, arrays)
         yield len(rewards), f"success {np.mean(successes[-100:]):.0%}, reward {np.mean(rewards[-100:]):.1f}"

@@ -74,6 +74,7 @@ def train(
     history = list(saved["costs"]) if saved else []
     rates = list(saved["rates"]) if saved else []
     steady = saved["steady"] if saved else strategy.mean.copy()
+    saver = checkpoint.Saver(out, bool(saved), about["origin"].get("start"))
 
     def save() -> None:
         plan = {
@@ -83,7 +84,7 @@ def train(
             "rules": start.rule_names,
         }
         plan |= {"kind": start.kind.name} if isinstance(start, Model) else {"task": start.kind}
-        training = about | {"method": method, **asdict(options), "generations": len(history)}
+        training = checkpoint.training_record(about, method, options, "generation", len(history))
         params = {name: value[..., 0] for name, value in genome.express(start, steady[None], only)[0].items()}
         model = replace(start, params=params, training=training)
         columns = {
@@ -97,7 +98,7 @@ def train(
             columns = {"best_score": [-c.min() for c in history]} | usual
         arrays = {"costs": np.array(history), "rates": np.array(rates), "steady": steady, "mean": strategy.mean}
         arrays |= {f"start.{name}": value for name, value in start.params.items()}
-        checkpoint.save(out, model, checkpoint.Curve("generation", columns), plan, arrays)
+        saver.save(model, checkpoint.Curve("generation", columns), plan, arrays)
 
     with threadpool_limits(1, "blas"):
         # The optimiser's state is rebuilt by telling it the recorded costs again, which takes no simulation.

@@ -148,13 +148,14 @@ def train(
     sites = [_trainable(each) for each in options.scenarios] * options.trials
     state = dict(saved) if saved else method.start(design, np.random.default_rng(options.seed))
     history = list(state.pop("history", []))
+    saver = checkpoint.Saver(out, bool(saved))
 
     def save() -> None:
-        training = about | {"method": name, **asdict(options), "generations": len(history)}
+        training = checkpoint.training_record(about, name, options, "generation", len(history))
         model = ExplorerModel("net", weights_of(design, state["model"]), design, training)
         columns = dict(zip(("best_score", "median_score", "coverage"), np.transpose(history).tolist(), strict=True))
         plan = {"task": "explore", "method": name, "options": asdict(options), "about": about}
-        checkpoint.save(out, model, checkpoint.Curve("generation", columns), plan, state | {"history": history})
+        saver.save(model, checkpoint.Curve("generation", columns), plan, state | {"history": history})
 
     if saved:
         save()  # mends a folder whose last save was cut short

@@ -22,13 +22,15 @@ from plumepilot_host.train.pool import Pool, locally
 LENGTHS = ("generations", "episodes")  # the options that a resumed run may change
 
 
-def _begin(task: str, out: Path, resume: bool, given: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any], Any]:
+def _begin(
+    task: str, out: Path, resume: bool, force: bool, given: dict[str, Any]
+) -> tuple[dict[str, Any], dict[str, Any], Any]:
     """All the options; and the plan and arrays of a run that is resumed. None or empty means not given."""
     given = {name: value for name, value in given.items() if value not in (None, ())}
     if not resume:
-        checkpoint.refuse_to_overwrite(out)
+        checkpoint.refuse_to_overwrite(out, force)
         return given, {}, None
-    plan, saved = checkpoint.load(out)
+    plan, saved = checkpoint.load(out, force)
     if (begun := plan.get("task", "plume")) != task:
         raise InputError(f"{out} was begun by `train {begun}`, so only that can resume it")
     before = {name: tuple(v) if isinstance(v, list) else v for name, v in plan["options"].items()}
@@ -36,12 +38,14 @@ def _begin(task: str, out: Path, resume: bool, given: dict[str, Any]) -> tuple[d
     for name, value in given.items():
         if name not in LENGTHS and before.get(name) != value:
             raise InputError(f"{out} was begun with another {_flag(name)}, which cannot change on --resume")
+        if name in LENGTHS and value < (done := checkpoint.steps_done(saved)):
+            raise InputError(f"{out} has done {done} {name} already, and --resume cannot go back to {value}")
     return before | given, plan, saved
 
 
-def plan_training(out: Path, resume: bool = False, pool: Pool = locally, **given: Any) -> Training:
+def plan_training(out: Path, resume: bool = False, pool: Pool = locally, force: bool = False, **given: Any) -> Training:
     """Of a plume tracker. `given` holds the command's options."""
-    given, plan, saved = _begin("plume", out, resume, given)
+    given, plan, saved = _begin("plume", out, resume, force, given)
     method = given.pop("method", "es")
     if method == "ddpg":
         from plumepilot_host.train import ddpg
@@ -75,11 +79,13 @@ def plan_training(out: Path, resume: bool = False, pool: Pool = locally, **given
     return Training("generation", options.generations, run())
 
 
-def plan_tables(task: str, out: Path, resume: bool = False, pool: Pool = locally, **given: Any) -> Training:
+def plan_tables(
+    task: str, out: Path, resume: bool = False, pool: Pool = locally, force: bool = False, **given: Any
+) -> Training:
     """Of the asteroid pilot, or of a user's own table."""
     from plumepilot_host.train import evolve, tables
 
-    given, _, saved = _begin(task, out, resume, given)
+    given, _, saved = _begin(task, out, resume, force, given)
     method, origin = given.pop("method", "es"), {str(n): given.pop(n) for n in ("start", "score", "gym") if n in given}
     if task == "asteroids":
         import plumepilot_host.asteroids.controllers  # noqa: F401  # says what to install, if the game is missing
@@ -101,11 +107,13 @@ def plan_tables(task: str, out: Path, resume: bool = False, pool: Pool = locally
     return Training("generation", options.generations, run())
 
 
-def plan_exploring(out: Path, resume: bool = False, pool: Pool = locally, **given: Any) -> Training:
+def plan_exploring(
+    out: Path, resume: bool = False, pool: Pool = locally, force: bool = False, **given: Any
+) -> Training:
     """Of an explorer's network."""
     from plumepilot_host.train import explore
 
-    given, plan, saved = _begin("explore", out, resume, given)
+    given, plan, saved = _begin("explore", out, resume, force, given)
     method, origin = given.pop("method", "es"), {"robot": given.pop("robot")} if "robot" in given else {}
     options = _options(explore.GaOptions if method == "ga" else explore.EsOptions, method, given)
     # A resumed run keeps its robot, though the file may have been calibrated since.

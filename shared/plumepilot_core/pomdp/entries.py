@@ -55,7 +55,7 @@ class Entries:
             wanted = sum(part * stride for part, stride in zip(index, strides, strict=True))
             place = np.minimum(keys.searchsorted(wanted), len(keys) - 1)
             last = np.maximum(last, np.where(keys[place] == wanted, entries[place], -1))
-        return np.append(self._values, 0)[last], np.append(self._lines, 0).astype(int)[last]
+        return np.append(self._values, [0])[last], np.append(self._lines, [0])[last]
 
     def filled(self) -> tuple[np.ndarray, ...]:
         """The indices, in order, of every cell to which some entry gave a value other than 0."""

@@ -29,7 +29,7 @@ def members_of(
 
 def read_groups(path: Path, states: Sequence[str]) -> Groups:
     groups, numbers = dict[str, tuple[int, ...]](), {name: n for n, name in enumerate(states)}
-    for row in read_table(path, ["group", "states"], MAX_BYTES)[1]:
+    for row in read_table(path, ["group", "states"], MAX_BYTES).rows:
         if not (name := row.text("group")) or name in groups:
             raise InputError(f"{row.place}: each group needs a name of its own, and {name!r} is not")
         if all(word in numbers for word in name.removeprefix("state ").split(" or ")):

@@ -128,7 +128,7 @@ def _units(model: PolicyModel, hidden: int) -> list[list[str]]:
 def _read_votes(folder: Path, problem: Problem) -> tuple[Groups, tuple[Vote, ...]]:
     path, states = folder / "rules.csv", {name: n for n, name in enumerate(problem.states)}
     groups = dict(read_groups(folder / "groups.csv", problem.states))
-    header, rows = read_table(path, ["then", "weight"])
+    header, rows, *_ = read_table(path, ["then", "weight"])
     known = [
         "then",
         "weight",
