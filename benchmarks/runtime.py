@@ -1,6 +1,6 @@
 """The measurements of the robot's runtime in docs/results.md, printed as its tables. Name parts to run only those.
 
-    python benchmarks/runtime.py [stops] [silence] [faults] [link] [real-link] [cycle] [memory]
+    python benchmarks/runtime.py [stops] [silence] [faults] [saturation] [link] [real-link] [cycle] [memory]
 
 `stops` and `cycle` are timed on the real clock, so run them on a quiet machine.
 """
@@ -16,15 +16,18 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import rplidar
 from peers.timing import best_rate
 from results import table
 
+from plumepilot_core.signal import FULL_SCALE
 from plumepilot_device.plume_mission import run_plume
 from plumepilot_device.protocols.rplidar import decode
 from plumepilot_device.run_log import read_log
+from plumepilot_device.stuck_gas import StuckGas
 from plumepilot_host.emulator import lidar as emulated_lidar
 from plumepilot_host.emulator.builds import EMIR, TURTLEBOT3, choose_build
 from plumepilot_host.emulator.faults import Fault
@@ -88,6 +91,40 @@ def _faulty(seed: int) -> list[str]:
 def faults() -> None:
     counts = Counter(itertools.chain(*in_processes(_faulty, [(seed,) for seed in range(1000)])))
     table(["Of 1,000 missions", "Count"], sorted(counts.items()))
+
+
+def _saturated_metres(decisions: list[dict]) -> float:
+    """The longest way from the first to the last of some saturated readings in a row."""
+    spells = [list(spell) for full, spell in itertools.groupby(decisions, lambda d: d["level"] >= FULL_SCALE) if full]
+    ways = (sum(math.dist(a["pose"][:2], b["pose"][:2]) for a, b in itertools.pairwise(spell)) for spell in spells)
+    return max(ways, default=math.nan)
+
+
+def saturation() -> None:
+    """What the check for a stuck sensor costs. A mission that never saturates is the same without it."""
+
+    def mission(room: object, parts: list[str], stand_off: float) -> tuple[bool, float]:
+        with scratch() as folder:
+            build = choose_build("turtlebot3", parts)
+            outcome, _, run = robots.run_virtual(folder, room, build=build, mission={"stand_off": stand_off})
+        return bool(outcome.source and math.dist(outcome.source, room.source) <= 0.5), _saturated_metres(run.decisions)
+
+    def row(scenario: str) -> list[object]:
+        rooms = [draw_room(load_scenario(scenario), seed) for seed in range(20)]
+        cases = [(room, *robot) for room in rooms for robot in (([], 0.3), ([], 0), (["ads1115"], 0))]
+        found, metres = np.array([mission(*case) for case in cases]).T
+        full = np.flatnonzero(np.isfinite(metres))
+        with mock.patch.object(StuckGas, "now", False):
+            unchecked = sum(mission(*cases[number])[0] for number in full)
+        return [
+            f"`{scenario}`",
+            f"{len(full)} of {len(cases)}",
+            f"{np.nanmax(metres):.1f}",
+            int(found[full].sum()),
+            unchecked,
+        ]
+
+    table(["Scenario", "Saturated", "Longest, m", "Of those, found", "Without the check"], map(row, ("room", "haze")))
 
 
 def link() -> None:
@@ -204,7 +241,10 @@ def decoding_rates() -> tuple[float, float]:
     return theirs, best_rate(lambda: ours(500), count)
 
 
-PARTS = {part.__name__.replace("_", "-"): part for part in (stops, silence, faults, link, real_link, cycle, memory)}
+PARTS = {
+    part.__name__.replace("_", "-"): part
+    for part in (stops, silence, faults, saturation, link, real_link, cycle, memory)
+}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or PARTS:

@@ -136,7 +136,7 @@ def _heads(column: Column, header: list[str], below: list[str] | None) -> bool:
         return bool(places)
     if len(below) <= places[0] or any(below[len(header) :]) or any(header[len(below) :]):
         return False
-    return bool(re.fullmatch(r"([\d.,eE+-]*|n/?an?)(\s+#.*)?", below[places[0]].lower()))
+    return bool(re.fullmatch(r"([\d\s.,'eE+-]*|n/?an?)(\s+#.*)?", below[places[0]].lower()))
 
 
 def _columns_in_words(path: Path, text: str) -> str:

@@ -105,6 +105,7 @@ def test_a_file_as_loggers_and_spreadsheets_write_it_gives_the_same_baseline(tmp
         ("time,PM0.3,count_0_3\n1,2,3", "both"),
         ("time;PM0.3\n1;1.888\n2;1.902", "thousands"),
         ("time;PM0.3\n1;950\n2;980\n3;1.020", "thousands"),
+        ("time;PM0.3\n1;1 888\n2;1 902", "'1 888', which is not a plain number"),
         ("time,level\n1,0.41\n2,0.4", "raw counts"),
         ("time,PM0.3\n14:05,12\n14:05,13", "no seconds"),
         ("time,PM0.3\n" + "".join(f"{n}000000,12\n" for n in range(30)), "time column"),

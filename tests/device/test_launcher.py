@@ -115,7 +115,7 @@ def test_a_missing_port_is_a_fault_that_names_it(tmp_path):
 
 def test_the_emulator_never_overwrites_a_real_robots_configuration(tmp_path):
     (tmp_path / "robot.toml").write_text("# mine")
-    with pytest.raises(InputError, match="would be overwritten"):
+    with pytest.raises(InputError, match="`emulate` did not write it"):
         Emulator(make_room(), tmp_path)
     assert (tmp_path / "robot.toml").read_text() == "# mine"
 

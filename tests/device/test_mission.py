@@ -160,9 +160,10 @@ def test_the_gate_limits_a_wild_controller(tmp_path, monkeypatch, wild):
     monkeypatch.setattr(motion, "turn_to", controller)
     hook = lambda virtual: goals.append(virtual.rig.devices["drive"].goal)  # noqa: E731
     outcome, *_ = run_virtual(tmp_path, each_cycle=hook, mission={"time_limit": 4})
-    fastest = np.abs(goals).max(axis=0) / (0.2, 2.0)
+    speed, turn = np.abs(goals).max(axis=0)
+    shares = speed / 0.2, turn / 2.0, (speed + turn * 0.08) / 0.21  # the last is of a servo's limit
     finite = np.isfinite(wild).all()
-    assert fastest.max() == pytest.approx(1 if finite else 0)
+    assert max(shares) == pytest.approx(1 if finite else 0)
     assert outcome.status == (Status.NOT_FOUND if finite else Status.FAULT)
 
 

@@ -53,7 +53,7 @@ def test_init_fills_in_the_reference_file_and_keeps_its_comments(tmp_path, robot
 
 
 def test_init_never_overwrites_and_never_guesses_between_two_devices(tmp_path):
-    with pytest.raises(InputError, match="never overwritten"):
+    with pytest.raises(InputError, match="replace it with --force"):
         init.init(write_config(tmp_path))
     with pytest.raises(InputError, match="--port"):
         init.fill_in("emir", dict.fromkeys("ab", identify.Found("gas", "a PMS7003", {})))

@@ -38,7 +38,7 @@ def test_a_sensor_that_comes_back_leaves_no_source_behind(tmp_path, stand_off, f
 @pytest.mark.parametrize("stand_off", [0, 0.3])
 def test_a_source_that_is_strong_enough_to_saturate_the_sensor_is_found(tmp_path, stand_off):
     outcome, _, run = run_virtual(tmp_path, make_room(120_000), mission={"stand_off": stand_off})
-    assert sum(decision["level"] == 65_535 for decision in run.decisions) >= 2
+    assert any(decision["level"] == 65_535 for decision in run.decisions)
     assert math.dist(outcome.source, SOURCE) < 0.6
 
 

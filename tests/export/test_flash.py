@@ -74,10 +74,12 @@ def ssh(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def bare_python(tmp_path_factory):
-    """A Python that has numpy and nothing else: numpy 1.24 once `make test-robot` has run."""
+    """A Python that has numpy and nothing else: those of the Pi, once `make test-robot` has run."""
     folder = tmp_path_factory.mktemp("python")
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
-    site = next(ROOT.glob(".venv-robot/lib/*/site-packages"), Path(np.__file__).parent.parent)
+    python, site = sys.executable, Path(np.__file__).parent.parent
+    if (ROOT / ".venv-robot/installed").exists():
+        python, site = ROOT / ".venv-robot/bin/python", next(ROOT.glob(".venv-robot/lib/*/site-packages"))
+    subprocess.run([python, "-m", "venv", "--without-pip", folder], check=True)
     for part in site.glob("numpy*"):
         (next(folder.glob("lib/*/site-packages")) / part.name).symlink_to(part)
     return str(folder / "bin/python")

@@ -72,7 +72,7 @@ def test_what_a_format_cannot_express_is_refused(tmp_path, model, form, words):
 def with_network(folder, name="plume", data=None):
     onnxruntime()
     shutil.copytree(SHIPPED / name, folder / "net", ignore=shutil.ignore_patterns("rules.csv"), dirs_exist_ok=True)
-    export_model(load_model(name), "onnx", folder / "net/model.onnx")
+    export_model(load_model(name), "onnx", folder / "net/model.onnx", force=True)
     if data is not None:
         (folder / "net/model.onnx").write_bytes(data)
     return folder / "net"
