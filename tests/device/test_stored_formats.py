@@ -72,3 +72,10 @@ def test_a_stored_search_that_mapped_its_room():
     run = read_log(ROOT / "tests/formats/2/search.jsonl")
     assert (run.header["mapping"], len(run.decisions), len(run.scans)) == (True, 1, 12)
     assert max(step.difference for step in replay(run)) <= TOLERANCE
+
+
+def test_a_whole_search_with_a_lidar_and_a_stand_off_is_decided_as_it_was():
+    """When the pilot is meant to change, record this again. The log has been stripped of its `state` records."""
+    steps = list(replay(read_log(ROOT / "tests/pinned/lidar-stand-off.jsonl.gz")))
+    assert (len(steps) > 20, bool(steps[-1].replayed.source)) == (True, True)
+    assert max(step.difference for step in steps) <= TOLERANCE
