@@ -15,8 +15,8 @@ from peers.timing import best_rate  # noqa: E402
 from results import table  # noqa: E402
 from runtime import decoding_rates  # noqa: E402
 
-from plumepilot_core.parts import Variable  # noqa: E402
-from plumepilot_core.rule_table import Table, plain_layout  # noqa: E402
+from plumepilot_core.rules.table import Table, plain_layout  # noqa: E402
+from plumepilot_core.trackers.kind import Variable  # noqa: E402
 from plumepilot_export.fuzzy_text import to_fll  # noqa: E402
 
 HERE = Path(__file__).parent

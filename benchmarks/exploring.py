@@ -21,24 +21,24 @@ from relations import relation_errors
 from results import table
 from runtime import scratch
 
-from plumepilot_core.chassis import EMIR
-from plumepilot_core.explorer_model import load_explorer_model
-from plumepilot_core.files import write_together
-from plumepilot_core.scan_match import Pose
-from plumepilot_host.arena import evaluate
-from plumepilot_host.arena.ros_map import read_ros_map
-from plumepilot_host.arena.scenario import load_site
-from plumepilot_host.camera.path import read_track
-from plumepilot_host.compute import keep_compiled_programs
-from plumepilot_host.emulator.builds import choose_build
+from plumepilot_core.body.chassis import EMIR
+from plumepilot_core.explorers.model import load_explorer_model
+from plumepilot_core.files.access import write_together
+from plumepilot_core.navigation.scan_match import Pose
 from plumepilot_host.emulator.film import Camera
+from plumepilot_host.emulator.robot.builds import choose_build
 from plumepilot_host.emulator.room import arena_room, emulated_arena
 from plumepilot_host.emulator.serve import Emulator
+from plumepilot_host.evaluation import explorers
 from plumepilot_host.mapping.room import map_room, objects_in
 from plumepilot_host.mapping.slam import locate
-from plumepilot_host.processes import in_processes
+from plumepilot_host.recordings.track import read_track
 from plumepilot_host.report import style
 from plumepilot_host.report.arenas import result_table
+from plumepilot_host.rooms.ros_map import read_ros_map
+from plumepilot_host.scenarios.arena import load_site
+from plumepilot_host.support.compute import keep_compiled_programs
+from plumepilot_host.support.processes import in_processes
 from plumepilot_host.train.plan import plan_exploring
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
@@ -54,7 +54,7 @@ def data(name: str) -> Path:
 
 
 def compare(models: list[str], scenario: str, trials: int) -> None:
-    caption, header, rows = result_table(evaluate.evaluate(models, load_site(scenario), EMIR, trials)[0])
+    caption, header, rows = result_table(explorers.evaluate(models, load_site(scenario), EMIR, trials)[0])
     print(caption)
     table(header, ([Path(name).name, *cells] for name, *cells in rows))
 
@@ -145,7 +145,7 @@ def robot() -> None:
 
 
 def _named(number: int) -> list[Counter]:
-    coverage, ((_, record),) = evaluate.play([load_explorer_model("explorer")], load_site("arena"), EMIR, 0, number)
+    coverage, ((_, record),) = explorers.play([load_explorer_model("explorer")], load_site("arena"), EMIR, 0, number)
     room, all_round = map_room(arenas.logged(record)), arenas.seen_all_round(coverage.arena, record.truth)
     found = room.objects, objects_in(room.scans, room.poses, room.grid, "table")
     return [arenas.verdicts(coverage.arena, objects, all_round) for objects in found]

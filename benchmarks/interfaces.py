@@ -17,8 +17,8 @@ from pathlib import Path
 from results import table
 from runtime import robots, scratch
 
-from plumepilot_host.emulator.builds import EMIR
-from plumepilot_host.emulator.devices import dust_frame
+from plumepilot_host.emulator.devices.gas import dust_frame
+from plumepilot_host.emulator.robot.builds import EMIR
 
 ROOT = Path(__file__).parent.parent
 WORK = {

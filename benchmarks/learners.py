@@ -18,11 +18,11 @@ from matplotlib.figure import Figure
 from results import compare, table
 from runtime import scratch
 
-from plumepilot_core.any_model import save_model
-from plumepilot_core.model_folder import SHIPPED
-from plumepilot_core.tables import read_table
-from plumepilot_host.compute import keep_compiled_programs
+from plumepilot_core.catalogue import save_model
+from plumepilot_core.files.csv_tables import read_table
+from plumepilot_core.folders.common import SHIPPED
 from plumepilot_host.report import style
+from plumepilot_host.support.compute import keep_compiled_programs
 from plumepilot_host.train.plan import plan_tables, plan_training
 
 BUDGETS = {"tiger_95": 8, "parr95.95": 8, "network": 8, "shuttle_95": 8, "4x3_95": 8}

@@ -16,16 +16,16 @@ import numpy as np
 from results import rate, rows_of, table
 from runtime import EVERYTHING, launched, robots, scratch
 
-from plumepilot_host import importers
-from plumepilot_host.compute import in_parallel, keep_compiled_programs
+from plumepilot_host.air import published
+from plumepilot_host.air.flow import Faces, Vent
 from plumepilot_host.demo import drive_emulated
-from plumepilot_host.emulator.builds import EMIR, Build, choose_build
-from plumepilot_host.emulator.faults import Fault
+from plumepilot_host.emulator.robot.builds import EMIR, Build, choose_build
+from plumepilot_host.emulator.robot.faults import Fault
 from plumepilot_host.emulator.room import draw_room
-from plumepilot_host.evaluate import RIVALS
-from plumepilot_host.processes import in_processes
-from plumepilot_host.sim.flow import Faces, Vent
-from plumepilot_host.sim.scenario import load_scenario
+from plumepilot_host.evaluation.trackers import RIVALS
+from plumepilot_host.scenarios.plume import load_scenario
+from plumepilot_host.support.compute import in_parallel, keep_compiled_programs
+from plumepilot_host.support.processes import in_processes
 
 ROBOTS = {"eMIR": EMIR, "TurtleBot3 with a lidar": choose_build("turtlebot3", ["lidar"])}
 OUTSIDE = {"wind-tunnel": "redvapor/setup_c.csv", "gaden": "gaden_corridor/corridor_1.npz"}
@@ -67,8 +67,8 @@ def rivals() -> None:
 def outside() -> None:
     with scratch() as folder:
         for form, name in OUTSIDE.items():
-            imported = importers.with_lidar(importers.IMPORTERS[form](data(f"plume/{name}")))
-            importers.save_scenario(imported, folder / f"{form}.toml")
+            imported = published.with_lidar(published.IMPORTERS[form](data(f"plume/{name}")))
+            published.save_scenario(imported, folder / f"{form}.toml")
             compare(["plume", *RIVALS], folder / f"{form}.toml", 100, "mean_steps")
 
 

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
-from plumepilot_core.scan_match import Pose
+from plumepilot_core.navigation.scan_match import Pose
 
 
 def relation_errors(folder: Path, poses_csv: Path) -> tuple[np.ndarray, np.ndarray]:
     """Metres and degrees. A time between two scans gets the earlier one's pose, moved by the odometry since."""
-    from plumepilot_host.mapping.logs import read_scans
+    from plumepilot_host.recordings.scans import read_scans
 
     scans, rows = read_scans(folder / "intel_910.clf.gz"), np.loadtxt(folder / "intel_odometry.txt.gz")
     poses = [Pose(complex(x, y), heading) for _, x, y, heading in np.loadtxt(poses_csv, delimiter=",", skiprows=1)]

@@ -16,11 +16,11 @@ from typing import Any
 
 import numpy as np
 
-from plumepilot_host import importers
-from plumepilot_host.compute import in_parallel, keep_compiled_programs
+from plumepilot_host.air import published
 from plumepilot_host.demo import drive_emulated
-from plumepilot_host.evaluate import RIVALS, as_json, evaluate
-from plumepilot_host.sim.scenario import load_scenario
+from plumepilot_host.evaluation.trackers import RIVALS, as_json, evaluate
+from plumepilot_host.scenarios.plume import load_scenario
+from plumepilot_host.support.compute import in_parallel, keep_compiled_programs
 from plumepilot_host.train.plan import plan_training
 
 PAPERS = ("mcotsk-bor", "mcotsk-ror")
@@ -74,7 +74,7 @@ def outside() -> None:
     }
     with tempfile.TemporaryDirectory() as folder:
         for form, name in files.items():
-            importers.save_scenario(importers.IMPORTERS[form](data / name), Path(folder, f"{form}.toml"))
+            published.save_scenario(published.IMPORTERS[form](data / name), Path(folder, f"{form}.toml"))
         compare([Path(folder, f"{form}.toml") for form in files], measure="mean_steps")
 
 

@@ -23,18 +23,18 @@ import rplidar
 from peers.timing import best_rate
 from results import table
 
-from plumepilot_core.signal import FULL_SCALE
-from plumepilot_device.plume_mission import run_plume
+from plumepilot_core.sensing.concentration import FULL_SCALE
+from plumepilot_core.sensing.stuck_gas import StuckGas
+from plumepilot_device.missions.plume import run_plume
 from plumepilot_device.protocols.rplidar import decode
 from plumepilot_device.run_log import read_log
-from plumepilot_device.stuck_gas import StuckGas
-from plumepilot_host.emulator import lidar as emulated_lidar
-from plumepilot_host.emulator.builds import EMIR, TURTLEBOT3, choose_build
-from plumepilot_host.emulator.faults import Fault
+from plumepilot_host.emulator.devices import rplidar as emulated_lidar
+from plumepilot_host.emulator.robot.builds import EMIR, TURTLEBOT3, choose_build
+from plumepilot_host.emulator.robot.faults import Fault
 from plumepilot_host.emulator.room import draw_room
 from plumepilot_host.emulator.serve import Emulator
-from plumepilot_host.processes import in_processes
-from plumepilot_host.sim.scenario import load_scenario
+from plumepilot_host.scenarios.plume import load_scenario
+from plumepilot_host.support.processes import in_processes
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 import hazards

@@ -22,9 +22,9 @@ from runtime import scratch
 
 from plumepilot_calibration.baseline import fit
 from plumepilot_core import InputError
-from plumepilot_core.model import load_model
-from plumepilot_core.model_folder import SHIPPED
-from plumepilot_host.emulator.builds import choose_build
+from plumepilot_core.folders.common import SHIPPED
+from plumepilot_core.trackers.model import load_model
+from plumepilot_host.emulator.robot.builds import choose_build
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 import exports

@@ -16,7 +16,7 @@ from playwright.sync_api import expect
 from results import table
 from runtime import robots, scratch  # which puts tests/ on the path
 
-from plumepilot_host.emulator.builds import EMIR
+from plumepilot_host.emulator.robot.builds import EMIR
 from studios import chromium, driving, fill, open_page, press, run_trial, studio
 
 DOCS = Path(__file__).parent.parent / "docs"

@@ -11,6 +11,6 @@ from plumepilot_device.release import check_release
 
 check_release()
 
-from plumepilot_device.launch import bridge_main
+from plumepilot_device.cli.missions import bridge_main
 
 sys.exit(bridge_main())

@@ -11,6 +11,6 @@ from plumepilot_device.release import check_release
 
 check_release()
 
-from plumepilot_device.launch import explore_main
+from plumepilot_device.cli.missions import explore_main
 
 sys.exit(explore_main())

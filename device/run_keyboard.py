@@ -11,6 +11,6 @@ from plumepilot_device.release import check_release
 
 check_release()
 
-from plumepilot_device.launch import keyboard_main
+from plumepilot_device.cli.missions import keyboard_main
 
 sys.exit(keyboard_main())

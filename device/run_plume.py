@@ -12,6 +12,6 @@ from plumepilot_device.release import check_release
 check_release()
 
 from plumepilot_calibration.offer import offer_baseline
-from plumepilot_device.launch import plume_main
+from plumepilot_device.cli.missions import plume_main
 
 sys.exit(plume_main(offer_baseline))

@@ -11,6 +11,6 @@ from plumepilot_device.release import check_release
 
 check_release()
 
-from plumepilot_device.setup.launch import main
+from plumepilot_device.cli.setup import main
 
 sys.exit(main())

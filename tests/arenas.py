@@ -5,17 +5,17 @@ from collections import Counter
 
 import numpy as np
 
-from plumepilot_core import lidar
-from plumepilot_core.scan_match import Pose
-from plumepilot_host.arena.shapes import outline
-from plumepilot_host.mapping.logs import Scan
-from plumepilot_host.sim.rays import cast, corners, dotted, rectangle, sides, to_sides
+from plumepilot_core.navigation.scan_match import Pose
+from plumepilot_core.navigation.scans import points_of, ranges_of
+from plumepilot_host.recordings.scans import Scan
+from plumepilot_host.rooms.polygons import cast, corners, dotted, rectangle, sides, to_sides
+from plumepilot_host.rooms.shapes import outline
 
 
 def logged(record, every=2):
     """As a log has them, with the odometry of the commands alone."""
     steps = range(0, len(record.scans), every)
-    return [Scan(n / 10, record.odometry[n], lidar.points_of(lidar.ranges_of(record.scans[n]).round(3))) for n in steps]
+    return [Scan(n / 10, record.odometry[n], points_of(ranges_of(record.scans[n]).round(3))) for n in steps]
 
 
 def seen_all_round(arena, truth):

@@ -6,7 +6,7 @@ import subprocess
 import numpy as np
 import pytest
 
-from plumepilot_core.rule_table import runnable
+from plumepilot_core.rules.table import runnable
 from plumepilot_export.interchange import export_model
 
 

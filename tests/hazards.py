@@ -9,17 +9,17 @@ import time
 
 import numpy as np
 
-from plumepilot_device.config_file import load_plume_config
-from plumepilot_device.gate import Gate
-from plumepilot_device.plume_mission import run_plume
+from plumepilot_device.config.load import load_plume_config
+from plumepilot_device.control.robot import LocalRobot
+from plumepilot_device.control.session import Setup
+from plumepilot_device.missions.plume import run_plume
+from plumepilot_device.missions.replay import replay
 from plumepilot_device.readings import CYCLE, STOP
-from plumepilot_device.replay import replay
-from plumepilot_device.robot import LocalRobot
 from plumepilot_device.run_log import read_log
-from plumepilot_device.session import Setup
-from plumepilot_host.emulator.builds import EMIR, PARTS, TURTLEBOT3, choose_build
-from plumepilot_host.emulator.faults import FAULTS, Fault
+from plumepilot_device.safety.gate import Gate
 from plumepilot_host.emulator.rig import Rig
+from plumepilot_host.emulator.robot.builds import EMIR, PARTS, TURTLEBOT3, choose_build
+from plumepilot_host.emulator.robot.faults import FAULTS, Fault
 from plumepilot_host.emulator.serve import Emulator
 from plumepilot_host.emulator.virtual import VirtualRig
 from robots import ROOT, make_room, write_config

@@ -5,18 +5,18 @@ import math
 from dataclasses import replace
 from pathlib import Path
 
-from plumepilot_device.config_file import load_config, load_explore_config, load_plume_config
-from plumepilot_device.explore_mission import run_explore
-from plumepilot_device.plume_mission import run_plume
+from plumepilot_device.config.load import load_config, load_explore_config, load_plume_config
+from plumepilot_device.missions.explore import run_explore
+from plumepilot_device.missions.plume import run_plume
 from plumepilot_device.run_log import read_log
-from plumepilot_host.emulator.body import Room
-from plumepilot_host.emulator.builds import EMIR, TURTLEBOT3, choose_build
-from plumepilot_host.emulator.faults import SERIAL, parse_fault
 from plumepilot_host.emulator.rig import Rig
+from plumepilot_host.emulator.robot.body import Room
+from plumepilot_host.emulator.robot.builds import EMIR, TURTLEBOT3, choose_build
+from plumepilot_host.emulator.robot.faults import SERIAL, parse_fault
 from plumepilot_host.emulator.robot_file import robot_file, robot_settings
 from plumepilot_host.emulator.virtual import VirtualRig
 from plumepilot_host.emulator.virtual_link import VirtualLink
-from plumepilot_host.sim.rays import rectangle
+from plumepilot_host.rooms.polygons import rectangle
 
 ROOT = Path(__file__).parent.parent
 SOURCE = (0.9, 2.0)

@@ -11,7 +11,7 @@ import time
 from playwright.sync_api import expect, sync_playwright
 
 import hazards
-from plumepilot_host.emulator.builds import EMIR
+from plumepilot_host.emulator.robot.builds import EMIR
 from plumepilot_host.emulator.serve import Emulator
 from robots import make_room
 

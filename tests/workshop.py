@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from plumepilot_calibration import calibrate
-from plumepilot_core.files import write_together
-from plumepilot_core.settings import read_toml
-from plumepilot_device.calibration_file import calibration_path, part_files
-from plumepilot_device.config_file import load_config
-from plumepilot_device.robot import LocalRobot
-from plumepilot_device.session import Setup
-from plumepilot_host.emulator.builds import random_truth
+from plumepilot_core.files.access import write_together
+from plumepilot_core.files.toml_settings import read_toml
+from plumepilot_device.config.calibration import calibration_path, part_files
+from plumepilot_device.config.load import load_config
+from plumepilot_device.control.robot import LocalRobot
+from plumepilot_device.control.session import Setup
 from plumepilot_host.emulator.rig import Rig
+from plumepilot_host.emulator.robot.builds import random_truth
 from plumepilot_host.emulator.virtual import VirtualRig
 from robots import make_room, write_config
 

@@ -8,12 +8,12 @@ import numpy as np
 from plumepilot_calibration.person import Person
 from plumepilot_calibration.result import Panel, Result
 from plumepilot_core.errors import InputError
-from plumepilot_core.signal import FULL_SCALE
-from plumepilot_device.config import Config
-from plumepilot_device.drivers.pms7003 import FILTERED_AIR, WARM_UP
-from plumepilot_device.faults import Outcome, Status
-from plumepilot_device.log_writer import RunLog
-from plumepilot_device.motion import Steps
+from plumepilot_core.sensing.concentration import FULL_SCALE
+from plumepilot_device.config.schema import Config
+from plumepilot_device.control.log_writer import RunLog
+from plumepilot_device.control.motion import Steps
+from plumepilot_device.drivers.gas.pms7003 import FILTERED_AIR, WARM_UP
+from plumepilot_device.outcome import Outcome, Status
 from plumepilot_device.readings import STOP
 
 INSTRUCTIONS = (

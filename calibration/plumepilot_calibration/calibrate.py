@@ -10,15 +10,15 @@ from plumepilot_calibration import baseline, sheets, wheel_fit, wheels, wind
 from plumepilot_calibration.person import Person, agrees
 from plumepilot_calibration.result import Result
 from plumepilot_core.errors import InputError
-from plumepilot_core.outputs import Outputs
-from plumepilot_core.settings import read_toml
-from plumepilot_device.calibration_file import calibrated, calibration_path, part_files, read_calibration
-from plumepilot_device.config import FORMAT, Config
-from plumepilot_device.config_file import load_config
-from plumepilot_device.faults import RobotFault, Status
-from plumepilot_device.launch import operating
+from plumepilot_core.files.outputs import Outputs
+from plumepilot_core.files.toml_settings import read_toml
+from plumepilot_device.cli.missions import operating
+from plumepilot_device.config.calibration import calibrated, calibration_path, part_files, read_calibration
+from plumepilot_device.config.load import load_config
+from plumepilot_device.config.schema import FORMAT, Config
+from plumepilot_device.control.session import Setup, run_session
+from plumepilot_device.outcome import RobotFault, Status
 from plumepilot_device.run_log import Run, is_run_log, read_log
-from plumepilot_device.session import Setup, run_session
 
 PROCEDURES: dict[str, Any] = {"baseline": baseline, "wind": wind, "wheels": wheels}
 COMPASS = " Headings must run counter-clockwise: those of a compass would make any sensor seem mirrored."

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from plumepilot_core.errors import InputError
-from plumepilot_core.tables import Sheet, key
+from plumepilot_core.files.csv_tables import Sheet, key
 
 # Names are compared by their letters and digits alone, so "Particles >0,3 µm" is "particles03um".
 _COUNTED = "particles?|partikel|counts?|pcs"

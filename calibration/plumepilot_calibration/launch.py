@@ -5,7 +5,7 @@ from pathlib import Path
 from plumepilot_calibration.calibrate import PROCEDURES, calibrate
 from plumepilot_calibration.person import Terminal
 from plumepilot_calibration.sheets import Named
-from plumepilot_device.console import launch, launcher_parser, say
+from plumepilot_device.cli.console import launch, launcher_parser, say
 
 EPILOG = "Do the wheels first. For a plot, copy the recording to a PC, and run `plumepilot calibrate PART --from FILE`."
 

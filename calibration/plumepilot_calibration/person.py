@@ -7,10 +7,10 @@ import sys
 from typing import Protocol
 
 from plumepilot_core.errors import InputError
-from plumepilot_device.faults import RobotFault
-from plumepilot_device.motion import Steps
+from plumepilot_device.control.motion import Steps
+from plumepilot_device.outcome import RobotFault
 from plumepilot_device.readings import STOP
-from plumepilot_device.state import State
+from plumepilot_device.state.current import State
 
 
 class Person(Protocol):

@@ -9,8 +9,8 @@ import numpy as np
 
 from plumepilot_calibration import columns
 from plumepilot_core.errors import InputError
-from plumepilot_core.signal import FULL_SCALE
-from plumepilot_core.tables import Column, NoHeader, Row, Sheet, key, read_table
+from plumepilot_core.files.csv_tables import Column, NoHeader, Row, Sheet, key, read_table
+from plumepilot_core.sensing.concentration import FULL_SCALE
 
 MAX_BYTES = 50_000_000  # over a week at one row a second
 CLOCK = re.compile(r"(?<![\d:+])(\d{1,2}):(\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*([ap])?", re.IGNORECASE)

@@ -9,9 +9,9 @@ import numpy as np
 
 from plumepilot_calibration.result import Panel, Result
 from plumepilot_core.errors import InputError
-from plumepilot_core.lidar import points_of
-from plumepilot_core.scan_match import match
-from plumepilot_device.config import Config
+from plumepilot_core.navigation.scan_match import match
+from plumepilot_core.navigation.scans import points_of
+from plumepilot_device.config.schema import Config
 
 SIDES = ("left", "right")
 MOVED = 0.004  # metres that a wheel must roll to have turned

@@ -10,14 +10,14 @@ import numpy as np
 from plumepilot_calibration.person import Person, ask_line, ask_number
 from plumepilot_calibration.wheel_fit import measured, motor_ways
 from plumepilot_core.errors import InputError
-from plumepilot_device.config import Config
-from plumepilot_device.faults import Outcome, RobotFault, Status
+from plumepilot_device.config.schema import Config
+from plumepilot_device.control.log_writer import RunLog
+from plumepilot_device.control.motion import Steps
 from plumepilot_device.link.bridge import by_hand
-from plumepilot_device.log_writer import RunLog
-from plumepilot_device.motion import Steps
+from plumepilot_device.outcome import Outcome, RobotFault, Status
 from plumepilot_device.readings import CYCLE, STOP, Command
-from plumepilot_device.records import scan_record
-from plumepilot_device.state import State
+from plumepilot_device.state.current import State
+from plumepilot_device.state.records import scan_record
 
 INSTRUCTIONS = """Put the robot on its usual floor, with a metre clear all round, or 1.5 m with no lidar. It will pivot,
 spin and drive, perhaps the wrong way at first. With a lidar it needs walls or boxes within a few metres; without, have

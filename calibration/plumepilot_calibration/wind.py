@@ -11,11 +11,11 @@ import numpy as np
 from plumepilot_calibration.person import Person
 from plumepilot_calibration.result import Panel, Result
 from plumepilot_core.errors import InputError
-from plumepilot_device.config import Config
-from plumepilot_device.faults import Outcome, RobotFault, Status
+from plumepilot_device.config.schema import Config
+from plumepilot_device.control.log_writer import RunLog
+from plumepilot_device.control.motion import Steps
 from plumepilot_device.link.bridge import by_hand
-from plumepilot_device.log_writer import RunLog
-from plumepilot_device.motion import Steps
+from plumepilot_device.outcome import Outcome, RobotFault, Status
 from plumepilot_device.readings import CYCLE, STOP, Command
 
 INSTRUCTIONS = """Calibrate the wheels first. The robot will drive 0.6 m forwards and back, several times. Either:

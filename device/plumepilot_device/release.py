@@ -109,7 +109,7 @@ def _self_test() -> str:
 
 def _stepper(name: str) -> Callable[..., list[float]]:
     from plumepilot_core import Explorer, Tracker
-    from plumepilot_core.any_model import ExplorerModel, Model, load_any
+    from plumepilot_core.catalogue import ExplorerModel, Model, load_any
 
     if isinstance(model := load_any(name), Model | ExplorerModel):
         step: Any = (Tracker(model) if isinstance(model, Model) else Explorer(model)).step

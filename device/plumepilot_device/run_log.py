@@ -9,14 +9,14 @@ import tempfile
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from plumepilot_core.any_model import AnyModel, load_any
+from plumepilot_core.catalogue import AnyModel, load_any
 from plumepilot_core.errors import InputError
 from plumepilot_core.explorers.net import LAYERS
-from plumepilot_core.files import check_format, read_lines
-from plumepilot_core.model import NETWORK
-from plumepilot_core.settings import build
-from plumepilot_device.config import Config
-from plumepilot_device.log_writer import FORMAT, Record
+from plumepilot_core.files.access import check_format, read_lines
+from plumepilot_core.files.toml_settings import build
+from plumepilot_core.trackers.model import NETWORK
+from plumepilot_device.config.schema import Config
+from plumepilot_device.control.log_writer import FORMAT, Record
 
 MAX_BYTES = 1_000_000_000  # about 15 hours of exploring, three days of searching with a lidar, and three weeks without
 LONGEST_LINE = 50_000_000  # a header may hold a network

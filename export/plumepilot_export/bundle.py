@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 
 from plumepilot_core import Explorer, InputError, Tracker
-from plumepilot_core.any_model import AnyModel, load_any, model_bytes
-from plumepilot_core.explorer_model import ExplorerModel
-from plumepilot_core.lidar import ranges_of
-from plumepilot_core.model import Model
-from plumepilot_core.model_folder import find_model, shipped_names
+from plumepilot_core.catalogue import AnyModel, load_any, model_bytes
+from plumepilot_core.explorers.model import ExplorerModel
+from plumepilot_core.folders.common import find_model, shipped_names
+from plumepilot_core.navigation.scans import ranges_of
+from plumepilot_core.trackers.model import Model
 from plumepilot_device.release import MANIFEST, SELF_TEST, beside_package, move_numbers, probe
 
 FORMAT = 1

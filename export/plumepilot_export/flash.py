@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from plumepilot_core.errors import InputError
-from plumepilot_device.faults import RobotFault
+from plumepilot_device.outcome import RobotFault
 from plumepilot_export import installer
 
 # The remote shell sees no text of the user's: the installer, the request and the bundle all come on standard input.
@@ -81,7 +81,7 @@ def flash(
     request: dict[str, Any] = {"action": action, "root": target.folder, "dry_run": dry_run, "test": bool(target.host)}
     archive, more = b"", {}
     if action == "flash":
-        from plumepilot_core.model_folder import shipped_names
+        from plumepilot_core.folders.common import shipped_names
         from plumepilot_export.bundle import MANIFEST, make_bundle
 
         files = make_bundle(models)

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from plumepilot_core.errors import InputError
-from plumepilot_core.fuzzy import Rule
-from plumepilot_core.parts import RuleLayout
-from plumepilot_core.rule_table import Table, identifier, runnable
+from plumepilot_core.rules.fuzzy import Rule
+from plumepilot_core.rules.table import Table, identifier, runnable
+from plumepilot_core.trackers.kind import RuleLayout
 
 FAINTEST = -600  # log of the least firing that a double holds with room to spare
 EVERYWHERE = "-1e9 -1e8 1e8 1e9"  # a trapezoid, for a rule with no condition

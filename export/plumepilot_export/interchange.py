@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from plumepilot_core.any_model import AnyModel, tables_of
+from plumepilot_core.catalogue import AnyModel, tables_of
 from plumepilot_core.errors import InputError, suggest
-from plumepilot_core.explorer_model import INPUTS, ExplorerModel
-from plumepilot_core.model import Model
-from plumepilot_core.outputs import Outputs
-from plumepilot_core.parts import Variable
+from plumepilot_core.explorers.model import INPUTS, ExplorerModel
+from plumepilot_core.files.outputs import Outputs
 from plumepilot_core.pomdp.model import PolicyModel
+from plumepilot_core.trackers.kind import Variable
+from plumepilot_core.trackers.model import Model
 from plumepilot_export.fuzzy_text import to_fis, to_fll
 from plumepilot_export.onnx_graph import net_to_onnx, policy_to_onnx, to_onnx
 

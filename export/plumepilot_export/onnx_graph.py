@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
-from plumepilot_core.explorer_model import INPUTS, ExplorerModel
 from plumepilot_core.explorers import net
-from plumepilot_core.model_folder import EXPLORER_KINDS, POLICY_KINDS
-from plumepilot_core.parts import Variable
+from plumepilot_core.explorers.model import INPUTS, ExplorerModel
+from plumepilot_core.folders.common import EXPLORER_KINDS, POLICY_KINDS
 from plumepilot_core.pomdp.model import PolicyModel, network
-from plumepilot_core.rule_table import Table, runnable
+from plumepilot_core.rules.table import Table, runnable
+from plumepilot_core.trackers.kind import Variable
 
 OPSET, IR_VERSION = 13, 7  # old enough for any onnxruntime that a Pi may have
 

@@ -30,10 +30,10 @@ def _fastest(work: Callable[[], Any]) -> float:
 
 def puff_steps() -> float:
     """Live puffs moved by one time step, with the wind field and the recording of frames included."""
-    from plumepilot_host.sim import puffs
-    from plumepilot_host.sim.draw import Purpose
-    from plumepilot_host.sim.scenario import load_scenario
-    from plumepilot_host.sim.trials import make_air
+    from plumepilot_host.air import puffs
+    from plumepilot_host.scenarios.draw_plume import Purpose
+    from plumepilot_host.scenarios.plume import load_scenario
+    from plumepilot_host.sim.plume.trials import make_air
 
     wide, plumes = load_scenario("wide"), range(16)
     scenario = replace(wide, puffs=replace(wide.puffs, lifetime=30.0, time_step=0.1))
@@ -68,11 +68,11 @@ def tracker_steps() -> float:
     import jax
     import numpy as np
 
-    from plumepilot_core.model import load_model
-    from plumepilot_host.sim import rollout
-    from plumepilot_host.sim.draw import Purpose
-    from plumepilot_host.sim.scenario import load_scenario
-    from plumepilot_host.sim.trials import make_air, make_trials
+    from plumepilot_core.trackers.model import load_model
+    from plumepilot_host.scenarios.draw_plume import Purpose
+    from plumepilot_host.scenarios.plume import load_scenario
+    from plumepilot_host.sim.plume import rollout
+    from plumepilot_host.sim.plume.trials import make_air, make_trials
     from plumepilot_host.train import evolve, genome
 
     model, wide, options = load_model("plume"), load_scenario("wide"), evolve.Options()
@@ -88,10 +88,10 @@ def lidar_steps() -> float:
     """Steps in `arena` as training makes them, with the sectors, the network, the motors, contact and coverage."""
     import numpy as np
 
-    from plumepilot_core.chassis import EMIR
-    from plumepilot_core.explorer_model import load_explorer_model
-    from plumepilot_host.arena.scenario import load_site
-    from plumepilot_host.arena.world import STEP
+    from plumepilot_core.body.chassis import EMIR
+    from plumepilot_core.explorers.model import load_explorer_model
+    from plumepilot_host.scenarios.arena import load_site
+    from plumepilot_host.sim.arena.world import STEP
     from plumepilot_host.train import explore
 
     model, site, random = load_explorer_model("explorer-net"), load_site("arena"), np.random.default_rng(0)

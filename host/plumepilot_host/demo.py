@@ -8,23 +8,23 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from plumepilot_core.model import load_model
-from plumepilot_core.outputs import Outputs, unused_name
-from plumepilot_device.faults import RobotFault, Status
+from plumepilot_core.files.outputs import Outputs, unused_name
+from plumepilot_core.trackers.model import load_model
+from plumepilot_device.outcome import RobotFault, Status
 from plumepilot_device.release import beside_package
 from plumepilot_device.run_log import Run, read_log
-from plumepilot_host.emulator.builds import EMIR
 from plumepilot_host.emulator.rig import Rig
+from plumepilot_host.emulator.robot.builds import EMIR
 from plumepilot_host.emulator.room import draw_room
 from plumepilot_host.emulator.serve import COMMAND, Emulator, files_in
-from plumepilot_host.evaluate import as_json, evaluate
-from plumepilot_host.folder_lock import holding
+from plumepilot_host.evaluation.trackers import as_json, evaluate
 from plumepilot_host.report import models, page
 from plumepilot_host.report.animation import animation
 from plumepilot_host.report.results import result_table
 from plumepilot_host.report.rule_pages import rules_section
 from plumepilot_host.report.runs import gas_section
-from plumepilot_host.sim.scenario import Scenario, load_scenario
+from plumepilot_host.scenarios.plume import Scenario, load_scenario
+from plumepilot_host.support.folder_lock import holding
 from plumepilot_host.train.plan import plan_training
 
 TRIALS = 20

@@ -7,15 +7,15 @@ import gymnasium
 import jax
 import numpy as np
 
-from plumepilot_core.arrays import finite
-from plumepilot_core.declare import Verdict
 from plumepilot_core.errors import InputError
-from plumepilot_core.geometry import rotate
-from plumepilot_core.parts import Action, Observation
-from plumepilot_host.own_tracker import begin, carry_out
-from plumepilot_host.sim.draw import Purpose
-from plumepilot_host.sim.scenario import load_scenario
-from plumepilot_host.sim.trials import make_trials
+from plumepilot_core.maths.arrays import finite
+from plumepilot_core.maths.geometry import rotate
+from plumepilot_core.source.passes import Verdict
+from plumepilot_core.trackers.kind import Action, Observation
+from plumepilot_host.scenarios.draw_plume import Purpose
+from plumepilot_host.scenarios.plume import load_scenario
+from plumepilot_host.sim.plume.stepped import begin, carry_out
+from plumepilot_host.sim.plume.trials import make_trials
 
 SUCCESS_REWARD, FAILURE_REWARD, STEP_REWARD = 1.0, -1.0, -0.01
 LIMITS = np.array([1e4, 100, 100, 1e6, 1e6, 1, 1], np.float32)

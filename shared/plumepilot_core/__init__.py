@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 from plumepilot_core.errors import InputError
 
 if TYPE_CHECKING:
-    from plumepilot_core.chassis import Chassis
-    from plumepilot_core.explorer import Explorer, load_explorer
+    from plumepilot_core.body.chassis import Chassis
+    from plumepilot_core.explorers.explorer import Explorer, load_explorer
+    from plumepilot_core.plain_tables.model import load_table
     from plumepilot_core.pomdp.policy import Policy, load_policy
-    from plumepilot_core.table_model import load_table
-    from plumepilot_core.tracker import Move, Tracker, load_tracker
+    from plumepilot_core.trackers.tracker import Move, Tracker, load_tracker
 
 __all__ = [
     "Chassis",
@@ -25,11 +25,11 @@ __all__ = [
     "load_tracker",
 ]
 _HOMES = {
-    "chassis": ("Chassis",),
-    "explorer": ("Explorer", "load_explorer"),
+    "body.chassis": ("Chassis",),
+    "explorers.explorer": ("Explorer", "load_explorer"),
     "pomdp.policy": ("Policy", "load_policy"),
-    "table_model": ("load_table",),
-    "tracker": ("Move", "Tracker", "load_tracker"),
+    "plain_tables.model": ("load_table",),
+    "trackers.tracker": ("Move", "Tracker", "load_tracker"),
 }
 
 

@@ -7,17 +7,19 @@ import shutil
 import numpy as np
 import pytest
 
-from plumepilot_core import Chassis, InputError, lidar, load_explorer, load_tracker, pwm
-from plumepilot_core.any_model import save_model
-from plumepilot_core.explorer_model import explorer_files, load_explorer_model
+from plumepilot_core import Chassis, InputError, load_explorer, load_tracker
+from plumepilot_core.body import pwm
+from plumepilot_core.catalogue import save_model
 from plumepilot_core.explorers import net
-from plumepilot_core.files import write_together
-from plumepilot_core.floor_plan import FloorPlan
-from plumepilot_core.grid import FILLED, FREE, UNKNOWN, WALL, Grid, map_files
+from plumepilot_core.explorers.model import explorer_files, load_explorer_model
+from plumepilot_core.files.access import write_together
+from plumepilot_core.folders.common import SHIPPED, explores, shipped_names
 from plumepilot_core.locator import Locator
-from plumepilot_core.model_folder import SHIPPED, explores, shipped_names
-from plumepilot_core.scan_match import Pose, match
-from plumepilot_host.sim.rays import cast, corners, rectangle, sides
+from plumepilot_core.navigation import scans
+from plumepilot_core.navigation.floor_plan import FloorPlan
+from plumepilot_core.navigation.occupancy import FILLED, FREE, UNKNOWN, WALL, Grid, map_files
+from plumepilot_core.navigation.scan_match import Pose, match
+from plumepilot_host.rooms.polygons import cast, corners, rectangle, sides
 
 ROOM = sides(map(corners, [rectangle(0, 4, 0, 2), rectangle(1.8, 2.2, 0, 1.2)]))
 ANGLES = np.radians(np.arange(360))
@@ -26,7 +28,7 @@ ANGLES = np.radians(np.arange(360))
 def scan(pose, walls=ROOM, noise=0.0, random=None):
     ranges = cast(walls, pose.place, pose.heading + ANGLES)
     ranges = ranges * random.normal(1, noise, 360) if noise else ranges
-    return lidar.points_of(np.where(ranges < 12, ranges, 0))
+    return scans.points_of(np.where(ranges < 12, ranges, 0))
 
 
 def test_poses_compose():
@@ -38,8 +40,8 @@ def test_poses_compose():
 def test_sectors_take_the_nearest_return_and_skip_none():
     ranges = np.zeros(360)
     ranges[[342, 17, 18, 100, 110]] = 2, 3, 0.5, 4, 1.5
-    assert lidar.pool(ranges).tolist() == [2, 0.5, math.inf, 1.5, *[math.inf] * 6]
-    assert lidar.ranges_of(np.array([2j, 1j, 3j, -1]))[[90, 180, 0]].tolist() == [1, 1, 0]
+    assert scans.pool(ranges).tolist() == [2, 0.5, math.inf, 1.5, *[math.inf] * 6]
+    assert scans.ranges_of(np.array([2j, 1j, 3j, -1]))[[90, 180, 0]].tolist() == [1, 1, 0]
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -6,7 +6,7 @@ import random
 import pytest
 
 from plumepilot_core.errors import InputError
-from plumepilot_core.tables import read_table
+from plumepilot_core.files.csv_tables import read_table
 
 
 def levels(path, text):

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from plumepilot_core import Move
-from plumepilot_core.chassis import EMIR
-from plumepilot_core.mission.routes import finish
-from plumepilot_core.mission.search import COLD, RoomSearch
-from plumepilot_core.scan_match import Pose
-from plumepilot_host.sim.rays import cast, corners, rectangle, sides, to_sides
+from plumepilot_core.body.chassis import EMIR
+from plumepilot_core.mission.room_search import COLD, RoomSearch
+from plumepilot_core.navigation.routes import finish
+from plumepilot_core.navigation.scan_match import Pose
+from plumepilot_host.rooms.polygons import cast, corners, rectangle, sides, to_sides
 
 ROOM, BLOCK = rectangle(0, 6, 0, 4), rectangle(3, 3.4, 1.4, 2.6)
 

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from plumepilot_core import InputError, load_policy, load_table, load_tracker
-from plumepilot_core.any_model import load_any, model_bytes
+from plumepilot_core.catalogue import load_any, model_bytes
 from robots import ROOT
 
 STORED = ROOT / "tests/formats/1"

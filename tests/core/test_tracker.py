@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from plumepilot_core import InputError, load_tracker
-from plumepilot_core.geometry import rotate
-from plumepilot_core.model_folder import kind_of, shipped_names
+from plumepilot_core.folders.common import kind_of, shipped_names
+from plumepilot_core.maths.geometry import rotate
 from plumepilot_core.trackers import KINDS
 from robots import ROOT
 

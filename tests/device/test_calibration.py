@@ -11,12 +11,12 @@ import pytest
 
 from plumepilot_calibration import baseline, calibrate, wind
 from plumepilot_core import InputError
-from plumepilot_core.settings import read_toml
-from plumepilot_device.calibration_file import calibrated
-from plumepilot_device.config_file import NoBaseline, load_config, load_plume_config
-from plumepilot_device.faults import RobotFault, Status
-from plumepilot_host.emulator.builds import EMIR, TURTLEBOT3, choose_build
+from plumepilot_core.files.toml_settings import read_toml
+from plumepilot_device.config.calibration import calibrated
+from plumepilot_device.config.load import NoBaseline, load_config, load_plume_config
+from plumepilot_device.outcome import RobotFault, Status
 from plumepilot_host.emulator.rig import Rig
+from plumepilot_host.emulator.robot.builds import EMIR, TURTLEBOT3, choose_build
 from plumepilot_host.emulator.virtual import VirtualRig
 from robots import make_room, run_virtual, write_config
 from workshop import Fan, Helper, calibrate_virtually, clean_air, errors_left, faulty

@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 
 from plumepilot_core import InputError
-from plumepilot_device.config_file import load_plume_config
-from plumepilot_device.faults import Status
-from plumepilot_device.log_writer import BACKLOG, RunLog
-from plumepilot_device.replay import replay
+from plumepilot_device.config.load import load_plume_config
+from plumepilot_device.control.log_writer import BACKLOG, RunLog
+from plumepilot_device.missions.replay import replay
+from plumepilot_device.outcome import Status
 from plumepilot_device.run_log import read_log
-from plumepilot_host.emulator.builds import EMIR
 from plumepilot_host.emulator.rig import damage
+from plumepilot_host.emulator.robot.builds import EMIR
 from robots import ROOT, run_virtual, write_config
 
 

@@ -10,17 +10,17 @@ import numpy as np
 import pytest
 
 from plumepilot_core import InputError
-from plumepilot_core.explorer_model import load_explorer_model
-from plumepilot_device.config_file import load_explore_config
-from plumepilot_device.explore_mission import run_explore
-from plumepilot_device.faults import Status
-from plumepilot_device.records import scan_from
-from plumepilot_device.replay import replay_exploring
+from plumepilot_core.explorers.model import load_explorer_model
+from plumepilot_device.config.load import load_explore_config
+from plumepilot_device.missions.explore import run_explore
+from plumepilot_device.missions.replay import replay_exploring
+from plumepilot_device.outcome import Status
 from plumepilot_device.run_log import read_log
-from plumepilot_host.emulator import lidar
-from plumepilot_host.emulator.builds import EMIR, Truth, choose_build
+from plumepilot_device.state.records import scan_from
+from plumepilot_host.emulator.devices import rplidar
+from plumepilot_host.emulator.robot.builds import EMIR, Truth, choose_build
 from plumepilot_host.emulator.serve import Emulator
-from plumepilot_host.sim.rays import cast, corners, rectangle, sides, to_sides
+from plumepilot_host.rooms.polygons import cast, corners, rectangle, sides, to_sides
 from robots import FURNITURE, ROOT, explore_virtual, linked, make_room, write_config
 
 # With no encoders, and motors that differ by a tenth, odometry alone is soon lost.
@@ -115,7 +115,7 @@ def followed(monkeypatch, outline):
     def seen(walls, place, angles):
         return cast(np.hstack([walls, sides([place.real + 1j + each for each in outline])]), place, angles)
 
-    monkeypatch.setattr(lidar, "cast", seen)
+    monkeypatch.setattr(rplidar, "cast", seen)
     return replace(make_room(0, start_x=0.5, start_y=1.0, start_heading=0), walls=(-30, 30, 0, 2))
 
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import pytest
 
-from plumepilot_device.faults import Status
-from plumepilot_device.replay import replay
-from plumepilot_host.emulator.builds import EMIR, choose_build
-from plumepilot_host.emulator.faults import Fault
-from plumepilot_host.sim.rays import rectangle
+from plumepilot_device.missions.replay import replay
+from plumepilot_device.outcome import Status
+from plumepilot_host.emulator.robot.builds import EMIR, choose_build
+from plumepilot_host.emulator.robot.faults import Fault
+from plumepilot_host.rooms.polygons import rectangle
 from robots import SOURCE, make_room, run_virtual
 
 CRATE = (rectangle(1.6, 1.9, 1.7, 2.3),)  # in the plume, between the start and the source

@@ -8,13 +8,13 @@ import pytest
 
 from hazards import random_mission
 from plumepilot_core import Chassis, Move, Tracker
-from plumepilot_device import motion
-from plumepilot_device.config_file import load_plume_config
-from plumepilot_device.faults import Status
-from plumepilot_device.gate import Gate
+from plumepilot_device.config.load import load_plume_config
+from plumepilot_device.control import motion
+from plumepilot_device.outcome import Status
 from plumepilot_device.readings import Command, Scan
-from plumepilot_host.emulator.builds import EMIR, TURTLEBOT3, choose_build
-from plumepilot_host.sim.rays import rectangle
+from plumepilot_device.safety.gate import Gate
+from plumepilot_host.emulator.robot.builds import EMIR, TURTLEBOT3, choose_build
+from plumepilot_host.rooms.polygons import rectangle
 from robots import PERIODS, make_room, motors_off_after, run_virtual, write_config
 
 

@@ -10,19 +10,19 @@ import numpy as np
 import pigpio
 import pytest
 
-from plumepilot_core import pwm
-from plumepilot_device.config_file import load_config
-from plumepilot_device.drivers.gpio import Gpio, wiring_of
-from plumepilot_device.faults import RobotFault
-from plumepilot_device.gpio import rpi_pins
-from plumepilot_device.gpio.guard import Guard
-from plumepilot_device.gpio.pigpio_pins import PigpioPins
+from plumepilot_core.body import pwm
+from plumepilot_device.config.load import load_config
+from plumepilot_device.drivers.drives.gpio import Gpio, wiring_of
+from plumepilot_device.guard import rpi_pins
+from plumepilot_device.guard.logic import Guard
+from plumepilot_device.guard.pigpio_pins import PigpioPins
+from plumepilot_device.outcome import RobotFault
 from plumepilot_device.readings import STOP, Command, Wheels
-from plumepilot_host.emulator.builds import EMIR, choose_build
-from plumepilot_host.emulator.daemon import Daemon
-from plumepilot_host.emulator.faults import Fault
 from plumepilot_host.emulator.rig import Rig
-from plumepilot_host.emulator.sysfs import PwmChip
+from plumepilot_host.emulator.robot.builds import EMIR, choose_build
+from plumepilot_host.emulator.robot.faults import Fault
+from plumepilot_host.emulator.system.daemon import Daemon
+from plumepilot_host.emulator.system.sysfs import PwmChip
 from plumepilot_host.emulator.virtual import VirtualPins, VirtualRig
 from robots import make_room, write_config
 

@@ -14,14 +14,14 @@ import pytest
 
 from hazards import DRIVES, serve_until, start, time_to_stop
 from plumepilot_core import InputError
-from plumepilot_device.clock import open_clock
-from plumepilot_device.config_file import load_config, load_link
-from plumepilot_device.faults import RobotFault
-from plumepilot_device.guard_process import SHELL
+from plumepilot_device.config.load import load_config, load_link
+from plumepilot_device.hardware.clock import open_clock
+from plumepilot_device.hardware.guard_process import SHELL
 from plumepilot_device.link.stop import hearing_stops, stop_local, stop_robot
+from plumepilot_device.outcome import RobotFault
 from plumepilot_device.run_log import read_log
-from plumepilot_host.emulator.builds import EMIR, choose_build
-from plumepilot_host.emulator.faults import Fault
+from plumepilot_host.emulator.robot.builds import EMIR, choose_build
+from plumepilot_host.emulator.robot.faults import Fault
 from plumepilot_host.emulator.serve import Emulator
 from robots import ROOT, SOURCE, make_room, write_config
 

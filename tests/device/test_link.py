@@ -8,18 +8,18 @@ import numpy as np
 import pytest
 
 from plumepilot_core import InputError
-from plumepilot_core.link import seal, unseal
-from plumepilot_device import motion
-from plumepilot_device.faults import Status
-from plumepilot_device.keyboard import run_keyboard
+from plumepilot_device.control import motion
 from plumepilot_device.link.bridge import LATE
 from plumepilot_device.link.channel import read_key
-from plumepilot_device.plume_mission import run_plume
+from plumepilot_device.link.packets import seal, unseal
+from plumepilot_device.missions.keyboard import run_keyboard
+from plumepilot_device.missions.plume import run_plume
+from plumepilot_device.missions.replay import replay
+from plumepilot_device.outcome import Status
 from plumepilot_device.readings import Command
-from plumepilot_device.replay import replay
 from plumepilot_device.run_log import read_log
-from plumepilot_host.emulator.builds import EMIR, TURTLEBOT3
 from plumepilot_host.emulator.rig import damage
+from plumepilot_host.emulator.robot.builds import EMIR, TURTLEBOT3
 from plumepilot_host.emulator.virtual_link import KEY, VirtualSocket
 from robots import SOURCE, linked
 

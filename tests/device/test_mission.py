@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 from plumepilot_core import Tracker
-from plumepilot_device import motion
-from plumepilot_device.config_file import load_plume_config
-from plumepilot_device.faults import Status
+from plumepilot_device.config.load import load_plume_config
+from plumepilot_device.control import motion
+from plumepilot_device.outcome import Status
 from plumepilot_device.readings import Command, Wheels, Wind
-from plumepilot_device.state import first_state, take_in
-from plumepilot_host.emulator.devices import dust_frame, gill_line
+from plumepilot_device.state.current import first_state, take_in
+from plumepilot_host.emulator.devices.gas import dust_frame, gill_line
 from robots import SOURCE, make_room, run_virtual, write_config
 
 

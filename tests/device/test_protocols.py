@@ -6,11 +6,11 @@ import struct
 import numpy as np
 import pytest
 
-from plumepilot_device.drivers import opencr
+from plumepilot_device.drivers.drives import opencr
 from plumepilot_device.protocols import dynamixel, pms7003, windsonic
 from plumepilot_device.readings import Command
-from plumepilot_host.emulator import devices
-from plumepilot_host.emulator.opencr import OpenCR
+from plumepilot_host.emulator.devices import gas
+from plumepilot_host.emulator.devices.opencr import OpenCR
 from plumepilot_host.emulator.rig import Rig
 from robots import ROOT, make_room
 
@@ -43,12 +43,12 @@ def test_windsonic_vectors(body, check, wind):
     (line,), _ = windsonic.decode(gill(body, check))
     assert (line.x, line.y) == pytest.approx(wind)
     assert bool(line.fault) == (wind[0] is None)
-    assert devices.gill_line(body) == gill(body, check)
+    assert gas.gill_line(body) == gill(body, check)
 
 
 def test_wind_from_the_right_moves_air_to_the_left():
-    assert devices.WindSonic.line(0, 1) == devices.gill_line("Q,090,001.00,M,00,")
-    assert devices.WindSonic.line(-1, 0) == devices.gill_line("Q,000,001.00,M,00,")
+    assert gas.WindSonic.line(0, 1) == gas.gill_line("Q,090,001.00,M,00,")
+    assert gas.WindSonic.line(-1, 0) == gas.gill_line("Q,000,001.00,M,00,")
 
 
 def test_windsonic_nmea_among_power_on_text():
@@ -58,12 +58,12 @@ def test_windsonic_nmea_among_power_on_text():
 
 @pytest.mark.parametrize(("unit", "speed"), [("N", 5.14444), ("P", 4.4704), ("K", 2.77778), ("F", 0.0508)])
 def test_windsonic_units_from_any_node(unit, speed):
-    (line,), _ = windsonic.decode(devices.gill_line(f"B,180,010.00,{unit},00,"))
+    (line,), _ = windsonic.decode(gas.gill_line(f"B,180,010.00,{unit},00,"))
     assert line.x == pytest.approx(speed, rel=1e-5)
 
 
 def test_a_frozen_direction_in_calm_air_is_no_wind():
-    assert windsonic.decode(devices.gill_line("Q,123,000.04,M,00,"))[0] == [(0, 0, "")]
+    assert windsonic.decode(gas.gill_line("Q,123,000.04,M,00,"))[0] == [(0, 0, "")]
 
 
 @pytest.mark.parametrize(
@@ -88,14 +88,14 @@ def test_pms7003_commands_and_the_emulators_answers():
     sensor = Rig(make_room()).devices["gas"]
     assert sensor.exchange(pms7003.PASSIVE) == HEX("424d0004e1000174")
     assert sensor.exchange(pms7003.SLEEP) == HEX("424d0004e4000177")
-    frame = devices.dust_frame([5, 13, 22], [765, 252, 29, 15, 6, 6])
+    frame = gas.dust_frame([5, 13, 22], [765, 252, 29, 15, 6, 6])
     assert frame.hex() == "424d001c0005000d00160005000d001602fd00fc001d000f00060006970003c5"
 
 
 @pytest.mark.parametrize("true_count", range(65_535, 600_000, 3571))
 def test_dense_smoke_never_reads_as_clean_air(true_count):
-    counts = [round(true_count * share) % 65536 for share in devices.Pms7003.SIZES]
-    (frame,), _ = pms7003.decode(devices.dust_frame([min(true_count // 150, 1000)] * 3, counts))
+    counts = [round(true_count * share) % 65536 for share in gas.Pms7003.SIZES]
+    (frame,), _ = pms7003.decode(gas.dust_frame([min(true_count // 150, 1000)] * 3, counts))
     assert frame.count_0_3 > 15_000
     assert frame.saturated == (frame.count_0_3 == 65535)
 
@@ -127,12 +127,12 @@ def test_the_emulated_opencr_stops_when_the_heartbeat_stops_changing():
 
 
 def random_wind(random):
-    return devices.WindSonic.line(*random.uniform(-20, 20, 2))
+    return gas.WindSonic.line(*random.uniform(-20, 20, 2))
 
 
 def random_dust(random):
     counts = sorted(random.integers(1, 60_000, 6).tolist(), reverse=True)
-    return devices.dust_frame(random.integers(0, 300, 3).tolist(), counts)
+    return gas.dust_frame(random.integers(0, 300, 3).tolist(), counts)
 
 
 def random_reply(random):
@@ -180,7 +180,7 @@ def test_damaged_streams_give_every_whole_frame_and_no_invented_one(decode, make
 
 
 def test_a_stray_large_particle_in_clean_air_is_not_smoke():
-    assert pms7003.decode(devices.dust_frame([1, 2, 3], [300, 80, 10, 2, 0, 1]))[0][0][:2] == (300, False)
+    assert pms7003.decode(gas.dust_frame([1, 2, 3], [300, 80, 10, 2, 0, 1]))[0][0][:2] == (300, False)
 
 
 def test_mwv_fields_may_have_any_width():

@@ -6,21 +6,21 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from plumepilot_core.signal import FULL_SCALE
-from plumepilot_device.config import DriveSettings, GasSettings, GyroSettings, LidarSettings
-from plumepilot_device.config_file import load_config
+from plumepilot_core.sensing.concentration import FULL_SCALE
+from plumepilot_device.config.load import load_config
+from plumepilot_device.config.schema import DriveSettings, GasSettings, GyroSettings, LidarSettings
+from plumepilot_device.drivers.drives.opencr import OpenCR, velocity
 from plumepilot_device.drivers.i2c import Ads1115, Mpu6050
-from plumepilot_device.drivers.opencr import OpenCR, velocity
-from plumepilot_device.drivers.rplidar import Rplidar
-from plumepilot_device.faults import RobotFault, Status
-from plumepilot_device.gpio import rpi_pins
-from plumepilot_device.gpio.wiring import Wiring
+from plumepilot_device.drivers.lidar.rplidar import Rplidar
+from plumepilot_device.guard import rpi_pins
+from plumepilot_device.guard.wiring import Wiring
+from plumepilot_device.outcome import RobotFault, Status
 from plumepilot_device.readings import CYCLE, Command
 from plumepilot_device.setup import doctor
-from plumepilot_host.emulator.builds import TURTLEBOT3, Truth, choose_build
-from plumepilot_host.emulator.faults import parse_fault
 from plumepilot_host.emulator.rig import Rig
-from plumepilot_host.emulator.sysfs import PwmChip
+from plumepilot_host.emulator.robot.builds import TURTLEBOT3, Truth, choose_build
+from plumepilot_host.emulator.robot.faults import parse_fault
+from plumepilot_host.emulator.system.sysfs import PwmChip
 from plumepilot_host.emulator.virtual import VirtualRig
 from robots import explore_virtual, make_room, run_virtual, write_config
 

@@ -8,17 +8,17 @@ import types
 import numpy as np
 import pytest
 
-from plumepilot_device.config import BatterySettings, GasSettings, GyroSettings, WindSettings
+from plumepilot_device.config.schema import BatterySettings, GasSettings, GyroSettings, WindSettings
 from plumepilot_device.drivers import i2c
+from plumepilot_device.drivers.gas.pms7003 import Pms7003
 from plumepilot_device.drivers.kinds import GAS_SENSORS, Driver
-from plumepilot_device.drivers.pms7003 import Pms7003
-from plumepilot_device.drivers.windsonic import WindSonic
-from plumepilot_device.faults import RobotFault, Status
-from plumepilot_device.port import SerialPort
-from plumepilot_host.emulator.builds import choose_build
-from plumepilot_host.emulator.faults import parse_fault
+from plumepilot_device.drivers.wind.windsonic import WindSonic
+from plumepilot_device.hardware.port import SerialPort
+from plumepilot_device.outcome import RobotFault, Status
 from plumepilot_host.emulator.rig import Rig
-from plumepilot_host.emulator.terminal import Terminal
+from plumepilot_host.emulator.robot.builds import choose_build
+from plumepilot_host.emulator.robot.faults import parse_fault
+from plumepilot_host.emulator.system.terminal import Terminal
 from plumepilot_host.emulator.virtual import VirtualRig
 from robots import ROOT, SOURCE, make_room, run_virtual
 

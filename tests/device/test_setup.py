@@ -10,16 +10,16 @@ import sys
 import pytest
 
 from plumepilot_core import InputError
-from plumepilot_core.files import write_together
-from plumepilot_device.calibration_file import part_files
-from plumepilot_device.config_file import load_config
-from plumepilot_device.port import SerialPort
+from plumepilot_core.files.access import write_together
+from plumepilot_device.config.calibration import part_files
+from plumepilot_device.config.load import load_config
+from plumepilot_device.hardware.port import SerialPort
 from plumepilot_device.setup import doctor, identify, init, service, system
-from plumepilot_host.emulator.builds import EMIR, TURTLEBOT3, choose_build
-from plumepilot_host.emulator.faults import parse_fault
 from plumepilot_host.emulator.rig import Rig
+from plumepilot_host.emulator.robot.builds import EMIR, TURTLEBOT3, choose_build
+from plumepilot_host.emulator.robot.faults import parse_fault
 from plumepilot_host.emulator.serve import Emulator
-from plumepilot_host.emulator.terminal import Terminal
+from plumepilot_host.emulator.system.terminal import Terminal
 from plumepilot_host.emulator.virtual import VirtualRig
 from robots import ROOT, make_room, write_config
 

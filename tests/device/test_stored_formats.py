@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from plumepilot_core import load_explorer, load_tracker
-from plumepilot_device.config_file import load_plume_config
-from plumepilot_device.replay import TOLERANCE, replay, replay_exploring
+from plumepilot_device.config.load import load_plume_config
+from plumepilot_device.missions.replay import TOLERANCE, replay, replay_exploring
 from plumepilot_device.run_log import read_log
 from robots import ROOT
 

@@ -4,10 +4,10 @@ import math
 
 import pytest
 
-from plumepilot_device.faults import Status
-from plumepilot_device.replay import TOLERANCE, replay
-from plumepilot_device.stuck_gas import StuckGas
-from plumepilot_host.emulator.builds import EMIR, TURTLEBOT3, choose_build
+from plumepilot_core.sensing.stuck_gas import StuckGas
+from plumepilot_device.missions.replay import TOLERANCE, replay
+from plumepilot_device.outcome import Status
+from plumepilot_host.emulator.robot.builds import EMIR, TURTLEBOT3, choose_build
 from robots import SOURCE, make_room, run_virtual
 
 

@@ -17,12 +17,12 @@ import numpy as np
 import pytest
 
 from plumepilot_core import InputError
-from plumepilot_core.model_folder import SHIPPED
-from plumepilot_device.faults import RobotFault
+from plumepilot_core.folders.common import SHIPPED
+from plumepilot_device.outcome import RobotFault
 from plumepilot_device.run_log import read_log
 from plumepilot_export import bundle, installer
 from plumepilot_export.flash import Target, flash, pack, parse_target
-from plumepilot_host.emulator.builds import EMIR
+from plumepilot_host.emulator.robot.builds import EMIR
 from plumepilot_host.emulator.serve import Emulator
 from robots import ROOT, SOURCE, make_room, write_config
 from sshd import SSHD, running_sshd
@@ -201,7 +201,7 @@ def test_a_running_program_keeps_its_release_through_many_flashes(tmp_path, robo
 
 
 def test_a_damaged_release_does_not_start_and_the_same_flash_mends_it(robot):
-    (robot / "current/device/plumepilot_device/gate.py").write_text("broken (")
+    (robot / "current/device/plumepilot_device/safety/gate.py").write_text("broken (")
     status, said = starts(robot)
     assert (status, "gate.py has changed; flash again" in said) == (1, True)
     assert flash(Target("", str(robot)))["changed"]

@@ -11,13 +11,13 @@ from onnx import TensorProto, helper, numpy_helper
 
 from exports import compare, onnxruntime
 from plumepilot_core import InputError, load_tracker
-from plumepilot_core.model import load_model
-from plumepilot_core.model_folder import SHIPPED
-from plumepilot_device.replay import replay
+from plumepilot_core.folders.common import SHIPPED
+from plumepilot_core.trackers.model import load_model
+from plumepilot_device.missions.replay import replay
 from plumepilot_export.bundle import make_bundle
 from plumepilot_export.interchange import export_model
-from plumepilot_host.evaluate import evaluate
-from plumepilot_host.sim.scenario import load_scenario
+from plumepilot_host.evaluation.trackers import evaluate
+from plumepilot_host.scenarios.plume import load_scenario
 from plumepilot_host.train.plan import plan_training
 from robots import SOURCE, run_virtual
 

@@ -11,21 +11,22 @@ from PIL import Image
 
 import cluster
 from exports import onnxruntime
-from plumepilot_core import Chassis, InputError, lidar
-from plumepilot_core.chassis import EMIR
-from plumepilot_core.explorer_model import load_explorer_model
+from plumepilot_core import Chassis, InputError
+from plumepilot_core.body.chassis import EMIR
 from plumepilot_core.explorers import net
-from plumepilot_core.scan_match import Pose
+from plumepilot_core.explorers.model import load_explorer_model
+from plumepilot_core.navigation import scans
+from plumepilot_core.navigation.scan_match import Pose
 from plumepilot_export.interchange import export_model
-from plumepilot_host.arena import rollout, world
-from plumepilot_host.arena.coverage import Coverage
-from plumepilot_host.arena.draw import Errors, draw_arena
-from plumepilot_host.arena.evaluate import evaluate
-from plumepilot_host.arena.ros_map import read_ros_map
-from plumepilot_host.arena.scenario import load_site, on_floor
-from plumepilot_host.arena.shapes import outline
-from plumepilot_host.arena.trial import explore
-from plumepilot_host.sim.rays import cast, dotted, to_sides
+from plumepilot_host.evaluation.explorers import evaluate
+from plumepilot_host.rooms.polygons import cast, dotted, to_sides
+from plumepilot_host.rooms.ros_map import read_ros_map
+from plumepilot_host.rooms.shapes import outline
+from plumepilot_host.scenarios.arena import load_site, on_floor
+from plumepilot_host.scenarios.draw_arena import Errors, draw_arena
+from plumepilot_host.sim.arena import rollout, world
+from plumepilot_host.sim.arena.coverage import Coverage
+from plumepilot_host.sim.arena.trial import explore
 from plumepilot_host.train.plan import plan_exploring, plan_training
 from plumepilot_host.train.pool import open_pool
 from robots import ROOT, write_config
@@ -78,7 +79,7 @@ def test_the_compiled_sectors_are_the_robots_pooled_beams(seed):
     beams = cast(walls, place, heading + np.radians((np.arange(36_000) + 0.5) / 100)).reshape(360, -1).min(axis=1)
     pose = tuple(jnp.array([value]) for value in (place.real, place.imag, heading))
     sectors, _ = rollout.sense(EMIR, jnp.array(world.flat(walls)), pose)
-    assert np.ravel(sectors) == pytest.approx(lidar.pool(beams), rel=5e-3)
+    assert np.ravel(sectors) == pytest.approx(scans.pool(beams), rel=5e-3)
 
 
 @pytest.mark.parametrize("chassis", [EMIR, Chassis(0, 0, 0.105), Chassis(x=-0.08)])

@@ -14,7 +14,7 @@ from typer.main import get_command
 from typer.testing import CliRunner
 
 from plumepilot_core import InputError
-from plumepilot_core.any_model import load_any
+from plumepilot_core.catalogue import load_any
 from plumepilot_host.cli import app
 from robots import ROOT
 

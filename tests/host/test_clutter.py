@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 from plumepilot_core import InputError, Move
-from plumepilot_core.chassis import EMIR
-from plumepilot_core.explorer import EVERYWHERE
-from plumepilot_core.mission.routes import Routes
-from plumepilot_host.evaluate import as_json, evaluate
-from plumepilot_host.sim import mission
-from plumepilot_host.sim.draw import Purpose
-from plumepilot_host.sim.scenario import load_scenario
-from plumepilot_host.sim.trials import make_air, make_trials
+from plumepilot_core.body.chassis import EMIR
+from plumepilot_core.explorers.explorer import EVERYWHERE
+from plumepilot_core.navigation.routes import Routes
+from plumepilot_host.evaluation.trackers import as_json, evaluate
+from plumepilot_host.scenarios.draw_plume import Purpose
+from plumepilot_host.scenarios.plume import load_scenario
+from plumepilot_host.sim.plume import mission
+from plumepilot_host.sim.plume.trials import make_air, make_trials
 from plumepilot_host.train.plan import plan_training
 from robots import explore_virtual
 

@@ -8,21 +8,21 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 
-from plumepilot_core import InputError, search
-from plumepilot_core.declare import Verdict
-from plumepilot_core.geometry import wrap
-from plumepilot_core.model import load_model
-from plumepilot_core.model_folder import kind_of, shipped_names
-from plumepilot_core.parts import Action, Observation
-from plumepilot_core.rule_table import runnable
+from plumepilot_core import InputError
+from plumepilot_core.folders.common import kind_of, shipped_names
+from plumepilot_core.maths.geometry import wrap
+from plumepilot_core.rules.table import runnable
+from plumepilot_core.source.passes import Verdict
 from plumepilot_core.trackers import KINDS
-from plumepilot_host import own_tracker
-from plumepilot_host.evaluate import as_json, evaluate
-from plumepilot_host.intervals import wilson
-from plumepilot_host.sim import world
-from plumepilot_host.sim.draw import Purpose
-from plumepilot_host.sim.scenario import load_scenario, scenario_names
-from plumepilot_host.sim.trials import make_trials
+from plumepilot_core.trackers import step as search
+from plumepilot_core.trackers.kind import Action, Observation
+from plumepilot_core.trackers.model import load_model
+from plumepilot_host.evaluation.trackers import as_json, evaluate
+from plumepilot_host.scenarios.draw_plume import Purpose
+from plumepilot_host.scenarios.plume import load_scenario, scenario_names
+from plumepilot_host.sim.plume import stepped, world
+from plumepilot_host.sim.plume.trials import make_trials
+from plumepilot_host.support.intervals import wilson
 
 OWN = """
 import math
@@ -115,7 +115,7 @@ def test_an_own_tracker_that_gives_nan_is_refused(own):
 
 
 def test_the_tracker_sees_a_frame_of_its_own():
-    now = own_tracker.begin(make_trials(load_scenario("wide"), Purpose.EVALUATE, 0, range(50)))[2]
+    now = stepped.begin(make_trials(load_scenario("wide"), Purpose.EVALUATE, 0, range(50)))[2]
     assert abs(np.mean(np.exp(1j * np.arctan2(now.wind_y, now.wind_x)))) < 0.35
     assert np.ptp(now.x) > 60
 
@@ -123,10 +123,10 @@ def test_the_tracker_sees_a_frame_of_its_own():
 @pytest.mark.parametrize(("name", "ends"), [("paper", True), ("wide", False)])
 def test_a_boundary_stops_the_move_and_ends_only_the_papers_trial(name, ends):
     trials = make_trials(load_scenario(name), Purpose.EVALUATE, 0, range(50))
-    robot, score, _ = own_tracker.begin(trials)
+    robot, score, _ = stepped.begin(trials)
     north, silent = Action(trials.values["frame.turn"] + math.pi / 2, 1.0), Verdict(0.0, 0.0, 0.0, 0.0)
     for step in range(20):
-        robot, score, _ = own_tracker.carry_out(trials, robot, score, north, silent, step)
+        robot, score, _ = stepped.carry_out(trials, robot, score, north, silent, step)
     np.testing.assert_allclose(robot.true.y, 10, atol=1e-4)
     assert (np.asarray(score.done) == ends).all()
 

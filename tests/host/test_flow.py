@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 
 from plumepilot_core import InputError
+from plumepilot_host.air.flow import Faces, Vent
+from plumepilot_host.air.puffs import GONE
 from plumepilot_host.emulator.room import RecordedAir
-from plumepilot_host.sim import world
-from plumepilot_host.sim.draw import Purpose
-from plumepilot_host.sim.flow import Faces, Vent
-from plumepilot_host.sim.puffs import GONE
-from plumepilot_host.sim.rays import to_sides
-from plumepilot_host.sim.scenario import load_scenario
+from plumepilot_host.rooms.polygons import to_sides
+from plumepilot_host.scenarios.draw_plume import Purpose
+from plumepilot_host.scenarios.plume import load_scenario
+from plumepilot_host.sim.plume import world
+from plumepilot_host.sim.plume.trials import make_air, make_trials, solid_cells
 from plumepilot_host.sim.sensors import with_haze
-from plumepilot_host.sim.trials import make_air, make_trials, solid_cells
 
 SHORT = 'base = "clutter"\n[goal]\nseconds = 60\n'
 # Two chambers, with a wall of 2 cm between them that is open at its far end.

@@ -15,9 +15,9 @@ from typer.main import get_command
 from typer.testing import CliRunner
 
 from plumepilot_core import InputError
-from plumepilot_core.any_model import load_any
+from plumepilot_core.catalogue import load_any
 from plumepilot_host.cli import app
-from plumepilot_host.folder_lock import holding
+from plumepilot_host.support.folder_lock import holding
 from robots import ROOT
 
 STORED, REPORTED = ROOT / "tests/formats", ROOT / "tests/reported"

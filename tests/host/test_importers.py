@@ -2,36 +2,36 @@ import numpy as np
 import pytest
 
 from plumepilot_core import InputError
-from plumepilot_core.declare import Verdict
-from plumepilot_core.parts import Action
-from plumepilot_host import importers, own_tracker
-from plumepilot_host.sim import world
-from plumepilot_host.sim.draw import Purpose
-from plumepilot_host.sim.recording import load_grid
-from plumepilot_host.sim.scenario import load_scenario
-from plumepilot_host.sim.trials import make_trials
+from plumepilot_core.source.passes import Verdict
+from plumepilot_core.trackers.kind import Action
+from plumepilot_host.air import published
+from plumepilot_host.air.gridded import load_grid
+from plumepilot_host.scenarios.draw_plume import Purpose
+from plumepilot_host.scenarios.plume import load_scenario
+from plumepilot_host.sim.plume import stepped, world
+from plumepilot_host.sim.plume.trials import make_trials
 from robots import ROOT
 
 
 def test_a_scan_keeps_its_values_and_its_gaps_stop_the_robot(tmp_path):
     rows = [f"{i / 10};{j / 10};0,265;{i};-1;0".replace(".", ",") for i in range(30) for j in range(20) if i != 15]
     (tmp_path / "scan.csv").write_text("\n".join(["Run 8", "X_m;Y_m;Z_m;PID_ppm;U_mps;V_mps", *rows]))
-    importers.save_scenario(importers.wind_tunnel(tmp_path / "scan.csv", (2.5, 1)), tmp_path / "scan.toml")
+    published.save_scenario(published.wind_tunnel(tmp_path / "scan.csv", (2.5, 1)), tmp_path / "scan.toml")
     trials = make_trials(load_scenario(tmp_path / "scan.toml"), Purpose.EVALUATE, 0, range(20))
     assert world.gas_at(trials, 0, np.full((20, 1), 0.73), np.full((20, 1), 1.0))[0, 0] == pytest.approx(7.3, abs=1e-3)
 
-    robot, score, _ = own_tracker.begin(trials)
+    robot, score, _ = stepped.begin(trials)
     west = np.asarray(robot.true.x) < 1.45
     for step in range(25):
         east = Action(trials.values["frame.turn"], 1.0)
-        robot, score, _ = own_tracker.carry_out(trials, robot, score, east, Verdict(0.0, 0.0, 0.0, 0.0), step)
+        robot, score, _ = stepped.carry_out(trials, robot, score, east, Verdict(0.0, 0.0, 0.0, 0.0), step)
     assert west.any()
     np.testing.assert_allclose(robot.true.x, np.where(west, 1.445, 2.95), atol=0.006)
 
     with pytest.raises(InputError, match="outside the recording"):
-        importers.save_scenario(importers.wind_tunnel(tmp_path / "scan.csv", (9, 1)), tmp_path / "scan.toml")
+        published.save_scenario(published.wind_tunnel(tmp_path / "scan.csv", (9, 1)), tmp_path / "scan.toml")
     with pytest.raises(InputError, match=r"choose --height from \[0.265\]"):
-        importers.wind_tunnel(tmp_path / "scan.csv", height=1)
+        published.wind_tunnel(tmp_path / "scan.csv", height=1)
 
 
 @pytest.mark.parametrize(
@@ -50,7 +50,7 @@ def test_a_wrong_recording_is_refused(tmp_path, change, message):
 
 
 def test_the_wind_tunnel_scan(data):
-    grid = importers.wind_tunnel(data / "plume/redvapor/setup_c.csv").grid
+    grid = published.wind_tunnel(data / "plume/redvapor/setup_c.csv").grid
     assert (grid.blocked.shape, (~grid.blocked).sum()) == ((20, 20), 348)
     assert np.unravel_index(grid.gas.argmax(), grid.gas.shape) == (0, 13, 7)  # (0.42, -0.30)
     assert grid.wind[0, ~grid.blocked, 0].mean() < -0.5
@@ -58,7 +58,7 @@ def test_the_wind_tunnel_scan(data):
 
 def test_gadens_text_frame_is_one_of_its_packed_frames(data):
     packed, text = (
-        importers.gaden(data / "plume/gaden_corridor" / name) for name in ("corridor_1.npz", "snapshot.txt")
+        published.gaden(data / "plume/gaden_corridor" / name) for name in ("corridor_1.npz", "snapshot.txt")
     )
     assert packed.grid.gas.shape == (50, 150, 50)
     for imported in (packed, text):
@@ -70,7 +70,7 @@ def test_gadens_text_frame_is_one_of_its_packed_frames(data):
 
 def test_the_cosmos_replay_has_the_whiff_rate_of_its_map(data):
     folder = data / "plume/cosmos_desert_hws"
-    gas, chance = importers.cosmos(folder).grid.gas, np.load(folder / "hmap.npz")["fitted_heatmap"]
+    gas, chance = published.cosmos(folder).grid.gas, np.load(folder / "hmap.npz")["fitted_heatmap"]
     assert not gas[:, :6].any()
     np.testing.assert_allclose((gas[:, 6:] > 0).mean(axis=0), 1 - np.exp(-200 * chance), atol=0.1)
     assert 4 < np.median(gas[gas > 0]) < 10

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 from plumepilot_core import InputError
 from plumepilot_device.protocols.rplidar import EXPRESS, HEALTH, NORMAL
 from plumepilot_host.cli import app
-from plumepilot_host.emulator import devices, lidar
+from plumepilot_host.emulator.devices import gas, rplidar
 from robots import ROOT
 
 STORED = ROOT / "tests/formats/2/run.jsonl"
@@ -108,10 +108,10 @@ def decode(folder, device, data):
 
 
 def test_decode_dust_and_wind(tmp_path):
-    frames = [devices.dust_frame([5] * 3, counts) for counts in ([765, 200, 9, 0, 0, 0], [40, 20_000, 9, 0, 0, 0])]
+    frames = [gas.dust_frame([5] * 3, counts) for counts in ([765, 200, 9, 0, 0, 0], [40, 20_000, 9, 0, 0, 0])]
     readings = decode(tmp_path, "PMS7003", b"\x00B" + frames[0] * 2 + frames[1] + b"BM")
     assert [(r["count_0_3"], r["saturated"]) for r in readings] == [(765, False), (765, False), (65535, True)]
-    lines = b"".join(map(devices.gill_line, ["C,090,003.60,K,00,", "Q,,,M,04,"]))
+    lines = b"".join(map(gas.gill_line, ["C,090,003.60,K,00,", "Q,,,M,04,"]))
     good, bad = decode(tmp_path, "windsonic", lines)
     assert (good["wind_x"], good["wind_y"], bad["wind_x"]) == (pytest.approx(0), pytest.approx(1), None)
     assert plumepilot("decode", "windsonic", tmp_path / "capture").splitlines()[2] == ",,both its axes failed"
@@ -120,13 +120,13 @@ def test_decode_dust_and_wind(tmp_path):
 @pytest.mark.parametrize("before", [b"", b"\x01\x02", NORMAL, b"RP LIDAR System.\r\n" + HEALTH + bytes(3) + NORMAL])
 def test_decode_gives_every_lidar_point(tmp_path, before):
     degrees = np.arange(90, 130.0)
-    readings = decode(tmp_path, "rplidar", before + lidar.nodes(degrees, np.arange(40) / 8, np.zeros(40, bool)))
+    readings = decode(tmp_path, "rplidar", before + rplidar.nodes(degrees, np.arange(40) / 8, np.zeros(40, bool)))
     assert [r["range"] for r in readings] == (np.arange(40) / 8).tolist()
     assert [r["angle"] for r in readings] == pytest.approx(np.radians(360 - degrees))
 
 
 def test_decode_tells_an_express_capture(tmp_path):
-    packets = [lidar.express_packet(n * 29, np.ones(32), np.zeros(32, int)) for n in range(4)]
+    packets = [rplidar.express_packet(n * 29, np.ones(32), np.zeros(32, int)) for n in range(4)]
     assert [r["range"] for r in decode(tmp_path, "rplidar", EXPRESS + b"".join(packets))] == [1] * 96
 
 

@@ -11,14 +11,14 @@ import pytest
 
 import arenas
 from plumepilot_core import InputError
-from plumepilot_core.scan_match import Pose
-from plumepilot_host.arena.ros_map import read_ros_map
-from plumepilot_host.arena.shapes import SHAPES, outline
+from plumepilot_core.navigation.scan_match import Pose
 from plumepilot_host.mapping.graph import Graph
-from plumepilot_host.mapping.logs import Scan, read_scans
 from plumepilot_host.mapping.room import MappedRoom, describe, grid_of, map_room, objects_in
 from plumepilot_host.mapping.slam import locate
-from plumepilot_host.sim.rays import cast, corners, rectangle, sides
+from plumepilot_host.recordings.scans import Scan, read_scans
+from plumepilot_host.rooms.polygons import cast, corners, rectangle, sides
+from plumepilot_host.rooms.ros_map import read_ros_map
+from plumepilot_host.rooms.shapes import SHAPES, outline
 from robots import ROOT, explore_virtual
 
 sys.path.insert(0, str(ROOT / "benchmarks"))

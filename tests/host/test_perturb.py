@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from plumepilot_core import InputError, asteroids, load_table
-from plumepilot_core.any_model import load_any
-from plumepilot_host import rules
+from plumepilot_core import InputError, load_table
+from plumepilot_core.catalogue import load_any
+from plumepilot_core.plain_tables import asteroid_pilot
 from plumepilot_host.asteroids import games, replay
 from plumepilot_host.train.perturb import Perturbation
 from plumepilot_host.train.plan import plan_tables, plan_training
+from plumepilot_host.wording import models
 from robots import ROOT
 
 POLE = str(ROOT / "examples/cartpole")
@@ -36,7 +37,7 @@ def test_an_own_function_is_climbed_and_a_resumed_run_ends_the_same(tmp_path, me
     tune(tmp_path / "parts", generations=10, **options)
     assert whole([0, 0, 0.1, 0])[0] == pytest.approx(0.3, abs=0.08)
     assert tune(tmp_path / "parts", True, generations=30)([0, 1, 0.1, 1]) == whole([0, 1, 0.1, 1])
-    changes = rules.changes_in_words(load_table(POLE), whole)
+    changes = models.changes_in_words(load_table(POLE), whole)
     assert changes[1].startswith("2. leans right: ") and "push 1 -> " in changes[1]
     assert ("tilt_width" in changes[1]) == (method == "es")
 
@@ -70,16 +71,16 @@ def test_a_tracker_has_only_its_conclusions_perturbed(tmp_path):
 
 def view(place, asteroid, velocity, bullets=((), ()), shield=0.0):
     rocks = np.array([[asteroid], [velocity], [8]], complex)
-    return asteroids.View(place, 0.0, 0.0, shield, True, 1000 + 800j, rocks, np.array(bullets, complex))
+    return asteroid_pilot.View(place, 0.0, 0.0, shield, True, 1000 + 800j, rocks, np.array(bullets, complex))
 
 
 def test_the_pilot_leads_holds_fire_on_the_doomed_and_sees_round_the_edge():
     tables = load_any("asteroids-hand").tables
-    assert asteroids.fly(tables, view(100 + 400j, 500 + 400j, 0))[1:] == (pytest.approx(0, abs=1), True)
-    assert asteroids.fly(tables, view(100 + 400j, 500 + 400j, 100j))[1:] == (pytest.approx(180, abs=15), False)
-    assert not asteroids.fly(tables, view(100 + 400j, 500 + 400j, 0, ([300 + 400j], [800])))[2]
+    assert asteroid_pilot.fly(tables, view(100 + 400j, 500 + 400j, 0))[1:] == (pytest.approx(0, abs=1), True)
+    assert asteroid_pilot.fly(tables, view(100 + 400j, 500 + 400j, 100j))[1:] == (pytest.approx(180, abs=15), False)
+    assert not asteroid_pilot.fly(tables, view(100 + 400j, 500 + 400j, 0, ([300 + 400j], [800])))[2]
     # One that comes from behind, through the map's edge, is fled from.
-    assert asteroids.fly(tables, view(20 + 400j, 975 + 400j, 100))[0] > 100
+    assert asteroid_pilot.fly(tables, view(20 + 400j, 975 + 400j, 100))[0] > 100
 
 
 def test_the_game_accepts_the_pilot_and_it_beats_plain_aim(tmp_path):

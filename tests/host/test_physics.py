@@ -5,12 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from plumepilot_core.settings import Span
-from plumepilot_host.sim import puffs, sensors, world
-from plumepilot_host.sim.draw import Purpose
-from plumepilot_host.sim.scenario import load_scenario
-from plumepilot_host.sim.trials import make_air, make_trials
-from plumepilot_host.sim.wind import NODES
+from plumepilot_core.files.toml_settings import Span
+from plumepilot_host.air import puffs
+from plumepilot_host.air.wind import NODES
+from plumepilot_host.scenarios.draw_plume import Purpose
+from plumepilot_host.scenarios.plume import load_scenario
+from plumepilot_host.sim import sensors
+from plumepilot_host.sim.plume import world
+from plumepilot_host.sim.plume.trials import make_air, make_trials
 
 
 def varied(name, **sections):

@@ -9,7 +9,6 @@ from plumepilot_core.pomdp.model import load_policy_model
 from plumepilot_core.pomdp.problem import format_problem
 from plumepilot_core.pomdp.reader import parse_problem, read_problem
 from plumepilot_export.interchange import export_model
-from plumepilot_host import rules
 from plumepilot_host.pomdp import fdms
 from plumepilot_host.pomdp.dynamics import Dynamics
 from plumepilot_host.pomdp.evaluate import evaluate
@@ -17,8 +16,9 @@ from plumepilot_host.pomdp.generate import random_problem
 from plumepilot_host.pomdp.lessons import Lessons
 from plumepilot_host.pomdp.naming import named_groups
 from plumepilot_host.pomdp.solver import Solver
-from plumepilot_host.pomdp.train import plan_pomdp
 from plumepilot_host.pomdp.voters import Teacher, Voter
+from plumepilot_host.train.policies import plan_pomdp
+from plumepilot_host.wording import models
 from robots import ROOT
 
 ODOR, STORED = ROOT / "examples/odor.pomdp", ROOT / "tests/formats/1"
@@ -55,7 +55,7 @@ def test_a_few_rules_gather_information_where_qmdp_does_not(data, tmp_path):
 
 def test_the_printed_rules_are_the_whole_policy(odor):
     model, random = load_policy_model(odor), np.random.default_rng(0)
-    worded, states = rules.in_words(model)[0], model.problem.states
+    worded, states = models.in_words(model)[0], model.problem.states
     assert len(worded.rules) <= 6
     for belief in random.dirichlet(np.full(len(states), 0.15), 200):
         votes = dict.fromkeys(model.problem.actions, 0.0)
@@ -130,7 +130,7 @@ def test_the_threshold_lets_a_rule_name_several_actions(data, tmp_path):
         model = train(data / "pomdp/shuttle_95.pomdp", tmp_path / str(threshold), "fdms", threshold=threshold)
         first, second, third = model.training["rules_by_phase"]
         assert first > second > third
-        return sum(" OR " in rule.sentence for rule in rules.in_words(model)[0].rules)
+        return sum(" OR " in rule.sentence for rule in models.in_words(model)[0].rules)
 
     assert several(0) == 0 < several(1.5)
 

@@ -13,12 +13,12 @@ from typer.testing import CliRunner
 import plumepilot_host.gym  # noqa: F401
 from plumepilot_core import InputError, load_tracker
 from plumepilot_device.run_log import read_log
-from plumepilot_host import importers
-from plumepilot_host.arena.ros_map import read_ros_map
+from plumepilot_host.air import published
 from plumepilot_host.cli import app
-from plumepilot_host.mapping.logs import read_scans
 from plumepilot_host.mapping.mounting import Mounting, check_mounting, remounted
-from plumepilot_host.sim.scenario import load_scenario
+from plumepilot_host.recordings.scans import read_scans
+from plumepilot_host.rooms.ros_map import read_ros_map
+from plumepilot_host.scenarios.plume import load_scenario
 from robots import ROOT
 
 REPORTED = ROOT / "tests/reported"
@@ -98,7 +98,7 @@ def test_a_source_outside_the_area_is_refused(tmp_path):
 
 
 def test_a_gaden_frame_with_no_wind_is_still_air():
-    grid = importers.gaden(REPORTED / "gaden_no_wind.txt").grid
+    grid = published.gaden(REPORTED / "gaden_no_wind.txt").grid
     assert (grid.blocked.any(), grid.wind.any(), grid.gas.any()) == (False, False, True)
 
 

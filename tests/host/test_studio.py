@@ -10,10 +10,10 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect
 
-from plumepilot_core.model import load_model
-from plumepilot_core.model_folder import SHIPPED
+from plumepilot_core.folders.common import SHIPPED
+from plumepilot_core.trackers.model import load_model
 from plumepilot_device.link.stop import REASON, hearing_stops
-from plumepilot_host.emulator.faults import Fault
+from plumepilot_host.emulator.robot.faults import Fault
 from robots import ROOT
 from studios import chromium, driving, fill, open_page, press, run_trial, studio
 

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from plumepilot_core import InputError
-from plumepilot_core.any_model import save_model
-from plumepilot_core.model import load_model
-from plumepilot_core.parts import Observation
-from plumepilot_core.tables import read_table
+from plumepilot_core.catalogue import save_model
+from plumepilot_core.files.csv_tables import read_table
+from plumepilot_core.trackers.kind import Observation
+from plumepilot_core.trackers.model import load_model
 from plumepilot_host.train import ddpg, genome
 from plumepilot_host.train.plan import plan_training
 from robots import ROOT

@@ -8,10 +8,10 @@ import math
 import statistics
 from typing import Protocol
 
-from plumepilot_core.signal import FULL_SCALE
-from plumepilot_device.config import BatterySettings, GasSettings, GyroSettings
+from plumepilot_core.sensing.concentration import FULL_SCALE
+from plumepilot_device.config.schema import BatterySettings, GasSettings, GyroSettings
 from plumepilot_device.drivers import QUIET_PERIODS
-from plumepilot_device.faults import RobotFault
+from plumepilot_device.outcome import RobotFault
 from plumepilot_device.readings import CYCLE, Battery, Gas, Reading, Spin
 
 FULL_SCALES = (6.144, 4.096, 2.048, 1.024, 0.512, 0.256)  # the ADS1115's, in volts

@@ -17,9 +17,9 @@ class Driver(NamedTuple):
 
 
 GAS_SENSORS = {
-    "pms7003": Driver("pms7003", "Pms7003", 9600),
+    "pms7003": Driver("gas.pms7003", "Pms7003", 9600),
     "ads1115": Driver("i2c", "Ads1115"),
 }
 SERIAL_DRIVES = {  # each reports its wheels. The kind `gpio` is the guard's
-    "opencr": Driver("opencr", "OpenCR", 1_000_000),
+    "opencr": Driver("drives.opencr", "OpenCR", 1_000_000),
 }

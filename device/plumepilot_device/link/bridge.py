@@ -6,21 +6,21 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from plumepilot_core.link import Message
-from plumepilot_core.settings import Span
-from plumepilot_device.config import AreaSettings, Config, StartSettings
-from plumepilot_device.faults import Outcome, Status
-from plumepilot_device.hardware import Hardware
+from plumepilot_core.files.toml_settings import Span
+from plumepilot_device.config.schema import AreaSettings, Config, StartSettings
+from plumepilot_device.control.log_writer import Record, RunLog
+from plumepilot_device.control.motion import Steps
+from plumepilot_device.control.robot import LocalRobot
+from plumepilot_device.control.session import Setup, run_session
+from plumepilot_device.hardware.machine import Hardware
 from plumepilot_device.link.channel import Address, Channel, new_name
+from plumepilot_device.link.packets import Message
 from plumepilot_device.link.stop import REASON, answer_stop
 from plumepilot_device.link.view import View
-from plumepilot_device.log_writer import Record, RunLog
-from plumepilot_device.motion import Steps
+from plumepilot_device.outcome import Outcome, Status
 from plumepilot_device.readings import CYCLE, STOP, Command, Order, Reading
-from plumepilot_device.records import scan_record, state_record
-from plumepilot_device.robot import LocalRobot
-from plumepilot_device.session import Setup, run_session
-from plumepilot_device.state import NEVER, State
+from plumepilot_device.state.current import NEVER, State
+from plumepilot_device.state.records import scan_record, state_record
 
 TIME_OUT = 0.19  # seconds without an order, after which the motors are held
 LATE = 0.6  # an order is refused if the robot's state that it answers is older than this

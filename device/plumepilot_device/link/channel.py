@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from plumepilot_core.errors import InputError
-from plumepilot_core.files import read_text, write_atomically
-from plumepilot_core.link import Message, seal, unseal
-from plumepilot_device.config import LinkSettings
-from plumepilot_device.faults import RobotFault
+from plumepilot_core.files.access import read_text, write_atomically
+from plumepilot_device.config.schema import LinkSettings
+from plumepilot_device.link.packets import Message, seal, unseal
+from plumepilot_device.outcome import RobotFault
 
 MOST_PACKETS = 200  # read in one cycle, so that a flood cannot hold the loop up
 Address = Any

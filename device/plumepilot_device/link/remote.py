@@ -6,14 +6,14 @@ from dataclasses import astuple
 
 import numpy as np
 
-from plumepilot_core.geometry import roll, wheel_speeds
-from plumepilot_core.link import Message
-from plumepilot_device.config import Config
-from plumepilot_device.faults import Outcome, Status
+from plumepilot_core.maths.geometry import roll, wheel_speeds
+from plumepilot_device.config.schema import Config
 from plumepilot_device.link.channel import Channel, new_name
+from plumepilot_device.link.packets import Message
+from plumepilot_device.outcome import Outcome, Status
 from plumepilot_device.readings import CYCLE, STOP, Battery, Command, Gas, Wind
-from plumepilot_device.records import scan_from
-from plumepilot_device.state import State, first_state
+from plumepilot_device.state.current import State, first_state
+from plumepilot_device.state.records import scan_from
 
 QUIET = 0.35  # seconds without the robot's state, after which the mission pauses
 CALLING = 5.0  # seconds to wait for the first

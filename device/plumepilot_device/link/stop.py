@@ -10,10 +10,10 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from plumepilot_core.link import Message
-from plumepilot_device.config import LinkSettings
-from plumepilot_device.faults import RobotFault
+from plumepilot_device.config.schema import LinkSettings
 from plumepilot_device.link.channel import Address, Channel, new_name, open_channel
+from plumepilot_device.link.packets import Message
+from plumepilot_device.outcome import RobotFault
 
 REASON = "`plumepilot stop`"
 STOP_SECONDS, REPEAT = 2.0, 0.02  # how long a stop is sent for, and how often, until it is answered

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from plumepilot_core.link import Message
-from plumepilot_device.faults import Outcome
+from plumepilot_device.control.robot import LocalRobot
 from plumepilot_device.link.channel import new_name
-from plumepilot_device.records import scan_record, state_record
-from plumepilot_device.robot import LocalRobot
+from plumepilot_device.link.packets import Message
+from plumepilot_device.outcome import Outcome
+from plumepilot_device.state.records import scan_record, state_record
 
 
 class View:

@@ -4,7 +4,7 @@ import struct
 from itertools import pairwise
 from typing import NamedTuple
 
-from plumepilot_core.signal import FULL_SCALE
+from plumepilot_core.sensing.concentration import FULL_SCALE
 
 HEADER, FRAME_BYTES = b"BM\x00\x1c", 32
 _WORDS = struct.Struct(">16H")

@@ -11,20 +11,20 @@ from typing import NamedTuple
 import numpy as np
 
 from plumepilot_core.errors import InputError
-from plumepilot_core.model import load_model
-from plumepilot_core.model_folder import find_model
-from plumepilot_device.calibration_file import read_calibration
-from plumepilot_device.config import Config
-from plumepilot_device.config_file import load_config, unused_calibration
-from plumepilot_device.drift import FALLEN
+from plumepilot_core.folders.common import find_model
+from plumepilot_core.trackers.model import load_model
+from plumepilot_device.config.calibration import read_calibration
+from plumepilot_device.config.load import load_config, unused_calibration
+from plumepilot_device.config.schema import Config
+from plumepilot_device.control.robot import open_device, openers
 from plumepilot_device.drivers import Device
-from plumepilot_device.faults import RobotFault
-from plumepilot_device.hardware import Hardware, RealHardware
+from plumepilot_device.hardware.machine import Hardware, RealHardware
+from plumepilot_device.outcome import RobotFault
 from plumepilot_device.readings import CYCLE, STOP, Battery, Button, Gas, Reading, Scan, Spin, Wheels, Wind
 from plumepilot_device.release import default_model
-from plumepilot_device.robot import open_device, openers
 from plumepilot_device.setup.identify import identify
 from plumepilot_device.setup.system import port_problem
+from plumepilot_device.state.baseline_watch import FALLEN
 
 LEAST, MOST = 3.0, 9.0  # seconds of listening; it goes on until each device has given a few readings
 STALE_DAYS = 30  # for a baseline

@@ -5,10 +5,11 @@ from collections.abc import Callable, Generator, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from plumepilot_device.clock import Clock
-from plumepilot_device.drivers import Port, opencr
+from plumepilot_device.drivers import Port
+from plumepilot_device.drivers.drives import opencr
 from plumepilot_device.drivers.kinds import SERIAL_DRIVES
-from plumepilot_device.faults import RobotFault
+from plumepilot_device.hardware.clock import Clock
+from plumepilot_device.outcome import RobotFault
 from plumepilot_device.protocols import dynamixel, pms7003, windsonic
 from plumepilot_device.readings import CYCLE
 

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from plumepilot_core.errors import InputError, suggest
-from plumepilot_core.files import read_text
-from plumepilot_core.outputs import Outputs
-from plumepilot_device.clock import RealClock
-from plumepilot_device.console import say
-from plumepilot_device.port import SerialPort
+from plumepilot_core.files.access import read_text
+from plumepilot_core.files.outputs import Outputs
+from plumepilot_device.cli.console import say
+from plumepilot_device.hardware.clock import RealClock
+from plumepilot_device.hardware.port import SerialPort
 from plumepilot_device.release import beside_package
 from plumepilot_device.setup.identify import Found, identify, lasting_name, serial_ports
 

@@ -6,8 +6,8 @@ import sys
 from pathlib import Path
 
 from plumepilot_core.errors import InputError
-from plumepilot_core.outputs import Outputs
-from plumepilot_device.config_file import load_config
+from plumepilot_core.files.outputs import Outputs
+from plumepilot_device.config.load import load_config
 from plumepilot_device.release import lasting_path
 
 NAME = "plumepilot-bridge.service"

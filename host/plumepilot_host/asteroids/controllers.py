@@ -7,20 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from plumepilot_core import asteroids
-from plumepilot_core.table_model import TableModel, load_table_model
-from plumepilot_host.extras import needing
+from plumepilot_core.plain_tables import asteroid_pilot
+from plumepilot_core.plain_tables.model import TableModel, load_table_model
+from plumepilot_host.support.extras import needing
 
 with needing("asteroids", "the asteroid game", also="It also needs Python's tkinter, which on Debian is python3-tk"):
     from kesslergame import KesslerController
 
 
-def view_of(ship: Any, game: Any) -> asteroids.View:
+def view_of(ship: Any, game: Any) -> asteroid_pilot.View:
     state = game.compact
     rocks, bullets = np.array(state["asteroids"]).reshape(-1, 7), np.array(state["bullets"]).reshape(-1, 9)
     moving = (np.ascontiguousarray(rows[:, :4]).view(complex).T for rows in (rocks, bullets))
     own = complex(ship.x, ship.y), ship.speed, ship.heading, ship.respawn_time_left, ship.can_fire
-    return asteroids.View(*own, complex(*state["map_size"]), np.vstack([next(moving), rocks[:, 6]]), next(moving))
+    return asteroid_pilot.View(*own, complex(*state["map_size"]), np.vstack([next(moving), rocks[:, 6]]), next(moving))
 
 
 class FuzzyPilot(KesslerController):
@@ -32,7 +32,7 @@ class FuzzyPilot(KesslerController):
         self._tables = (model if isinstance(model, TableModel) else load_table_model(model, "asteroids")).tables
 
     def actions(self, ship_state: Any, game_state: Any) -> tuple[float, float, bool, bool]:
-        return *asteroids.fly(self._tables, view_of(ship_state, game_state)), False
+        return *asteroid_pilot.fly(self._tables, view_of(ship_state, game_state)), False
 
 
 class LeadAim(KesslerController):
@@ -43,6 +43,11 @@ class LeadAim(KesslerController):
     def actions(self, ship_state: Any, game_state: Any) -> tuple[float, float, bool, bool]:
         view = view_of(ship_state, game_state)
         offsets, velocities = view.asteroids[0] - view.place, view.asteroids[1]
-        aim = (offsets + velocities * asteroids.lead(offsets, velocities))[np.abs(offsets).argmin()]
+        aim = (offsets + velocities * asteroid_pilot.lead(offsets, velocities))[np.abs(offsets).argmin()]
         error = math.remainder(math.degrees(cmath.phase(aim)) - view.heading, 360)
-        return 0.0, float(np.clip(error / asteroids.FRAME, -asteroids.TURN_RATE, asteroids.TURN_RATE)), True, False
+        return (
+            0.0,
+            float(np.clip(error / asteroid_pilot.FRAME, -asteroid_pilot.TURN_RATE, asteroid_pilot.TURN_RATE)),
+            True,
+            False,
+        )

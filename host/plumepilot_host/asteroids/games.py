@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from plumepilot_core.asteroids import View
-from plumepilot_core.table_model import TableModel, load_table_model
+from plumepilot_core.plain_tables.asteroid_pilot import View
+from plumepilot_core.plain_tables.model import TableModel, load_table_model
 from plumepilot_host.asteroids.controllers import FuzzyPilot, LeadAim, view_of
-from plumepilot_host.intervals import mean_with_interval
-from plumepilot_host.processes import in_processes
+from plumepilot_host.support.intervals import mean_with_interval
+from plumepilot_host.support.processes import in_processes
 
 LEAD_AIM, SECONDS, LIVES, MAP = "lead-aim", 60, 3, (1000, 800)
 UNSEEN = 2**32  # games are numbered from 0 in evaluation, and from here in training

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from PIL import Image, ImageDraw
 
-from plumepilot_core.asteroids import FRAME, SHIP_RADIUS, View
+from plumepilot_core.plain_tables.asteroid_pilot import FRAME, SHIP_RADIUS, View
 
 SCALE, EVERY = 0.6, 4  # of the game's pixels; and its frames for each of the animation's
 PALETTE = [255, 255, 255, 85, 85, 85, 213, 94, 0, 0, 114, 178, 215, 219, 226]

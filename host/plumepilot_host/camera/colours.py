@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from plumepilot_core.errors import InputError
-from plumepilot_core.files import read_bytes
+from plumepilot_core.files.access import read_bytes
 from plumepilot_host.camera.floor import project, read_floor
 from plumepilot_host.camera.opencv import cv2
 from plumepilot_host.mapping.naming import Named
-from plumepilot_host.sim.rays import encloses, sides
+from plumepilot_host.rooms.polygons import encloses, sides
 
 # Where each ends, in degrees. Red also takes what is left.
 HUES = {"red": 16, "orange": 42, "yellow": 72, "green": 168, "blue": 256, "purple": 300, "pink": 340}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from plumepilot_core.errors import InputError
-from plumepilot_core.tables import read_table
+from plumepilot_core.files.csv_tables import read_table
 from plumepilot_host.camera.opencv import cv2
 from plumepilot_host.mapping.submap import as_pairs
 

@@ -2,7 +2,7 @@
 
 import os
 
-from plumepilot_host.extras import needing
+from plumepilot_host.support.extras import needing
 
 os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # our own messages name the cause
 with needing("camera", "reading videos and photos"):

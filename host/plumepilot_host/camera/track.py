@@ -10,8 +10,8 @@ from plumepilot_core.errors import InputError
 from plumepilot_host.camera.colours import patches
 from plumepilot_host.camera.floor import Floor, project, read_floor
 from plumepilot_host.camera.opencv import cv2
-from plumepilot_host.camera.path import Track
-from plumepilot_host.sim.rays import area, sides
+from plumepilot_host.recordings.track import Track
+from plumepilot_host.rooms.polygons import area, sides
 
 APART, LARGEST = (0.04, 0.6), 0.03  # metres between the markers; and the square metres of one
 LEAST_PIXELS, WIDEST, MOST_PATCHES = 12, 960, 40  # a wider frame is thinned out to about this

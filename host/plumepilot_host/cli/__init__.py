@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from plumepilot_core.errors import InputError
-from plumepilot_device.faults import RobotFault
+from plumepilot_device.outcome import RobotFault
 from plumepilot_host.cli import (
     deploying,
     evaluating,

@@ -30,7 +30,7 @@ def log_name(log: Path) -> str:
 
 
 def start_jax() -> None:
-    from plumepilot_host.compute import keep_compiled_programs
+    from plumepilot_host.support.compute import keep_compiled_programs
 
     keep_compiled_programs()
 

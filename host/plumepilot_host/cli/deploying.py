@@ -79,7 +79,7 @@ def export(
     as_json: Json = False,
 ) -> None:
     """Write a model's rule table or network for onnxruntime, MATLAB or FuzzyLite."""
-    from plumepilot_core.any_model import load_any
+    from plumepilot_core.catalogue import load_any
     from plumepilot_export.interchange import export_model
 
     parts = export_model(load_any(model), (form or out.suffix).lower().lstrip("."), out, table, force)

@@ -7,8 +7,8 @@ import typer
 from typer import Argument, Option
 
 from plumepilot_core.errors import InputError
-from plumepilot_core.files import Files
-from plumepilot_core.outputs import Outputs
+from plumepilot_core.files.access import Files
+from plumepilot_core.files.outputs import Outputs
 from plumepilot_host.cli import pomdps
 from plumepilot_host.cli.console import Force, Json, Seed, finish, print_table, say, stage, start_jax
 
@@ -56,8 +56,8 @@ def evaluate_models(
     as_json: Json = False,
 ) -> None:
     """Compare trackers, explorers, POMDP policies or asteroid pilots on the same unseen trials."""
-    from plumepilot_core.model_folder import EXPLORER_KINDS, POLICY_KINDS, kind_of
-    from plumepilot_host.own_code import names_python
+    from plumepilot_core.folders.common import EXPLORER_KINDS, POLICY_KINDS, kind_of
+    from plumepilot_host.support.own_code import names_python
 
     first = models[0]
     kind = "plume" if names_python(first) else WITHOUT_FOLDER.get(first) or kind_of(first)
@@ -112,8 +112,8 @@ def _compare_pilots(
 
 
 def _chassis(robot: Path | None) -> Any:
-    from plumepilot_core.chassis import EMIR
-    from plumepilot_device.config_file import load_chassis
+    from plumepilot_core.body.chassis import EMIR
+    from plumepilot_device.config.load import load_chassis
 
     return load_chassis(robot) if robot else EMIR
 
@@ -128,13 +128,13 @@ def _compare_explorers(
     plot: Path | None,
     as_json: bool,
 ) -> Files:
-    from plumepilot_host.arena import evaluate
-    from plumepilot_host.arena.scenario import load_site
+    from plumepilot_host.evaluation import explorers
     from plumepilot_host.report import arenas, style
+    from plumepilot_host.scenarios.arena import load_site
 
-    site, references = load_site(scenario), evaluate.RIVALS if rivals else ()
+    site, references = load_site(scenario), explorers.RIVALS if rivals else ()
     with stage(f"Running {trials:,} trials of {site.name}", trials) as advance:
-        summary, played = evaluate.evaluate(models, site, _chassis(robot), trials, seed, references, advance)
+        summary, played = explorers.evaluate(models, site, _chassis(robot), trials, seed, references, advance)
     finish(as_json, summary)
     if not as_json:
         print_table(*arenas.result_table(summary))
@@ -145,18 +145,18 @@ def _compare_trackers(
     models: list[str], scenario: str, trials: int | None, seed: int, rivals: bool, plot: Path | None, as_json: bool
 ) -> Files:
     start_jax()
-    from plumepilot_host import evaluate
+    from plumepilot_host.evaluation import trackers
     from plumepilot_host.report.results import result_table
-    from plumepilot_host.sim.scenario import load_scenario
+    from plumepilot_host.scenarios.plume import load_scenario
 
     loaded = load_scenario(scenario)
     trials, references = (
         trials or (100 if loaded.lidar else 1000),
-        [*evaluate.RIVALS, *[evaluate.FULL_SWEEP] * bool(loaded.lidar)],
+        [*trackers.RIVALS, *[trackers.FULL_SWEEP] * bool(loaded.lidar)],
     )
     with stage(f"Running {trials:,} trials of {loaded.name}", trials) as advance:
-        evaluation = evaluate.evaluate(models, loaded, trials, seed, references if rivals else (), advance)
-    summary = evaluate.as_json(evaluation)
+        evaluation = trackers.evaluate(models, loaded, trials, seed, references if rivals else (), advance)
+    summary = trackers.as_json(evaluation)
     finish(as_json, summary)
     if not as_json:
         print_table(*result_table(summary))
@@ -181,9 +181,9 @@ def show_scenario(
     as_json: Json = False,
 ) -> None:
     """List the scenarios, or draw one."""
-    from plumepilot_core.model_folder import explores
-    from plumepilot_host.arena.scenario import arena_names, load_site, names_arena
-    from plumepilot_host.sim.scenario import load_scenario, scenario_names
+    from plumepilot_core.folders.common import explores
+    from plumepilot_host.scenarios.arena import arena_names, load_site, names_arena
+    from plumepilot_host.scenarios.plume import load_scenario, scenario_names
 
     if name is None:
         abouts = {each: load_scenario(each).about for each in scenario_names()}
@@ -195,7 +195,7 @@ def show_scenario(
     outputs = Outputs("scenario", force)
     out = outputs.choose(out, Path(f"{Path(name).stem}.png"))
     if names_arena(name) and (not model or explores(model)):
-        from plumepilot_core.explorer_model import load_explorer_model
+        from plumepilot_core.explorers.model import load_explorer_model
         from plumepilot_host.report.arenas import arena_picture
 
         figure = arena_picture(
@@ -203,7 +203,7 @@ def show_scenario(
         )
     else:
         start_jax()
-        from plumepilot_core.model import load_model
+        from plumepilot_core.trackers.model import load_model
         from plumepilot_host.report.figures import scenario_picture
 
         figure = scenario_picture(load_scenario(name), seed, load_model(model) if model else None, trial)
@@ -225,12 +225,12 @@ def import_plume(
     as_json: Json = False,
 ) -> None:
     """Turn another group's plume into a scenario."""
-    from plumepilot_host import importers
+    from plumepilot_host.air import published
 
     if out.suffix.lower() != ".toml":
         raise InputError(f"--out must end in .toml, not {out}")
-    imported = importers.IMPORTERS[form](path, source, height)
-    importers.save_scenario(importers.with_lidar(imported) if lidar else imported, out, force)
+    imported = published.IMPORTERS[form](path, source, height)
+    published.save_scenario(published.with_lidar(imported) if lidar else imported, out, force)
     place = imported.settings["source"]
     words = f"Wrote {out}, with the source at ({place['x']:g}, {place['y']:g}). See it with: plumepilot scenario {out}"
     finish(as_json, {"scenario": str(out), "source": [place["x"], place["y"]]}, words)

@@ -39,10 +39,10 @@ def report(
     as_json: Json = False,
 ) -> None:
     """Draw a run, or compare several, in one HTML file."""
-    from plumepilot_core.outputs import Outputs
+    from plumepilot_core.files.outputs import Outputs
     from plumepilot_device.run_log import read_log
-    from plumepilot_host import runs
-    from plumepilot_host.camera.path import align, read_track
+    from plumepilot_host.analysis import run_metrics
+    from plumepilot_host.recordings.track import align, read_track
     from plumepilot_host.report.runs import report_page, run_table, summary_words
 
     place = None if source is None else _point(source)
@@ -68,15 +68,15 @@ def report(
             advance(number)
         if not read:
             raise InputError("none of the logs is a search; give one of them alone to draw it")
-        rows = [runs.measure(run, place, radius, filmed) for run, filmed in zip(read, tracks, strict=True)]
-        summary = runs.summarise(rows) if place else {}
+        rows = [run_metrics.measure(run, place, radius, filmed) for run, filmed in zip(read, tracks, strict=True)]
+        summary = run_metrics.summarise(rows) if place else {}
         words = summary_words(rows, summary, radius) if place else ""
         text, where = report_page(read, tracks, rows, words, place, radius)
     files, contents = {"report": str(out)}, {out: text}
     if place or len(rows) > 1:
         table = outputs.free_name(out.with_suffix(".csv"))
         files["csv"] = str(table)
-        contents[table] = runs.tidy_csv(rows)
+        contents[table] = run_metrics.tidy_csv(rows)
     outputs.write(contents)
     if not as_json:
         print_table(words, *run_table(rows, brief=True))
@@ -94,9 +94,9 @@ def replay(
     as_json: Json = False,
 ) -> None:
     """Make a log's decisions again. The exit status is 1 if its own model now decides otherwise."""
-    from plumepilot_core.any_model import load_any
-    from plumepilot_device.replay import TOLERANCE, replay_exploring
-    from plumepilot_device.replay import replay as replay_search
+    from plumepilot_core.catalogue import load_any
+    from plumepilot_device.missions.replay import TOLERANCE, replay_exploring
+    from plumepilot_device.missions.replay import replay as replay_search
     from plumepilot_device.run_log import read_log
 
     run, other, steps = read_log(log), None if model is None else load_any(model), list[Any]()
@@ -155,7 +155,7 @@ def decode(
     as_json: Json = False,
 ) -> None:
     """Decode a raw capture with the robot's own decoders, and print it as CSV in SI units."""
-    from plumepilot_device.capture import decode_capture
+    from plumepilot_device.protocols.capture import decode_capture
 
     columns = decode_capture(device, file)
     rows = zip(*columns.values(), strict=True)

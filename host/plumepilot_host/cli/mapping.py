@@ -43,10 +43,10 @@ def make_map(
     """Make a map from a lidar log, and say what stands in it."""
     from threadpoolctl import threadpool_limits
 
-    from plumepilot_core.outputs import Outputs
-    from plumepilot_host.mapping.logs import read_scans
+    from plumepilot_core.files.outputs import Outputs
     from plumepilot_host.mapping.mounting import Mounting, check_mounting, remounted
     from plumepilot_host.mapping.room import describe, map_room, room_files
+    from plumepilot_host.recordings.scans import read_scans
     from plumepilot_host.report import maps, style
 
     if math.isnan(north + lidar_angle + (resolution or 0) + (view or 0)):
@@ -99,9 +99,9 @@ def track(
     as_json: Json = False,
 ) -> None:
     """Take the robot's true path from an overhead video."""
-    from plumepilot_core.outputs import Outputs
-    from plumepilot_host.camera.path import format_track
+    from plumepilot_core.files.outputs import Outputs
     from plumepilot_host.camera.track import track_video
+    from plumepilot_host.recordings.track import format_track
 
     floor, outputs = floor or video.parent / "floor.csv", Outputs("track", force)
     out = outputs.choose(out, video.parent / f"{video.stem}-path.csv")

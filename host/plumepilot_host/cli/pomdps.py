@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from plumepilot_core.errors import InputError
-from plumepilot_core.outputs import Outputs
+from plumepilot_core.files.outputs import Outputs
 from plumepilot_host.cli.console import Force, Json, Seed, finish, print_table, stage, start_jax
 
 app = typer.Typer(
@@ -81,8 +81,8 @@ def train(
 ) -> None:
     """Solve a POMDP, and write its policy as readable rules."""
     from plumepilot_core.pomdp.model import load_policy_model
-    from plumepilot_host.folder_lock import holding
-    from plumepilot_host.pomdp.train import plan_pomdp
+    from plumepilot_host.support.folder_lock import holding
+    from plumepilot_host.train.policies import plan_pomdp
 
     if resume and out.exists():
         raise InputError(f"{out} holds a finished policy, and a solving that was cut short leaves nothing to resume")

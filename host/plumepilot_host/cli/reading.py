@@ -14,15 +14,15 @@ app = typer.Typer()
 
 
 def _leads(model: Any, scenarios: list[str] | None, trials: int, seed: int) -> dict[str, Any]:
-    from plumepilot_core.model import Model
+    from plumepilot_core.trackers.model import Model
 
     if not isinstance(model, Model) and scenarios:
         raise InputError("--scenario is for plume trackers")
     if not isinstance(model, Model) or not trials:
         return {}
     start_jax()
-    from plumepilot_host.rules import leading
-    from plumepilot_host.sim.scenario import load_scenario
+    from plumepilot_host.scenarios.plume import load_scenario
+    from plumepilot_host.wording.models import leading
 
     leads = {}
     for each in [load_scenario(name) for name in scenarios or ["wide"]]:
@@ -47,15 +47,15 @@ def show_rules(
     as_json: Json = False,
 ) -> None:
     """Show a model's rules in words."""
-    from plumepilot_core.any_model import load_any
-    from plumepilot_core.outputs import Outputs
-    from plumepilot_host import rules
+    from plumepilot_core.catalogue import load_any
+    from plumepilot_core.files.outputs import Outputs
+    from plumepilot_host.wording import models
 
     outputs = Outputs("rules", force)
     if out:
         outputs.claim(out)
     loaded, listed, lines = load_any(model), list[dict[str, Any]](), []
-    tables = rules.in_words(loaded)
+    tables = models.in_words(loaded)
     leads = {} if against else _leads(loaded, scenario, trials, seed)
     for worded in tables:
         lines += ["", f"{worded.table.name.upper()}"] * (len(tables) > 1) + [""]
@@ -76,7 +76,7 @@ def show_rules(
         [textwrap.fill(tables[0].how_to_read, 100), *lines],
     )
     if against:
-        result["changes"] = text = rules.changes_in_words(load_any(against), loaded)
+        result["changes"] = text = models.changes_in_words(load_any(against), loaded)
     finish(as_json, result, "\n".join(text).rstrip())
     if out:
         from plumepilot_host.report import page, rule_pages

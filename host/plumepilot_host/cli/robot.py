@@ -13,10 +13,10 @@ import typer
 from typer import Option
 
 from plumepilot_core.errors import InputError
-from plumepilot_core.outputs import Outputs, numbered
+from plumepilot_core.files.outputs import Outputs, numbered
 from plumepilot_host.cli.console import Config, Force, Json, finish, print_table, say, stage, start_jax
-from plumepilot_host.emulator.builds import BUILDS, LIBRARIES, PARTS, check_faults, choose_build, random_truth
-from plumepilot_host.emulator.faults import FAULTS, parse_fault
+from plumepilot_host.emulator.robot.builds import BUILDS, LIBRARIES, PARTS, check_faults, choose_build, random_truth
+from plumepilot_host.emulator.robot.faults import FAULTS, parse_fault
 
 app = typer.Typer()
 
@@ -37,8 +37,8 @@ def demo(
     _need_terminals()
     start_jax()
     from plumepilot_host.demo import run_demo
-    from plumepilot_host.folder_lock import holding
     from plumepilot_host.report.results import result_table
+    from plumepilot_host.support.folder_lock import holding
 
     out = out or next(name for name in numbered(Path("demo")) if name.is_dir() or not os.path.lexists(name))
     with holding(out):
@@ -79,11 +79,11 @@ def emulate(
     check_faults(build, faults, real_time)
     build = replace(build, truth=random_truth(seed)) if uncalibrated else build
     start_jax()
-    from plumepilot_device.console import catching_signals
-    from plumepilot_host.arena.scenario import names_arena
+    from plumepilot_device.cli.console import catching_signals
     from plumepilot_host.emulator.room import open_room
     from plumepilot_host.emulator.serve import COMMAND, Emulator
-    from plumepilot_host.folder_lock import holding
+    from plumepilot_host.scenarios.arena import names_arena
+    from plumepilot_host.support.folder_lock import holding
 
     room = open_room(scenario, build, seed)
     if video:
@@ -120,7 +120,7 @@ def emulate(
 @app.command(epilog="Example: plumepilot drive --config pc.toml")
 def drive(config: Config = Path("robot.toml"), as_json: Json = False) -> None:
     """Drive a robot by keyboard: hold W, A, S, D or an arrow key. Q ends."""
-    from plumepilot_device.launch import steer
+    from plumepilot_device.cli.missions import steer
 
     with contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout):
         status = steer(config)
@@ -131,7 +131,7 @@ def drive(config: Config = Path("robot.toml"), as_json: Json = False) -> None:
 @app.command(epilog="Example: plumepilot stop --config pc.toml")
 def stop(config: Config = Path("robot.toml"), as_json: Json = False) -> None:
     """Stop the robot's run, on this machine or over the link."""
-    from plumepilot_device.config_file import load_link
+    from plumepilot_device.config.load import load_link
     from plumepilot_device.link.stop import stop_robot
 
     stopped, words = stop_robot(config, load_link(config))

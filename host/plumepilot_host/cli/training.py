@@ -197,9 +197,9 @@ def table(
 def _train(
     plan: Callable[..., Any], out: Path, resume: bool, cluster: str | None, force: bool, as_json: bool, **given: Any
 ) -> None:
-    from plumepilot_core.any_model import load_any
-    from plumepilot_core.outputs import Outputs
-    from plumepilot_host.folder_lock import holding
+    from plumepilot_core.catalogue import load_any
+    from plumepilot_core.files.outputs import Outputs
+    from plumepilot_host.support.folder_lock import holding
     from plumepilot_host.train.pool import open_pool
 
     with holding(out), open_pool(cluster) as pool:
@@ -215,8 +215,8 @@ def _train(
         outputs.write(style.as_file(models.learning_curve(out), picture))
         model, changes = load_any(out), []
     if model.kind in ("table", "asteroids") or model.training["method"] == "perturb":
-        from plumepilot_host.rules import changes_in_words
         from plumepilot_host.train.checkpoint import load, start_of
+        from plumepilot_host.wording.models import changes_in_words
 
         changes = changes_in_words(replace(model, params=start_of(load(out)[1])), model)
     words = f"Wrote {out}. Next: plumepilot {'rules' if model.kind == 'table' else 'eval'} {out}"

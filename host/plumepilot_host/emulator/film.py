@@ -7,14 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
-from plumepilot_core.files import Files
-from plumepilot_core.scan_match import Pose
-from plumepilot_core.tables import format_table
+from plumepilot_core.files.access import Files
+from plumepilot_core.files.csv_tables import format_table
+from plumepilot_core.navigation.scan_match import Pose
 from plumepilot_host.camera.floor import COLUMNS
 from plumepilot_host.camera.opencv import cv2
-from plumepilot_host.emulator.body import Room
+from plumepilot_host.emulator.robot.body import Room
 from plumepilot_host.mapping.submap import as_pairs
-from plumepilot_host.sim.rays import corners, rectangle
+from plumepilot_host.rooms.polygons import corners, rectangle
 
 VIDEO, PHOTO, FLOOR = "video.mp4", "photo.png", "floor.csv"
 MARKER_HEIGHT, THING_HEIGHT = 0.2, 0.2

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from plumepilot_host.emulator import devices
-from plumepilot_host.emulator.board import Board
-from plumepilot_host.emulator.body import Body, Room
-from plumepilot_host.emulator.builds import TURTLEBOT3, Build
-from plumepilot_host.emulator.chips import Bus
-from plumepilot_host.emulator.faults import Fault
-from plumepilot_host.emulator.lidar import Rplidar
-from plumepilot_host.emulator.opencr import OpenCR
+from plumepilot_host.emulator.devices import gas
+from plumepilot_host.emulator.devices.board import Board
+from plumepilot_host.emulator.devices.chips import Bus
+from plumepilot_host.emulator.devices.opencr import OpenCR
+from plumepilot_host.emulator.devices.rplidar import Rplidar
+from plumepilot_host.emulator.robot.body import Body, Room
+from plumepilot_host.emulator.robot.builds import TURTLEBOT3, Build
+from plumepilot_host.emulator.robot.faults import Fault
 
 TICK = 0.05  # the longest step of the emulated world, in seconds
 PATH_SECONDS = 0.1
@@ -22,9 +22,9 @@ DAMAGE = 0.003  # of the bytes on a noisy line
 class Rig:
     def __init__(self, room: Room, seed: int = 0, build: Build = TURTLEBOT3, faults: Sequence[Fault] = ()) -> None:
         self.body = body = Body(room, np.random.default_rng(seed), build, faults)
-        self.devices: dict[str, devices.SerialDevice] = {"wind": devices.WindSonic(body)}
+        self.devices: dict[str, gas.SerialDevice] = {"wind": gas.WindSonic(body)}
         if "ads1115" not in build.parts:
-            self.devices["gas"] = devices.Pms7003(body)
+            self.devices["gas"] = gas.Pms7003(body)
         if "lidar" in build.parts:
             self.devices["lidar"] = Rplidar(body)
         if build.drive == "opencr":

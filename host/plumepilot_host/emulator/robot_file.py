@@ -4,13 +4,13 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from plumepilot_device.config import FORMAT
-from plumepilot_host.emulator import builds
-from plumepilot_host.emulator.body import Room
-from plumepilot_host.emulator.builds import Build
-from plumepilot_host.emulator.devices import WindSonic
+from plumepilot_device.config.schema import FORMAT
+from plumepilot_host.emulator.devices.gas import WindSonic
+from plumepilot_host.emulator.robot import builds
+from plumepilot_host.emulator.robot.body import Room
+from plumepilot_host.emulator.robot.builds import Build
 from plumepilot_host.sim.sensors import clean_baseline
-from plumepilot_host.toml_text import format_toml
+from plumepilot_host.support.toml_text import format_toml
 
 HEADING = "# Written by `plumepilot emulate`, and right only while that runs. To keep your changes, edit a copy."
 Settings = dict[str, dict[str, Any]]

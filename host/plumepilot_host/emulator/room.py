@@ -5,18 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from plumepilot_core.chassis import Chassis
+from plumepilot_core.body.chassis import Chassis
 from plumepilot_core.errors import InputError
-from plumepilot_host.arena.draw import Arena, Thing, draw_arena
-from plumepilot_host.arena.scenario import Site, load_site, names_arena
-from plumepilot_host.emulator.body import Room
-from plumepilot_host.emulator.builds import Build
-from plumepilot_host.sim import puffs, walls
-from plumepilot_host.sim.draw import Purpose, generators
-from plumepilot_host.sim.furnish import site_for
-from plumepilot_host.sim.scenario import MAX_RECORD, Scenario, load_scenario
-from plumepilot_host.sim.trials import make_air, make_trials
-from plumepilot_host.sim.wind import NODES, corners
+from plumepilot_host.air import puffs, walls
+from plumepilot_host.air.furnish import site_for
+from plumepilot_host.air.wind import NODES, corners
+from plumepilot_host.emulator.robot.body import Room
+from plumepilot_host.emulator.robot.builds import Build
+from plumepilot_host.scenarios.arena import Site, load_site, names_arena
+from plumepilot_host.scenarios.draw_arena import Arena, Thing, draw_arena
+from plumepilot_host.scenarios.draw_plume import Purpose, generators
+from plumepilot_host.scenarios.plume import MAX_RECORD, Scenario, load_scenario
+from plumepilot_host.sim.plume.trials import make_air, make_trials
 
 FRAME = 0.25  # seconds; the WindSonic's period
 

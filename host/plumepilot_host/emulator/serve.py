@@ -12,18 +12,18 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from plumepilot_core.outputs import Outputs
-from plumepilot_device.clock import SECONDS
+from plumepilot_core.files.outputs import Outputs
+from plumepilot_device.hardware.clock import SECONDS
 from plumepilot_device.link.channel import read_key
-from plumepilot_host.emulator.body import Room
-from plumepilot_host.emulator.builds import TURTLEBOT3, Build, Truth
-from plumepilot_host.emulator.daemon import Daemon
-from plumepilot_host.emulator.faults import Fault
-from plumepilot_host.emulator.network import LOOPBACK, Relay
 from plumepilot_host.emulator.rig import Rig
+from plumepilot_host.emulator.robot.body import Room
+from plumepilot_host.emulator.robot.builds import TURTLEBOT3, Build, Truth
+from plumepilot_host.emulator.robot.faults import Fault
 from plumepilot_host.emulator.robot_file import Settings, robot_file, robot_settings
-from plumepilot_host.emulator.sysfs import PwmChip
-from plumepilot_host.emulator.terminal import Terminal
+from plumepilot_host.emulator.system.daemon import Daemon
+from plumepilot_host.emulator.system.network import LOOPBACK, Relay
+from plumepilot_host.emulator.system.sysfs import PwmChip
+from plumepilot_host.emulator.system.terminal import Terminal
 
 COMMAND = "emulate"
 BAUDS = {"wind": 9600, "gas": 9600, "lidar": 115_200}  # the OpenCR is a USB device, and has none
@@ -62,7 +62,7 @@ class Emulator:
         self._daemon, self._relay = Daemon(self.rig), Relay(seed)
         self._chip = PwmChip(ports / "pwmchip0") if build.library == "kernel" else None
         self._libraries = ports / "libraries"
-        shutil.copytree(Path(__file__).parent / "stand_ins", self._libraries, dirs_exist_ok=True)
+        shutil.copytree(Path(__file__).parent / "system/stand_ins", self._libraries, dirs_exist_ok=True)
         (self._libraries / "port").write_text(str(self._daemon.port))
         self._write_files(
             robot_settings(room, build, {name: str(t.link) for name, t in self._terminals.items()}, **mission)

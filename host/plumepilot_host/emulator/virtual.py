@@ -4,13 +4,13 @@ import math
 import socket
 from collections.abc import Callable, Sequence
 
-from plumepilot_device.config import Config
-from plumepilot_device.faults import RobotFault
-from plumepilot_device.gpio.guard import Guard
-from plumepilot_device.gpio.wiring import Report, Wiring
-from plumepilot_device.robot import LocalRobot
-from plumepilot_device.session import Setup
-from plumepilot_host.emulator.chips import Bus
+from plumepilot_device.config.schema import Config
+from plumepilot_device.control.robot import LocalRobot
+from plumepilot_device.control.session import Setup
+from plumepilot_device.guard.logic import Guard
+from plumepilot_device.guard.wiring import Report, Wiring
+from plumepilot_device.outcome import RobotFault
+from plumepilot_host.emulator.devices.chips import Bus
 from plumepilot_host.emulator.rig import Rig
 
 

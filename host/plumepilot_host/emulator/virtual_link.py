@@ -6,14 +6,14 @@ import threading
 from collections import deque
 from collections.abc import Callable
 
-from plumepilot_device.config import Config
-from plumepilot_device.faults import Outcome
+from plumepilot_device.config.schema import Config
+from plumepilot_device.control.log_writer import RunLog
+from plumepilot_device.control.session import Setup
 from plumepilot_device.link.bridge import Bridge
 from plumepilot_device.link.channel import Address, Channel
 from plumepilot_device.link.remote import RemoteRobot
-from plumepilot_device.log_writer import RunLog
-from plumepilot_device.session import Setup
-from plumepilot_host.emulator.network import Network
+from plumepilot_device.outcome import Outcome
+from plumepilot_host.emulator.system.network import Network
 from plumepilot_host.emulator.virtual import VirtualRig
 
 KEY = bytes(32)

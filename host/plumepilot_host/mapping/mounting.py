@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from plumepilot_core.errors import InputError
-from plumepilot_core.scan_match import FEWEST, Pose, walls_of
-from plumepilot_host.mapping.logs import Scan
+from plumepilot_core.navigation.scan_match import FEWEST, Pose, walls_of
 from plumepilot_host.mapping.submap import Submap
+from plumepilot_host.recordings.scans import Scan
 
 MOVE, TURN = 0.25, 0.3  # metres or radians by the odometry between the scans of a pair
 PAIRS = 24  # of each kind, that are matched

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from plumepilot_core.grid import Grid
-from plumepilot_core.scan_match import Pose, Walls
-from plumepilot_host.arena.shapes import SHAPES, centre_of, outline
+from plumepilot_core.navigation.occupancy import Grid
+from plumepilot_core.navigation.scan_match import Pose, Walls
 from plumepilot_host.mapping.objects import main_axis
-from plumepilot_host.sim.rays import area, dotted, sides
+from plumepilot_host.rooms.polygons import area, dotted, sides
+from plumepilot_host.rooms.shapes import SHAPES, centre_of, outline
 
 STARTS = {"triangle": 6, "circle": 1, "square": 3, "l": 12, "round": 12, "pentagon": 3, "hexagon": 3}
 SYMMETRY = {"triangle": 3, "circle": 1, "square": 4, "l": 1, "round": 1, "pentagon": 5, "hexagon": 6}

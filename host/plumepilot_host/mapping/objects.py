@@ -8,10 +8,10 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from plumepilot_core.grid import WALL, Grid
-from plumepilot_core.scan_match import Pose, Walls
-from plumepilot_host.mapping.logs import Scan
+from plumepilot_core.navigation.occupancy import WALL, Grid
+from plumepilot_core.navigation.scan_match import Pose, Walls
 from plumepilot_host.mapping.submap import as_pairs, cell_keys, group_sums
+from plumepilot_host.recordings.scans import Scan
 
 REACH = 3.0  # metres: farther returns are too noisy and sparse to show a shape
 CELL, BLUR = 0.01, 0.012

@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from plumepilot_core.errors import InputError
-from plumepilot_core.files import Files
-from plumepilot_core.grid import Grid, map_files
-from plumepilot_core.scan_match import Pose
-from plumepilot_core.tables import format_table
-from plumepilot_host.mapping.logs import Scan
+from plumepilot_core.files.access import Files
+from plumepilot_core.files.csv_tables import format_table
+from plumepilot_core.navigation.occupancy import Grid, map_files
+from plumepilot_core.navigation.scan_match import Pose
 from plumepilot_host.mapping.naming import NAMERS, Named
 from plumepilot_host.mapping.objects import bulges, surfaces, things
 from plumepilot_host.mapping.slam import locate
-from plumepilot_host.sim.rays import sides, to_sides
+from plumepilot_host.recordings.scans import Scan
+from plumepilot_host.rooms.polygons import sides, to_sides
 
 MOST_CELLS = 100_000_000
 SMALL_ROOM = 15.0  # metres across, up to which cells are the paper's 2 cm; beyond, they are 5 cm

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plumepilot_core.scan_match import FEWEST, FIRM, Match, Pose, Walls, walls_of
+from plumepilot_core.navigation.scan_match import FEWEST, FIRM, Match, Pose, Walls, walls_of
 from plumepilot_host.mapping.graph import Graph
-from plumepilot_host.mapping.logs import Scan
 from plumepilot_host.mapping.polish import polish
 from plumepilot_host.mapping.submap import Submap, joined, thinned
+from plumepilot_host.recordings.scans import Scan
 
 KEY_STEP = 0.3  # metres plus radians between the scans that become the graph's nodes
 RECENT, QUERY = 16, 6  # nodes that a new scan is matched to; and that look for a loop together

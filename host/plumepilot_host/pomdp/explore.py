@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plumepilot_core.arrays import Params
+from plumepilot_core.maths.arrays import Params
 from plumepilot_core.pomdp.model import network
 from plumepilot_host.pomdp.dynamics import Dynamics
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plumepilot_core.arrays import Params
+from plumepilot_core.maths.arrays import Params
 from plumepilot_core.pomdp.model import MOST_RULES
 from plumepilot_host.pomdp.dynamics import Beliefs, Dynamics
 from plumepilot_host.pomdp.evaluate import simulate

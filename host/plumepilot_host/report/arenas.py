@@ -8,11 +8,11 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
-from plumepilot_core.chassis import Chassis
-from plumepilot_core.explorer_model import ExplorerModel
-from plumepilot_host.arena.evaluate import play
-from plumepilot_host.arena.scenario import Site
+from plumepilot_core.body.chassis import Chassis
+from plumepilot_core.explorers.model import ExplorerModel
+from plumepilot_host.evaluation.explorers import play
 from plumepilot_host.report.style import COLOURS, line_style
+from plumepilot_host.scenarios.arena import Site
 
 
 def result_table(summary: dict[str, Any]) -> tuple[str, list[str], list[list[str]]]:

@@ -7,15 +7,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle, Rectangle
 
-from plumepilot_core.model import Model
-from plumepilot_host.evaluate import Evaluation
-from plumepilot_host.intervals import wilson
+from plumepilot_core.trackers.model import Model
+from plumepilot_host.evaluation.trackers import Evaluation
 from plumepilot_host.report.results import label
 from plumepilot_host.report.style import COLOURS, line_style
-from plumepilot_host.sim import rollout, world
-from plumepilot_host.sim.draw import Purpose
-from plumepilot_host.sim.scenario import Scenario
-from plumepilot_host.sim.trials import Air, Trials, make_air, make_trials, solid_cells
+from plumepilot_host.scenarios.draw_plume import Purpose
+from plumepilot_host.scenarios.plume import Scenario
+from plumepilot_host.sim.plume import rollout, world
+from plumepilot_host.sim.plume.trials import Air, Trials, make_air, make_trials, solid_cells
+from plumepilot_host.support.intervals import wilson
 
 
 def results(evaluation: Evaluation, rename: Callable[[str], str] = str) -> Figure:
@@ -76,7 +76,7 @@ def _search(
     """Each stop's x, y and odor, and the time of the last."""
     model.need_table("drawn in a scenario")
     if scenario.lidar:
-        from plumepilot_host.sim import mission
+        from plumepilot_host.sim.plume import mission
 
         stops = mission.run(mission.search_with(model), scenario, trials, air.layouts)[1][0].stops
         x, y, times, odor = np.transpose([(s.true.place.real, s.true.place.imag, s.time, s.odor) for s in stops])

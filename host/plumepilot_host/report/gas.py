@@ -7,12 +7,12 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 from matplotlib.ticker import LogLocator
 
-from plumepilot_core.grid import Grid
+from plumepilot_core.navigation.occupancy import Grid
 from plumepilot_device.run_log import Run
-from plumepilot_host.gas_map import GasMap
+from plumepilot_host.analysis.gas_map import GasMap
+from plumepilot_host.analysis.run_metrics import path_of
 from plumepilot_host.report.maps import draw_grid
 from plumepilot_host.report.style import COLOURS
-from plumepilot_host.runs import path_of
 
 ARROWS = 14  # along the longer side
 

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from plumepilot_core.grid import Grid
+from plumepilot_core.navigation.occupancy import Grid
 from plumepilot_host.mapping.room import NOUNS, MappedRoom
 from plumepilot_host.report.style import COLOURS
 

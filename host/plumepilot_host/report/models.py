@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from plumepilot_core.rule_table import Table
-from plumepilot_core.tables import Column, read_table
+from plumepilot_core.files.csv_tables import Column, read_table
+from plumepilot_core.rules.table import Table
 from plumepilot_host.report.style import COLOURS, line_style
 
 MOST_INPUTS, MOST_NAMES = 24, 21  # that a picture of sets shows

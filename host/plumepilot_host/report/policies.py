@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import FancyArrowPatch
 from matplotlib.ticker import NullLocator
 
+from plumepilot_core.files.csv_tables import read_table
 from plumepilot_core.pomdp.model import PolicyModel
-from plumepilot_core.tables import read_table
 from plumepilot_host.report.style import COLOURS, line_style
 
 MOST_STATES, FAINTEST = 24, 0.1  # that a graph shows; and the least probability of an arc

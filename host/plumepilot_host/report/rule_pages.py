@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from plumepilot_core.any_model import AnyModel
+from plumepilot_core.catalogue import AnyModel
 from plumepilot_core.pomdp.model import PolicyModel
 from plumepilot_host.report import models, policies
 from plumepilot_host.report.page import picture
-from plumepilot_host.rules import in_words
+from plumepilot_host.wording.models import in_words
 
 
 def rules_section(model: AnyModel, leads: dict[str, np.ndarray]) -> dict[str, Any]:

@@ -11,12 +11,12 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle, Rectangle
 
 from plumepilot_core.errors import InputError
-from plumepilot_device.records import scan_from
 from plumepilot_device.run_log import Run
-from plumepilot_host.camera.path import Track
+from plumepilot_device.state.records import scan_from
+from plumepilot_host.analysis.run_metrics import Point, Row, path_of
+from plumepilot_host.recordings.track import Track
 from plumepilot_host.report import page
 from plumepilot_host.report.style import COLOURS, line_style
-from plumepilot_host.runs import Point, Row, path_of
 
 MOST_SCANS, MOST_ARROWS, MOST_EVENTS, MOST_NAMES = 200, 150, 100, 14
 TITLES = {
@@ -160,9 +160,9 @@ def history(run: Run) -> Figure:
 
 
 def _map(run: Run) -> dict[str, Any]:
-    from plumepilot_host.mapping.logs import scans_of
     from plumepilot_host.mapping.mounting import Mounting, check_mounting
     from plumepilot_host.mapping.room import describe, map_room
+    from plumepilot_host.recordings.scans import scans_of
     from plumepilot_host.report.maps import map_picture
 
     scans = scans_of(run)
@@ -177,9 +177,9 @@ def _map(run: Run) -> dict[str, Any]:
 
 def gas_section(run: Run) -> dict[str, str]:
     """Drawn at the robot's own poses, as the source's place is in their frame."""
-    from plumepilot_host.gas_map import gas_map, readings_of
-    from plumepilot_host.mapping.logs import scans_of
+    from plumepilot_host.analysis.gas_map import gas_map, readings_of
     from plumepilot_host.mapping.room import grid_of, objects_in, source_words
+    from plumepilot_host.recordings.scans import scans_of
     from plumepilot_host.report.gas import gas_picture
 
     readings, grid, words = readings_of(run), None, ""

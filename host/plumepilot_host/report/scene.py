@@ -9,8 +9,8 @@ import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.image import imsave
 
-from plumepilot_core.lidar import BEAMS
-from plumepilot_device.log_writer import Record
+from plumepilot_core.navigation.scans import BEAMS
+from plumepilot_device.control.log_writer import Record
 from plumepilot_device.run_log import Run
 from plumepilot_host.report.page import address
 

@@ -1,1 +1,1 @@
-"""The plume simulator: scenarios, air, sensors and trials."""
+"""A robot in a trial."""

@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from plumepilot_core.arrays import Array, Namespace, ease
-from plumepilot_core.geometry import norm
-from plumepilot_core.senses import CLEAN
-from plumepilot_core.signal import FULL_SCALE
-from plumepilot_host.sim.draw import Values
+from plumepilot_core.maths.arrays import Array, Namespace, ease
+from plumepilot_core.maths.geometry import norm
+from plumepilot_core.sensing.concentration import FULL_SCALE
+from plumepilot_core.sensing.senses import CLEAN
+from plumepilot_host.scenarios.draw_plume import Values
 
 HAZE_SECONDS, HAZE_FULL = 300.0, 900.0  # haze builds with this time constant, and has its stated level at this time
 MOX_POWER = 0.7155  # a TGS2620's resistance falls as this power of the ethanol in the air

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from plumepilot_core.chassis import EMIR
+from plumepilot_core.body.chassis import EMIR
 from plumepilot_host.report import page
 from plumepilot_host.studio.workspace import Workspace
 
@@ -24,7 +24,7 @@ def compare(
 ) -> dict[str, Any]:
     places = {space.model(name)[0]: name for name in names}
     if task == "explore":
-        from plumepilot_host.arena import evaluate as exploring
+        from plumepilot_host.evaluation import explorers as exploring
         from plumepilot_host.report import arenas
 
         summary, played = exploring.evaluate(
@@ -39,16 +39,16 @@ def compare(
             arenas.results({places.get(place, place): result for place, result in played.items()}),
         )
     else:
-        from plumepilot_host import evaluate
-        from plumepilot_host.compute import keep_compiled_programs
+        from plumepilot_host.evaluation import trackers
         from plumepilot_host.report import figures, results
+        from plumepilot_host.support.compute import keep_compiled_programs
 
         keep_compiled_programs()
-        evaluation = evaluate.evaluate(
-            list(places), space.scenario(scenario)[1], trials, seed, evaluate.RIVALS * rivals, progress
+        evaluation = trackers.evaluate(
+            list(places), space.scenario(scenario)[1], trials, seed, trackers.RIVALS * rivals, progress
         )
         failed = {row.model: ~row.success for row in evaluation.results + evaluation.references}
-        summary, words = evaluate.as_json(evaluation), results.result_table
+        summary, words = trackers.as_json(evaluation), results.result_table
         figure = figures.results(evaluation, lambda place: places.get(place, place))
     for row in summary["results"]:
         row["model"] = places[row["model"]]

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from plumepilot_core.errors import InputError
-from plumepilot_core.files import write_atomically
-from plumepilot_host.arena import scenario as arenas
-from plumepilot_host.sim.scenario import FORMAT, Scenario
+from plumepilot_core.files.access import write_atomically
+from plumepilot_host.scenarios import arena as arenas
+from plumepilot_host.scenarios.plume import FORMAT, Scenario
 from plumepilot_host.studio.workspace import OWN, Workspace
-from plumepilot_host.toml_text import format_toml
+from plumepilot_host.support.toml_text import format_toml
 
 
 def _near(place: str, folder: Path) -> str:
@@ -60,10 +60,10 @@ def save_layout(space: Workspace, form: dict[str, Any]) -> str:
 def _try(space: Workspace, task: str, name: str) -> None:
     import numpy as np
 
-    from plumepilot_core.chassis import EMIR
-    from plumepilot_host.arena.draw import draw_arena
-    from plumepilot_host.sim.draw import Purpose
-    from plumepilot_host.sim.trials import make_trials
+    from plumepilot_core.body.chassis import EMIR
+    from plumepilot_host.scenarios.draw_arena import draw_arena
+    from plumepilot_host.scenarios.draw_plume import Purpose
+    from plumepilot_host.sim.plume.trials import make_trials
 
     if task == "explore":
         draw_arena(space.site(name)[1], EMIR, np.random.default_rng(0))

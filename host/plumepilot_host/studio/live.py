@@ -5,10 +5,10 @@ import threading
 import time
 from typing import Any
 
-from plumepilot_core.link import Message
-from plumepilot_core.signal import HAZE_MARGIN
-from plumepilot_device.config import LinkSettings
+from plumepilot_core.sensing.concentration import HAZE_MARGIN
+from plumepilot_device.config.schema import LinkSettings
 from plumepilot_device.link.channel import new_name, open_channel
+from plumepilot_device.link.packets import Message
 from plumepilot_host.report.scene import Scene, scene_from
 
 PERIOD, STALE, IDLE = 0.2, 1.0, 600.0  # seconds: between questions; until an answer is old; until nobody is looking

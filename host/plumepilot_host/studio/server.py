@@ -15,14 +15,14 @@ from flask import request
 from werkzeug.exceptions import HTTPException
 from werkzeug.serving import BaseWSGIServer, make_server
 
-from plumepilot_core.any_model import AnyModel, save_model, tables_of
+from plumepilot_core.catalogue import AnyModel, save_model, tables_of
 from plumepilot_core.errors import InputError
-from plumepilot_core.explorer_model import ExplorerModel
-from plumepilot_core.model import Model
-from plumepilot_device.config import LinkSettings
-from plumepilot_device.config_file import load_link
-from plumepilot_device.faults import RobotFault
+from plumepilot_core.explorers.model import ExplorerModel
+from plumepilot_core.trackers.model import Model
+from plumepilot_device.config.load import load_link
+from plumepilot_device.config.schema import LinkSettings
 from plumepilot_device.link.stop import stop_local, stop_robot
+from plumepilot_device.outcome import RobotFault
 from plumepilot_device.run_log import read_log
 from plumepilot_host.report.scene import scene_of
 from plumepilot_host.studio import layouts, trials, why

@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from plumepilot_core import lidar
-from plumepilot_core.chassis import EMIR
+from plumepilot_core.body.chassis import EMIR
 from plumepilot_core.errors import InputError
-from plumepilot_core.explorer_model import ExplorerModel
-from plumepilot_core.model import Model
-from plumepilot_host.arena.scenario import Site
+from plumepilot_core.explorers.model import ExplorerModel
+from plumepilot_core.navigation.scans import pool, ranges_of
+from plumepilot_core.trackers.model import Model
 from plumepilot_host.report import scene as scenes
-from plumepilot_host.sim.rays import corners, rectangle, sides
-from plumepilot_host.sim.scenario import Scenario
+from plumepilot_host.rooms.polygons import corners, rectangle, sides
+from plumepilot_host.scenarios.arena import Site
+from plumepilot_host.scenarios.plume import Scenario
 
 
 class Played(NamedTuple):
@@ -40,7 +40,7 @@ def _scan(time: float, pose: Any, ranges: np.ndarray) -> dict[str, Any]:
 def _with_lidar(
     model: Model, scenario: Scenario, trials: Any, layouts: Any
 ) -> tuple[Any, np.ndarray, list[Any], scenes.Scene]:
-    from plumepilot_host.sim import mission
+    from plumepilot_host.sim.plume import mission
 
     score, (robot,) = mission.run(mission.search_with(model), scenario, trials, layouts)
     rows = np.array([(s.time, s.true.place.real, s.true.place.imag, s.true.heading, s.odor) for s in robot.stops])
@@ -54,7 +54,7 @@ def _with_lidar(
 
 
 def _alone(model: Model, trials: Any) -> tuple[Any, np.ndarray, list[Any], scenes.Scene]:
-    from plumepilot_host.sim import rollout
+    from plumepilot_host.sim.plume import rollout
 
     model.need_table("shown in a trial with no lidar")
     score, steps = rollout.trace(model.kind, rollout.one_member(model.params), trials)
@@ -66,7 +66,7 @@ def _alone(model: Model, trials: Any) -> tuple[Any, np.ndarray, list[Any], scene
 
 
 def _air(trials: Any, box: list[float], seconds: float) -> scenes.Scene:
-    from plumepilot_host.sim.recording import Grid
+    from plumepilot_host.air.gridded import Grid
 
     grid, frame = isinstance(trials.air, Grid), float(trials.frame)
     frames = np.asarray(trials.air.gas if grid else trials.air.puffs[0])
@@ -86,13 +86,13 @@ def _air(trials: Any, box: list[float], seconds: float) -> scenes.Scene:
 
 
 def search(model: Model, scenario: Scenario, seed: int, number: int) -> Played:
-    from plumepilot_host.compute import keep_compiled_programs
-    from plumepilot_host.evaluate import succeeded
-    from plumepilot_host.sim import world
-    from plumepilot_host.sim.draw import Purpose
-    from plumepilot_host.sim.furnish import site_for
-    from plumepilot_host.sim.layout import recorded_layout
-    from plumepilot_host.sim.trials import make_air, make_trials, solid_cells
+    from plumepilot_host.air.furnish import site_for
+    from plumepilot_host.evaluation.trackers import succeeded
+    from plumepilot_host.scenarios.draw_plume import Purpose
+    from plumepilot_host.scenarios.layout import recorded_layout
+    from plumepilot_host.sim.plume import world
+    from plumepilot_host.sim.plume.trials import make_air, make_trials, solid_cells
+    from plumepilot_host.support.compute import keep_compiled_programs
 
     keep_compiled_programs()
     air = make_air(scenario, Purpose.EVALUATE, seed, [number])
@@ -134,11 +134,11 @@ def search(model: Model, scenario: Scenario, seed: int, number: int) -> Played:
 
 
 def exploration(model: ExplorerModel, site: Site, seed: int, number: int) -> Played:
-    from plumepilot_host.arena.evaluate import play
-    from plumepilot_host.arena.world import STEP
+    from plumepilot_host.evaluation.explorers import play
+    from plumepilot_host.sim.arena.world import STEP
 
     coverage, ((result, record),) = play([model], site, EMIR, seed, number)
-    scans = [lidar.ranges_of(points) for points in record.scans]
+    scans = [ranges_of(points) for points in record.scans]
     path = [(n * STEP, pose.place.real, pose.place.imag, pose.heading, 0, 0) for n, pose in enumerate(record.truth)]
     scene = scenes.lidar(
         [_scan(row[0], pose, seen) for row, pose, seen in zip(path, record.truth, scans, strict=True)]
@@ -153,13 +153,13 @@ def exploration(model: ExplorerModel, site: Site, seed: int, number: int) -> Pla
     words = (
         f"It saw {result.coverage:.1%} of the floor in {result.seconds:.0f} s" + ", and then collided" * result.collided
     )
-    return Played(scene, [lidar.pool(ranges) for ranges in scans], words + ".")
+    return Played(scene, [pool(ranges) for ranges in scans], words + ".")
 
 
 def inputs_of(run: Any) -> list[Any]:
     """Of a log's own model, at each of the log's stops."""
-    from plumepilot_device.explore_mission import new_explorer
-    from plumepilot_device.replay import replay
+    from plumepilot_device.missions.explore import new_explorer
+    from plumepilot_device.missions.replay import replay
 
     if not run.explored:
         return [step.inputs for step in replay(run)]

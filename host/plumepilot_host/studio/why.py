@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from plumepilot_core.any_model import AnyModel
+from plumepilot_core.catalogue import AnyModel
 from plumepilot_core.errors import InputError
-from plumepilot_core.explorer_model import ExplorerModel
 from plumepilot_core.explorers import net
-from plumepilot_core.model import Model
-from plumepilot_core.rule_table import cells, runnable, shortest
+from plumepilot_core.explorers.model import ExplorerModel
+from plumepilot_core.rules.table import cells, runnable, shortest
+from plumepilot_core.trackers.model import Model
 from plumepilot_host.report.scene import rounded
-from plumepilot_host.rule_words import describe
+from plumepilot_host.wording.tables import describe
 
 
 def explain(model: AnyModel, inputs: list[Any]) -> dict[str, Any]:

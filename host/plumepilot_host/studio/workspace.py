@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
-from plumepilot_core import model_folder
-from plumepilot_core.any_model import AnyModel, load_any
+from plumepilot_core.catalogue import AnyModel, load_any
 from plumepilot_core.errors import InputError
-from plumepilot_core.files import only_within
-from plumepilot_core.settings import read_toml
-from plumepilot_host.arena import scenario as arenas
-from plumepilot_host.sim import scenario as plumes
+from plumepilot_core.files.access import only_within
+from plumepilot_core.files.toml_settings import read_toml
+from plumepilot_core.folders import common
+from plumepilot_host.scenarios import arena as arenas
+from plumepilot_host.scenarios import plume as plumes
 
 T = TypeVar("T")
 OWN = ".studio"  # drafts, and what training prints
@@ -26,7 +26,7 @@ TASKS = {
 
 
 def task_of(kind: str) -> str:
-    return next((TASKS.get(words, "table") for words, kinds in model_folder.PURPOSES.items() if kind in kinds), "")
+    return next((TASKS.get(words, "table") for words, kinds in common.PURPOSES.items() if kind in kinds), "")
 
 
 class Workspace:
@@ -37,7 +37,7 @@ class Workspace:
 
     def confined(self) -> contextlib.AbstractContextManager[None]:
         """For files that name other files, as a scenario names its base or its map."""
-        return only_within(self.root, model_folder.SHIPPED, plumes.SHIPPED, arenas.SHIPPED)
+        return only_within(self.root, common.SHIPPED, plumes.SHIPPED, arenas.SHIPPED)
 
     def path(self, name: object) -> Path:
         if not isinstance(name, str) or not name.strip() or not name.isprintable():
@@ -60,7 +60,7 @@ class Workspace:
 
     def model(self, name: str) -> tuple[str, AnyModel]:
         """As the commands take it, and loaded. It is never a user's Python code."""
-        return self._checked(name, model_folder.shipped_names(), load_any)
+        return self._checked(name, common.shipped_names(), load_any)
 
     def scenario(self, name: str) -> tuple[str, plumes.Scenario]:
         place, scenario = self._checked(name, [*plumes.scenario_names(), *arenas.arena_names()], plumes.load_scenario)
@@ -83,18 +83,18 @@ class Workspace:
 
     def listing(self) -> dict[str, Any]:
         """A broken model is listed too, so that opening it says what is wrong."""
-        models = [{"name": name, "task": task_of(model_folder.kind_of(name))} for name in model_folder.shipped_names()]
+        models = [{"name": name, "task": task_of(common.kind_of(name))} for name in common.shipped_names()]
         found: dict[str, list[Any]] = {"models": models, "logs": [], "robots": [], "trainings": [], "pomdp": []}
         found |= {"plume": plumes.scenario_names(), "explore": arenas.arena_names()}
         with self.confined():
             for path in self._files():
                 name, suffix = path.relative_to(self.root).as_posix(), path.suffix.lower()
-                if path.name == "model.json" and path.parent not in (self.root, *model_folder.SHIPPED.iterdir()):
+                if path.name == "model.json" and path.parent not in (self.root, *common.SHIPPED.iterdir()):
                     folder = name.removesuffix("/model.json")
-                    folder = f"./{folder}" if folder in model_folder.shipped_names() else folder
+                    folder = f"./{folder}" if folder in common.shipped_names() else folder
                     entry = {"name": folder, "task": ""}
                     with contextlib.suppress(InputError):
-                        entry["task"] = task_of(model_folder.kind_of(path.parent))
+                        entry["task"] = task_of(common.kind_of(path.parent))
                     models.append(entry)
                     found["trainings"] += [entry] * path.with_name("checkpoint.npz").exists()
                 elif name.lower().endswith((".jsonl", ".jsonl.gz")):

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from plumepilot_core.model import Model, starting_settings
-from plumepilot_core.parts import Kind
-from plumepilot_core.rule_table import blank_rules
+from plumepilot_core.rules.table import blank_rules
 from plumepilot_core.trackers import plume
+from plumepilot_core.trackers.kind import Kind
+from plumepilot_core.trackers.model import Model, starting_settings
 
 # The situations that the plume tracker tells apart: each rule's name, its sets as (centre, width), and the slopes that
 # it may learn. The rules start as a crude surge and cast, and what to do in each situation is left to training.

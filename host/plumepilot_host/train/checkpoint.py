@@ -13,14 +13,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from plumepilot_core.any_model import AnyModel, load_any, model_bytes
+from plumepilot_core.catalogue import AnyModel, load_any, model_bytes
 from plumepilot_core.errors import InputError
-from plumepilot_core.files import check_format, read_text, write_together
-from plumepilot_core.model import NETWORK
-from plumepilot_core.model_folder import find_model
-from plumepilot_core.outputs import LIST
-from plumepilot_core.tables import format_table, with_new_numbers
-from plumepilot_host.folder_lock import LOCK
+from plumepilot_core.files.access import check_format, read_text, write_together
+from plumepilot_core.files.csv_tables import format_table, with_new_numbers
+from plumepilot_core.files.outputs import LIST
+from plumepilot_core.folders.common import find_model
+from plumepilot_core.trackers.model import NETWORK
+from plumepilot_host.support.folder_lock import LOCK
 
 FORMAT = 1
 NAME = "checkpoint.npz"

@@ -10,17 +10,17 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from plumepilot_core.arrays import Array, Params
 from plumepilot_core.errors import InputError
-from plumepilot_core.model import Model, starting_settings
-from plumepilot_core.parts import Observation
+from plumepilot_core.maths.arrays import Array, Params
 from plumepilot_core.trackers import levy, mcotsk
-from plumepilot_host.compute import in_parallel
-from plumepilot_host.sim import rollout, world
-from plumepilot_host.sim.draw import Purpose
-from plumepilot_host.sim.recording import Grid
-from plumepilot_host.sim.scenario import load_scenario
-from plumepilot_host.sim.trials import Trials, batch_size, make_trials
+from plumepilot_core.trackers.kind import Observation
+from plumepilot_core.trackers.model import Model, starting_settings
+from plumepilot_host.air.gridded import Grid
+from plumepilot_host.scenarios.draw_plume import Purpose
+from plumepilot_host.scenarios.plume import load_scenario
+from plumepilot_host.sim.plume import rollout, world
+from plumepilot_host.sim.plume.trials import Trials, batch_size, make_trials
+from plumepilot_host.support.compute import in_parallel
 from plumepilot_host.train import checkpoint, learner
 from plumepilot_host.train.learner import HIGH, LOW, Learner
 

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from plumepilot_core.arrays import Params
 from plumepilot_core.errors import InputError
-from plumepilot_core.model import Model
+from plumepilot_core.maths.arrays import Params
+from plumepilot_core.trackers.model import Model
 from plumepilot_host.train import checkpoint, genome
 from plumepilot_host.train.perturb import Perturbation
 

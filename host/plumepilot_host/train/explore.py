@@ -9,16 +9,16 @@ import numpy as np
 import optax
 from scipy.stats import rankdata
 
-from plumepilot_core.arrays import Params
-from plumepilot_core.chassis import Chassis
+from plumepilot_core.body.chassis import Chassis
 from plumepilot_core.errors import InputError
-from plumepilot_core.explorer_model import ExplorerModel
+from plumepilot_core.explorers.model import ExplorerModel
 from plumepilot_core.explorers.net import Design
-from plumepilot_host.arena import rollout
-from plumepilot_host.arena.draw import draw_arena
-from plumepilot_host.arena.rollout import Score
-from plumepilot_host.arena.scenario import Site, load_site
-from plumepilot_host.sim.draw import Purpose, generators
+from plumepilot_core.maths.arrays import Params
+from plumepilot_host.scenarios.arena import Site, load_site
+from plumepilot_host.scenarios.draw_arena import draw_arena
+from plumepilot_host.scenarios.draw_plume import Purpose, generators
+from plumepilot_host.sim.arena import rollout
+from plumepilot_host.sim.arena.rollout import Score
 from plumepilot_host.train import checkpoint
 from plumepilot_host.train.pool import Pool, parts_of
 

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plumepilot_core.arrays import Params
-from plumepilot_core.model import Model
-from plumepilot_core.parts import RuleLayout
-from plumepilot_core.rule_table import LARGEST
-from plumepilot_core.search import settings_of
-from plumepilot_core.table_model import TableModel
+from plumepilot_core.maths.arrays import Params
+from plumepilot_core.plain_tables.model import TableModel
+from plumepilot_core.rules.table import LARGEST
+from plumepilot_core.trackers.kind import RuleLayout
+from plumepilot_core.trackers.model import Model
+from plumepilot_core.trackers.step import settings_of
 
 Tunable = Model | TableModel
 

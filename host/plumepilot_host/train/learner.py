@@ -8,7 +8,7 @@ import numpy as np
 import optax
 from jax.flatten_util import ravel_pytree
 
-from plumepilot_core.arrays import Array, Params
+from plumepilot_core.maths.arrays import Array, Params
 from plumepilot_core.trackers import mcotsk
 from plumepilot_core.trackers.levy import PARAMETERS
 

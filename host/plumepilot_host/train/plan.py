@@ -8,12 +8,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from plumepilot_core.chassis import EMIR
+from plumepilot_core.body.chassis import EMIR
 from plumepilot_core.errors import InputError, suggest
-from plumepilot_core.model import Model, load_model
-from plumepilot_core.table_model import load_table_model
+from plumepilot_core.plain_tables.model import load_table_model
 from plumepilot_core.trackers import KINDS
-from plumepilot_device.config_file import load_chassis
+from plumepilot_core.trackers.model import Model, load_model
+from plumepilot_device.config.load import load_chassis
 from plumepilot_host.train import checkpoint
 from plumepilot_host.train.blank import blank_model
 from plumepilot_host.train.checkpoint import Training

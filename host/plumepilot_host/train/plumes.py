@@ -4,15 +4,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from plumepilot_core.arrays import Params
-from plumepilot_core.model import Model
+from plumepilot_core.maths.arrays import Params
 from plumepilot_core.trackers import KINDS
-from plumepilot_host.evaluate import succeeded
-from plumepilot_host.sim import rollout
-from plumepilot_host.sim.draw import Purpose
-from plumepilot_host.sim.scenario import Scenario, load_scenario
-from plumepilot_host.sim.trials import Air, batch_size, make_air, make_trials, until_declared
-from plumepilot_host.sim.world import Score
+from plumepilot_core.trackers.model import Model
+from plumepilot_host.evaluation.trackers import succeeded
+from plumepilot_host.scenarios.draw_plume import Purpose
+from plumepilot_host.scenarios.plume import Scenario, load_scenario
+from plumepilot_host.sim.plume import rollout
+from plumepilot_host.sim.plume.trials import Air, batch_size, make_air, make_trials, until_declared
+from plumepilot_host.sim.plume.world import Score
 from plumepilot_host.train.pool import Pool, parts_of
 
 REUSE = 5  # generations that share a batch of plumes, each with new starts and sensors

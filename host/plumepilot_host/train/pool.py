@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from plumepilot_core.errors import InputError
-from plumepilot_host.compute import in_parallel, keep_compiled_programs
-from plumepilot_host.extras import needing
+from plumepilot_host.support.compute import in_parallel, keep_compiled_programs
+from plumepilot_host.support.extras import needing
 
 type Pool = Callable[[Callable[..., Any], Sequence[tuple[Any, ...]]], list[Any]]
 MEMBERS = 128  # in one job; a larger population is split

@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from plumepilot_core.arrays import Params
 from plumepilot_core.errors import InputError
-from plumepilot_core.table_model import TableModel
-from plumepilot_host.own_code import load_callable
-from plumepilot_host.processes import processes
+from plumepilot_core.maths.arrays import Params
+from plumepilot_core.plain_tables.model import TableModel
+from plumepilot_host.support.own_code import load_callable
+from plumepilot_host.support.processes import processes
 from plumepilot_host.train.evolve import Play
 from plumepilot_host.train.pool import Pool, locally
 

@@ -5,14 +5,14 @@ from collections.abc import Generator
 
 import numpy as np
 
-from plumepilot_core.arrays import Params
-from plumepilot_core.chassis import Chassis
+from plumepilot_core.body.chassis import Chassis
 from plumepilot_core.explorers.follow import Follower, aim
-from plumepilot_core.floor_plan import FloorPlan
-from plumepilot_core.grid import Grid
-from plumepilot_core.lidar import points_of
-from plumepilot_core.parts import Setting
-from plumepilot_core.scan_match import Pose
+from plumepilot_core.maths.arrays import Params
+from plumepilot_core.navigation.floor_plan import FloorPlan
+from plumepilot_core.navigation.occupancy import Grid
+from plumepilot_core.navigation.scan_match import Pose
+from plumepilot_core.navigation.scans import points_of
+from plumepilot_core.trackers.kind import Setting
 
 SETTINGS = (
     Setting("sight", 1.0, 0.4, 3, "m", "a place is explored once it has been seen from this near"),

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from plumepilot_core import pwm
-from plumepilot_core.arrays import Array, Namespace, Params
-from plumepilot_core.chassis import Chassis
-from plumepilot_core.lidar import SECTORS
+from plumepilot_core.body import pwm
+from plumepilot_core.body.chassis import Chassis
+from plumepilot_core.maths.arrays import Array, Namespace, Params
+from plumepilot_core.navigation.scans import SECTORS
 
 NEAREST, FARTHEST = 0.1, 12.0  # metres; a sector with no return is taken to be that far
 LAYERS = ("layer1", "layer2", "layer3")

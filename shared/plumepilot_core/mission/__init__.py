@@ -1,1 +1,1 @@
-"""The search of an unknown room by a robot with a lidar, as both `eval` and the robot run it."""
+"""A whole search, as the robot, `replay` and `eval` run it."""

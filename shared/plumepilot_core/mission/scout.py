@@ -5,9 +5,9 @@ import math
 
 import numpy as np
 
-from plumepilot_core.arrays import ease
-from plumepilot_core.mission.routes import Pieces, Routes
-from plumepilot_core.mission.suspicion import Suspicion
+from plumepilot_core.maths.arrays import ease
+from plumepilot_core.navigation.routes import Pieces, Routes
+from plumepilot_core.source.suspicion import Suspicion
 
 WAYS = np.exp(1j * math.tau * np.arange(16) / 16)
 WORTH_A_STEP, WORTH_A_TRIP = 0.25, 0.1  # gains

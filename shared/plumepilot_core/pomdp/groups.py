@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from plumepilot_core.errors import InputError, suggest
+from plumepilot_core.files.csv_tables import as_text, format_table, read_table
 from plumepilot_core.pomdp.reader import MAX_BYTES
-from plumepilot_core.tables import as_text, format_table, read_table
 
 Groups = Mapping[str, tuple[int, ...]]  # each one's states, by its name
 LISTED = 4  # the most states of a group whose name only lists them

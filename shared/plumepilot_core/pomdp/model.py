@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from plumepilot_core.arrays import Array, Namespace, Params
 from plumepilot_core.errors import InputError, suggest
-from plumepilot_core.layers import format_layer, read_layer
-from plumepilot_core.model_folder import POLICY_KINDS, find_model, format_about, read_about_of
-from plumepilot_core.parts import Variable
+from plumepilot_core.files.csv_tables import as_text, format_table, read_table
+from plumepilot_core.folders.common import POLICY_KINDS, find_model, format_about, read_about_of
+from plumepilot_core.folders.layers import format_layer, read_layer
+from plumepilot_core.maths.arrays import Array, Namespace, Params
 from plumepilot_core.pomdp.groups import LISTED, Groups, format_groups, listing, members_of, read_groups
 from plumepilot_core.pomdp.problem import Problem, format_problem
 from plumepilot_core.pomdp.reader import read_problem
-from plumepilot_core.rule_table import (
+from plumepilot_core.rules.table import (
     LARGEST,
     Table,
     blank_rules,
@@ -27,7 +27,7 @@ from plumepilot_core.rule_table import (
     read_rules,
     shortest,
 )
-from plumepilot_core.tables import as_text, format_table, read_table
+from plumepilot_core.trackers.kind import Variable
 
 CONDITIONS, MOST_RULES = 3, 5000
 TERMS = "surely not|probably not|perhaps|probably|surely"

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from plumepilot_core.errors import InputError, suggest
-from plumepilot_core.files import read_bytes
+from plumepilot_core.files.access import read_bytes
 from plumepilot_core.pomdp.entries import ANY, MOST_CELLS, Entries, TooLarge
 from plumepilot_core.pomdp.problem import Cells, Problem
 

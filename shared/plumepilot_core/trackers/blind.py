@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from plumepilot_core.arrays import Array, Namespace, Params, ease
-from plumepilot_core.geometry import unit
-from plumepilot_core.parts import Action, Kind, Setting, no_memory
-from plumepilot_core.senses import Senses
+from plumepilot_core.maths.arrays import Array, Namespace, Params, ease
+from plumepilot_core.maths.geometry import unit
+from plumepilot_core.sensing.senses import Senses
+from plumepilot_core.trackers.kind import Action, Kind, Setting, no_memory
 from plumepilot_core.trackers.levy import upwind_of
 
 

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plumepilot_core.arrays import TINY, Array, Namespace, Params
-from plumepilot_core.geometry import norm
-from plumepilot_core.parts import Action, Kind, Setting
-from plumepilot_core.senses import Senses
+from plumepilot_core.maths.arrays import TINY, Array, Namespace, Params
+from plumepilot_core.maths.geometry import norm
+from plumepilot_core.sensing.senses import Senses
+from plumepilot_core.trackers.kind import Action, Kind, Setting
 
 PARTICLES = 256
 PLANNED = 24  # particles on which moves are compared

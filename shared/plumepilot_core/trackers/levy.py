@@ -6,10 +6,10 @@ Huang, 2020) were not available to us. Beating them does not reproduce a publish
 
 import math
 
-from plumepilot_core.arrays import TINY, Array, Namespace, Params
-from plumepilot_core.geometry import wrap
-from plumepilot_core.parts import Action, Kind, Observation, Setting, Variable, no_memory
-from plumepilot_core.senses import Senses
+from plumepilot_core.maths.arrays import TINY, Array, Namespace, Params
+from plumepilot_core.maths.geometry import wrap
+from plumepilot_core.sensing.senses import Senses
+from plumepilot_core.trackers.kind import Action, Kind, Observation, Setting, Variable, no_memory
 
 SHORTEST = 0.5  # L_min, in steps
 PARAMETERS = (

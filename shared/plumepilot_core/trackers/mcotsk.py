@@ -1,9 +1,9 @@
 """The controller of Chen et al., doi:10.1017/S0263574722001321: MCOTSK sets the parameters of a Lévy taxis step."""
 
-from plumepilot_core import fuzzy
-from plumepilot_core.arrays import Array, Namespace, Params
-from plumepilot_core.parts import Action, Kind, RuleLayout, Setting, Variable, no_memory
-from plumepilot_core.senses import Senses
+from plumepilot_core.maths.arrays import Array, Namespace, Params
+from plumepilot_core.rules import fuzzy
+from plumepilot_core.sensing.senses import Senses
+from plumepilot_core.trackers.kind import Action, Kind, RuleLayout, Setting, Variable, no_memory
 from plumepilot_core.trackers.levy import PARAMETERS, taxis
 
 INPUTS = (

@@ -6,10 +6,10 @@ and how far from the line to go before turning back.
 
 from typing import NamedTuple
 
-from plumepilot_core.arrays import Array, Namespace, Params, ease
-from plumepilot_core.parts import Action, Kind, Setting, Variable
-from plumepilot_core.rule_table import plain_layout
-from plumepilot_core.senses import Senses
+from plumepilot_core.maths.arrays import Array, Namespace, Params, ease
+from plumepilot_core.rules.table import plain_layout
+from plumepilot_core.sensing.senses import Senses
+from plumepilot_core.trackers.kind import Action, Kind, Setting, Variable
 
 DEGREE = 0.017453292519943295
 

@@ -1,0 +1,1 @@
+"""robot.toml and its calibration."""

@@ -1,0 +1,97 @@
+"""A robot's calibration: measured settings that take the place of those in its robot.toml. See docs/formats.md."""
+
+import copy
+import json
+import os
+import time
+from pathlib import Path
+from typing import Any
+
+from plumepilot_core.errors import InputError
+from plumepilot_core.files.access import Files, check_format, read_text
+from plumepilot_core.files.outputs import numbered
+
+FORMAT = 1
+PARTS = ("baseline", "wind", "wheels")
+# Settings that change what a part measured, with their defaults.
+DEPENDS: dict[str, dict[str, Any]] = {
+    "baseline": {"gas.sensor": "pms7003", "gas.channel": 0, "gas.full_scale": 4.096},
+    "wind": {"wind.mirrored": False},
+    "wheels": {"drive.kind": "opencr", "drive.pulses_per_turn": None, "lidar.mirrored": False}
+    | {f"{side}.{pins}": None for side in ("left", "right") for pins in ("pwm", "direction")},
+}
+Table = dict[str, Any]
+
+
+def calibration_path(config: Path, table: Table) -> Path:
+    return config.parent / Path(table.get("calibration") or f"{config.stem}.calibration.json").expanduser()
+
+
+def read_calibration(path: Path) -> Table:
+    """By part. A robot that has no file has none."""
+    if not path.is_file():
+        return {}
+    cure = f"restore {path.name}.previous, or remove the file and calibrate again"
+    try:
+        stored = json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}, line {error.lineno}: not valid JSON; {cure}") from error
+    check_format(path, stored.pop("format", None) if isinstance(stored, dict) else None, FORMAT)
+    for name, part in stored.items():
+        whole = name in PARTS and isinstance(part, dict) and isinstance(part.get("date"), str)
+        if not whole or not all(isinstance(part.get(field), dict) for field in ("settings", "configured")):
+            raise InputError(f"{path}: {name!r} is no part of a calibration, or is incomplete; {cure}")
+    return stored
+
+
+def _given(table: Table, name: str) -> Any:
+    section, _, setting = name.partition(".")
+    value = table.get(section, {}).get(setting)
+    return value.lower() if isinstance(value, str) else value
+
+
+def calibrated(table: Table, calibration: Table) -> tuple[Table, list[str]]:
+    """robot.toml with the calibration in it, and notes on what was not used: a later edit wins over a measurement."""
+    merged, notes = copy.deepcopy(table), []
+    for name, part in calibration.items():
+        then = part["configured"]
+        # An edit that only copies the measured value into robot.toml is none.
+        edited = [key for key in then if _given(table, key) not in (then[key], part["settings"].get(key, then[key]))]
+        usual = DEPENDS[name]
+        if changed := [k for k in edited if k in usual and (then[k] or usual[k]) != (_given(table, k) or usual[k])]:
+            notes.append(f"the {name} was measured with another {changed[0]!r}, and is not used")
+            continue
+        for key, value in part["settings"].items():
+            section, _, setting = key.partition(".")
+            if key in edited and _given(table, key) is not None:
+                notes.append(f"{key!r} was edited after `calibrate {name}`, so the measured {value} is not used")
+            elif section in merged and isinstance(merged[section], dict):
+                merged[section][setting] = value
+    return merged, notes
+
+
+def _may_replace(path: Path) -> bool:
+    try:
+        return not os.path.lexists(path) or bool(read_calibration(path))
+    except InputError:
+        return False
+
+
+def part_files(path: Path, name: str, settings: Table, quality: Table, table: Table | None, date: str = "") -> Files:
+    """The calibration with this part in it, and a copy of it as it was.
+
+    `table` is robot.toml as it was for the measurement, if known.
+    """
+    stored = read_calibration(path)
+    configured = {key: _given(table or {}, key) for key in [*settings, *(DEPENDS[name] if table else ())]}
+    part = {
+        "date": date or time.strftime("%Y-%m-%dT%H:%M:%S%z"),
+        "settings": settings,
+        "quality": quality,
+        "configured": configured,
+    }
+    text = json.dumps({"format": FORMAT, **stored, name: part}, indent=2, allow_nan=False) + "\n"
+    if not path.is_file():
+        return {path: text}
+    previous = next(filter(_may_replace, numbered(path.with_name(f"{path.name}.previous"))))
+    return {previous: path.read_bytes(), path: text}

@@ -1,0 +1,1 @@
+"""One run of the 50 ms loop."""

@@ -1,0 +1,119 @@
+"""The robot's body: its devices behind the gate."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from typing import Protocol, cast
+
+from plumepilot_core.locator import Locator
+from plumepilot_device.config.schema import LIDARS, Config, LidarSettings
+from plumepilot_device.drivers import Device, Drive, i2c
+from plumepilot_device.drivers.drives.gpio import Gpio, wiring_of
+from plumepilot_device.drivers.kinds import GAS_SENSORS, SERIAL_DRIVES
+from plumepilot_device.drivers.wind.windsonic import WindSonic
+from plumepilot_device.hardware.machine import Hardware
+from plumepilot_device.outcome import Outcome, RobotFault
+from plumepilot_device.readings import Battery, Command, Gas, Reading, Scan, Wheels, Wind
+from plumepilot_device.safety.disagreement import Disagreement
+from plumepilot_device.safety.gate import Gate
+from plumepilot_device.state.current import State, first_state, take_in
+
+PAUSE = 0.4  # seconds without a poll, after which what waits in the ports is of unknown age
+
+
+class Robot(Protocol):
+    """What the loop drives: the devices of this machine, or a bridge's over the link. Closing it stops the motors."""
+
+    @property
+    def hold(self) -> str: ...
+    @property
+    def stop(self) -> Outcome | None: ...
+    def sense(self, now: float) -> State: ...
+    def drive(self, now: float, command: Command) -> Command: ...
+    def tell(self, outcome: Outcome) -> None: ...
+    def close(self) -> None: ...
+
+
+def _open_lidar(settings: LidarSettings, hardware: Hardware) -> Device:
+    from plumepilot_device.drivers.lidar.rplidar import Rplidar
+
+    return Rplidar(hardware.open_port(settings.port, LIDARS[settings.model][0]), settings)
+
+
+def openers(config: Config, hardware: Hardware) -> Iterator[tuple[str, Callable[[], Device]]]:
+    """Each device's section, and how to open it. The drive comes last."""
+    if wind := config.wind:
+        yield "wind", lambda: WindSonic(hardware.open_port(wind.port, wind.baud), wind)
+    if gas := config.gas:
+        yield "gas", lambda: GAS_SENSORS[gas.sensor].open(hardware, gas)
+    if lidar := config.lidar:
+        yield "lidar", lambda: _open_lidar(lidar, hardware)
+    if battery := config.battery:
+        yield "battery", lambda: i2c.Ina219(hardware.open_bus(battery.bus), battery)
+    if gyro := config.gyro:
+        yield "gyro", lambda: i2c.Mpu6050(hardware.open_bus(gyro.bus), gyro)
+    if config.pins:
+        yield "gpio", lambda: Gpio(hardware.open_guard(wiring_of(config)), config)
+    if drive := SERIAL_DRIVES.get(config.drive.kind):
+        yield "drive", lambda: drive.open(hardware, config.drive)
+
+
+def open_device(opener: Callable[[], Device]) -> Device:
+    try:
+        return opener()
+    except ModuleNotFoundError as error:
+        raise RobotFault(f"{error}; install the libraries of device/requirements.txt") from error
+
+
+class LocalRobot:
+    def __init__(
+        self, config: Config, hardware: Hardware, more: Sequence[Device] = (), watch_wheels: bool = True
+    ) -> None:
+        self.config, self.state, self._devices = config, first_state(config), list(more)
+        with ExitStack() as opened:
+            # So the drive is the first to be closed, and the first to be polled: other readings need the pose.
+            for _, opener in openers(config, hardware):
+                self._devices.insert(0, open_device(opener))
+                opened.callback(self._devices[0].close)
+            self.close = opened.pop_all().close
+        self.gate = Gate(config, cast(Drive, self._devices[0]), self._devices, watch_wheels)
+        encoders = bool(config.left.encoder) or config.drive.kind in SERIAL_DRIVES
+        self._locator = Locator(encoders) if config.lidar and config.lidar.locate else None
+        self._doubt = Disagreement(encoders, config.drive.track)
+        # A sensor that was added is trusted over the drive's own.
+        self._serial_drive = self._devices[0] if config.drive.kind in SERIAL_DRIVES else None
+        self._replaced = (Wheels,) * bool(config.left.encoder) + (Battery,) * bool(config.battery)
+
+    @property
+    def hold(self) -> str:
+        return self.gate.hold
+
+    @property
+    def stop(self) -> Outcome | None:
+        return self.gate.stop
+
+    def sense(self, now: float) -> State:
+        stale = (Wind, Gas, Scan) if now - self.state.time > PAUSE else ()
+        self.state = self.state._replace(time=now, sent=self.gate.sent, blocked=self.gate.blocked)
+        for device in self._devices:
+            for reading in device.poll(now):
+                if device is self._serial_drive and isinstance(reading, self._replaced):
+                    self.gate.heard[device] = now
+                elif not isinstance(reading, stale):
+                    self._take(device, reading)
+        self.gate.check(now)
+        return self.state
+
+    def _take(self, device: Device, reading: Reading) -> None:
+        self.gate.hear(device, reading)
+        reading = self.gate.outside(reading) if isinstance(reading, Scan) else reading
+        before, self.state = self.state, take_in(self.config, self.state, reading, self._locator)
+        if isinstance(reading, Wheels):
+            self._doubt.forgive(reading.left - before.wheels.left, reading.right - before.wheels.right)
+        elif isinstance(reading, Scan) and (fault := self._doubt.judge(before.frame.to(self.state.frame).place.real)):
+            self.gate.latch(fault)
+
+    def tell(self, outcome: Outcome) -> None:
+        """How the run ended, which only a bridge has any use for."""
+
+    def drive(self, now: float, command: Command) -> Command:
+        return self.gate.send(now, self.state, command)

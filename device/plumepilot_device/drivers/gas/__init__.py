@@ -1,0 +1,1 @@
+"""Gas and smoke sensors."""

@@ -1,0 +1,1 @@
+"""The seam between the robot's logic and the machine that it runs on."""

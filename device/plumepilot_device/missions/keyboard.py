@@ -1,0 +1,74 @@
+"""Driving by hand, through the same gate as any mission."""
+
+import contextlib
+import os
+import re
+import select
+import sys
+from collections.abc import Callable, Iterator
+
+from plumepilot_core.errors import InputError
+from plumepilot_device.config.schema import Config
+from plumepilot_device.control.log_writer import RunLog
+from plumepilot_device.control.motion import Steps
+from plumepilot_device.control.session import Setup, run_session
+from plumepilot_device.outcome import Outcome, Status
+from plumepilot_device.readings import STOP, Command
+from plumepilot_device.state.current import State
+
+HELP = "Hold W, A, S, D or an arrow key to drive. Any other key stops the wheels, and Q ends."
+WAYS = {
+    b"w": (1, 0),
+    b"s": (-1, 0),
+    b"a": (0, 1),
+    b"d": (0, -1),
+    b"\x1b[a": (1, 0),
+    b"\x1b[b": (-1, 0),
+    b"\x1b[d": (0, 1),
+    b"\x1b[c": (0, -1),
+}
+PRESS = 0.25  # seconds that a key drives for: a terminal tells of repeats, but not of a key's release
+
+
+@contextlib.contextmanager
+def terminal_keys() -> Iterator[Callable[[], bytes]]:
+    """Gives a function that returns what has been typed since its last call."""
+    if os.name != "posix" or not sys.stdin.isatty():
+        raise InputError("keyboard driving needs a terminal; use `ssh -t`, or WSL on Windows")
+    import termios
+    import tty
+
+    def typed() -> bytes:
+        try:
+            return (os.read(0, 4096) or b"q") if select.select([0], [], [], 0)[0] else b""
+        except OSError:  # the terminal has gone
+            return b"q"
+
+    before = termios.tcgetattr(0)
+    tty.setcbreak(0)
+    try:
+        yield typed
+    finally:
+        with contextlib.suppress(termios.error):
+            termios.tcsetattr(0, termios.TCSAFLUSH, before)
+
+
+def run_keyboard(config: Config, setup: Setup, typed: Callable[[], bytes]) -> tuple[Outcome, RunLog]:
+    wanted, pressed_at = STOP, 0.0
+
+    def read_keys(state: State, hold: str, seconds: float) -> Outcome | None:
+        """In every cycle, so that a key pressed while the motors are held cannot move them later."""
+        nonlocal wanted, pressed_at
+        keys = re.findall(rb"\x1b\[[0-9;]*.|.", typed().replace(b"\x1bO", b"\x1b[").lower(), re.DOTALL)
+        if keys:
+            ahead, left = WAYS.get(keys[-1], (0, 0))
+            wanted, pressed_at = Command(ahead * config.mission.speed, left * config.mission.turn_rate / 2), state.time
+        if hold or state.time - pressed_at > PRESS:
+            wanted = STOP
+        return Outcome(Status.STOPPED, "Stopped by the Q key") if b"q" in keys else None
+
+    def steer(log: RunLog) -> Steps[Outcome]:
+        while True:
+            yield wanted
+
+    return run_session(config, setup, {"mission": "keyboard"}, steer, read_keys)

@@ -1,0 +1,1 @@
+"""Wind and gas, with no robot."""

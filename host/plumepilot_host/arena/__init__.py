@@ -1,1 +1,0 @@
-"""A flat world of walls, for robots that explore with a lidar."""

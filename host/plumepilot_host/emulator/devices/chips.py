@@ -1,0 +1,111 @@
+"""An emulated I2C bus, with an ADS1115, an INA219 and an MPU-6050. Each sends its high byte first."""
+
+import errno
+import math
+from typing import Protocol
+
+from plumepilot_host.emulator.devices.gas import GasElement
+from plumepilot_host.emulator.robot.body import Body
+
+
+class Chip(Protocol):
+    def read(self, register: int) -> bytes:
+        """The bytes from this register on."""
+
+    def write(self, register: int, data: bytes) -> None: ...
+
+
+def _word(value: float) -> bytes:
+    return min(max(round(value), -32768), 32767).to_bytes(2, "big", signed=True)
+
+
+class Ads1115:
+    """The gas sensor is on AIN0, and would give 4.096 V at a count of 65536, but no input rises above the supply."""
+
+    RESET, SUPPLY = 0x0583, 3.3
+
+    def __init__(self, body: Body) -> None:
+        self.body, self.element = body, GasElement(body)
+        self.config, self._result, self._done_at = self.RESET, 0.0, 0.0
+
+    def read(self, register: int) -> bytes:
+        done = self.body.time >= self._done_at
+        return _word(self._result) if register == 0 else (self.config | done << 15).to_bytes(2, "big")
+
+    def write(self, register: int, data: bytes) -> None:
+        word = int.from_bytes(data, "big")
+        self.config = word & 0x7FFF
+        if word >> 15:
+            volts = min(self.element.count() * 4.096 / 65536, self.SUPPLY) if word >> 12 & 7 == 4 else 0.0
+            self._result = volts / (6.144, 4.096, 2.048, 1.024, 0.512, 0.256, 0.256, 0.256)[word >> 9 & 7] * 32768
+            self._done_at = self.body.time + 1 / (8, 16, 32, 64, 128, 250, 475, 860)[word >> 5 & 7]
+
+    def restart(self) -> None:
+        self.config, self._result = self.RESET, 0.0
+
+
+class Ina219:
+    def __init__(self, body: Body) -> None:
+        self.body, self.config = body, b"\x39\x9f"
+
+    def read(self, register: int) -> bytes:
+        amps = 0.1 + sum(map(abs, self.body.speeds)) * 2
+        voltage = (round(self.body.volts / 0.004) << 3 | 2).to_bytes(2, "big")
+        return {0: self.config, 1: _word(amps * 0.1 / 10e-6), 2: voltage}.get(register, bytes(2))
+
+    def write(self, register: int, data: bytes) -> None:
+        self.config = data if register == 0 else self.config
+
+
+class Mpu6050:
+    BIAS, NOISE = 0.03, 0.001  # rad/s
+    IDENTITY = 0x98  # as many boards that are sold under the name answer
+
+    def __init__(self, body: Body) -> None:
+        self.body = body
+        self.restart()
+
+    def restart(self) -> None:
+        self.registers = bytearray(128)
+        self.registers[0x6B], self.registers[0x75] = 0x40, self.IDENTITY  # asleep
+
+    def read(self, register: int) -> bytes:
+        if not self.registers[0x6B] & 0x40:
+            rate = math.degrees(self.body.turn_rate + self.body.random.normal(self.BIAS, self.NOISE))
+            self.registers[0x47:0x49] = _word(rate * (131, 65.5, 32.8, 16.4)[self.registers[0x1B] >> 3 & 3])
+        return bytes(self.registers[register:])
+
+    def write(self, register: int, data: bytes) -> None:
+        self.registers[register : register + len(data)] = data
+
+
+class Bus:
+    """Has the calls of smbus2 that the drivers use."""
+
+    def __init__(self, body: Body) -> None:
+        self.body = body
+        self.gas = Ads1115(body) if "ads1115" in body.build.parts else None
+        self.battery = Ina219(body) if "battery" in body.build.parts else None
+        self.gyro = Mpu6050(body) if "gyro" in body.build.parts else None
+
+    def advance(self) -> None:
+        if self.gas:
+            self.gas.element.count()
+        for name, chip in (("gas", self.gas), ("gyro", self.gyro)):
+            if chip and f"{name}-restart" in self.body.new_troubles:
+                chip.restart()
+
+    def _chip(self, address: int) -> Chip:
+        name = {0x48: "gas", 0x40: "battery", 0x68: "gyro"}.get(address, "")
+        if not (chip := getattr(self, name, None)) or self.body.troubles & {f"{name}-silent", f"{name}-unplugged"}:
+            raise OSError(errno.EIO, "no chip answers")
+        return chip
+
+    def read_i2c_block_data(self, i2c_addr: int, register: int, length: int) -> list[int]:
+        return list(self._chip(i2c_addr).read(register)[:length].ljust(length, b"\xff"))
+
+    def write_i2c_block_data(self, i2c_addr: int, register: int, data: list[int]) -> None:
+        self._chip(i2c_addr).write(register, bytes(data))
+
+    def close(self) -> None:
+        """The chips stay as they are."""

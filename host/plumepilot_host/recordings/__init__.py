@@ -1,0 +1,1 @@
+"""From users' files to timed samples, scans and paths."""

@@ -1,0 +1,1 @@
+"""Walls as polygons."""

@@ -1,0 +1,89 @@
+"""Casting lidar beams at polygons. Points are complex numbers, x + iy."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from plumepilot_core.navigation.scan_match import Pose
+
+Polygon = Sequence[Sequence[float]]  # its corners
+
+
+def rectangle(x0: float, x1: float, y0: float, y1: float) -> Polygon:
+    return (x0, y0), (x1, y0), (x1, y1), (x0, y1)
+
+
+def corners(polygon: Polygon) -> np.ndarray:
+    return np.array(polygon, float) @ [1, 1j]
+
+
+def sides(outlines: Iterable[np.ndarray]) -> np.ndarray:
+    """[2, sides]: where each begins, and the way to its end."""
+    return np.hstack([[points, np.append(points[1:], points[0]) - points] for points in outlines])
+
+
+def area(walls: np.ndarray) -> float:
+    """That the sides enclose; negative if they run clockwise."""
+    return float(((walls[0] - walls[0, 0]).conj() * walls[1]).imag.sum()) / 2
+
+
+def dotted(walls: np.ndarray, spacing: float) -> np.ndarray:
+    """Points along the sides, with both ends of each."""
+    counts = np.ceil(np.abs(walls[1]) / spacing).astype(int) + 1
+    side = np.repeat(np.arange(len(counts)), counts)
+    share = (np.arange(len(side)) - (counts.cumsum() - counts)[side]) / np.maximum(counts[side] - 1, 1)
+    return walls[0, side] + share * walls[1, side]
+
+
+def to_sides(walls: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """[points..., sides]: the way from each point to the nearest point of each side."""
+    start, along = walls[0] - points[..., None], walls[1]
+    return start + along * np.clip(-(start * along.conj()).real / (np.abs(along) ** 2 + 1e-18), 0, 1)
+
+
+def encloses(walls: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Whether each point has an odd number of walls to its right."""
+    start, along = walls[0] - points[..., None], walls[1]
+    across = (start.imag > 0) != (start.imag + along.imag > 0)
+    return np.count_nonzero(across & ((start.conj() * along).imag * along.imag > 0), axis=-1) % 2 == 1
+
+
+def cast(walls: np.ndarray, place: complex, angles: np.ndarray) -> np.ndarray:
+    """The distance along each beam to the nearest of `walls`, or infinity. A side meets only the beams that span it."""
+    order = np.argsort(angles % math.tau)
+    ordered, start, along = angles[order] % math.tau, walls[0] - place, walls[1]
+    span = np.angle((start + along) * start.conj())
+    # A little overlap, or a beam could slip through a corner.
+    low, twice = (np.angle(start) + np.minimum(span, 0) - 1e-9) % math.tau, np.append(ordered, ordered + math.tau)
+    first = twice.searchsorted(low)
+    counts = twice.searchsorted(low + np.abs(span) + 2e-9) - first
+    side = np.repeat(np.arange(len(counts)), counts)
+    beam = order[(np.arange(len(side)) + (first + counts - counts.cumsum())[side]) % len(angles)]
+    slant = np.abs((np.exp(-1j * angles)[beam] * along[side]).imag)
+    distance = np.where(slant > 1e-9, np.abs((start.conj() * along).imag)[side] / (slant + 1e-18), math.inf)
+    ranges, far_first = np.full(len(angles), math.inf), np.argsort(-distance)
+    ranges[beam[far_first]] = distance[far_first]  # of several for one beam, the last is kept
+    return ranges
+
+
+def cell_edges(free: np.ndarray) -> np.ndarray:
+    """The sides round the free cells, [y, x], joined into straight runs. The floor lies to the left of each."""
+    floor, parts = np.pad(free, 1), []
+    for cells, along, across in ((floor, 1, 1j), (floor.T, 1j, 1)):
+        for way in (1, -1):
+            changes = np.diff((np.diff(cells.astype(np.int8), axis=0) == way * (across / along).imag).astype(np.int8))
+            (row, begin), end = np.nonzero(changes == 1), np.nonzero(changes == -1)[1]
+            parts.append([row * across + (begin if way > 0 else end) * along, way * (end - begin) * along])
+    return np.hstack(parts)
+
+
+def scan(
+    walls: np.ndarray, pose: Pose, lidar: Any, random: np.random.Generator
+) -> tuple[np.ndarray, float, np.ndarray]:
+    """One turn of a scenario's `lidar`: its noisy points in the robot's frame; its first angle, and the true ranges."""
+    angles = random.uniform(0, math.tau / lidar.beams) + np.arange(lidar.beams) * math.tau / lidar.beams
+    ranges = cast(walls, pose.place, pose.heading + angles)
+    kept = (ranges < lidar.farthest) & (random.random(len(ranges)) >= lidar.dropped)
+    return (ranges * random.normal(1, lidar.noise, len(ranges)))[kept] * np.exp(1j * angles[kept]), angles[0], ranges

@@ -1,0 +1,1 @@
+"""Scenario files, and one trial's draw from them."""

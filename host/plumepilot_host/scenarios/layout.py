@@ -1,0 +1,42 @@
+"""One trial's walls, as the lidar and the robot's body meet them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from plumepilot_core.errors import InputError
+from plumepilot_host.rooms.polygons import cell_edges
+from plumepilot_host.scenarios.draw_arena import Thing
+from plumepilot_host.scenarios.plume import Scenario
+
+
+class Layout(NamedTuple):
+    walls: np.ndarray  # [2, sides]
+    no_start: np.ndarray  # [nx, ny] over the area
+    things: tuple[Thing, ...] = ()
+
+
+def clearance_of(free: np.ndarray, cell: float) -> np.ndarray:
+    """From each cell's middle to the nearest cell that is not free, or to the area's edge."""
+    from scipy import ndimage
+
+    return cell * (ndimage.distance_transform_edt(np.pad(free, 1))[1:-1, 1:-1] - 0.5)
+
+
+def roomy_part(scenario: Scenario, clearance: np.ndarray, cell: float) -> np.ndarray:
+    """The largest stretch of cells in all of which the robot can turn, with its centre anywhere in the cell."""
+    from scipy import ndimage
+
+    chassis = scenario.body.chassis
+    labels, count = ndimage.label(clearance >= chassis.reach + chassis.clearance + cell / 2)
+    if not count:
+        raise InputError(f"scenario {scenario.name}: has no room for a robot that reaches {chassis.reach:.2f} m")
+    return labels == 1 + np.bincount(labels.ravel())[1:].argmax()
+
+
+def recorded_layout(scenario: Scenario, blocked: np.ndarray) -> Layout:
+    area = scenario.area
+    width, depth = np.array([np.ptp(area.x), np.ptp(area.y)]) / blocked.shape
+    edges, cell = cell_edges(~blocked.T), min(width, depth)
+    walls = width * edges.real + 1j * depth * edges.imag + [[complex(area.x.low, area.y.low)], [0]]
+    return Layout(walls, ~roomy_part(scenario, clearance_of(~blocked, cell), cell))

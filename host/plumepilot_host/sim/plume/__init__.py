@@ -1,0 +1,1 @@
+"""A robot that searches for a source."""

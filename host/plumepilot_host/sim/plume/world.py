@@ -1,0 +1,223 @@
+"""The robot in its trial: what it reads, how it moves, and how the trial is scored. Arrays are [trials, members]."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from plumepilot_core.maths.arrays import Array
+from plumepilot_core.maths.geometry import distance_to_move, norm, rotate, share_inside, wrap
+from plumepilot_core.sensing.concentration import follow_haze, rescale
+from plumepilot_core.source.passes import Verdict
+from plumepilot_core.trackers.kind import Action, Observation
+from plumepilot_host.air import gridded, puffs, walls
+from plumepilot_host.air.wind import NODES, corners, pick
+from plumepilot_host.sim import sensors
+from plumepilot_host.sim.plume.trials import Trials
+
+EXPOSURES = 5  # points of a move at which a lagging sensor meets the air
+FALSE_HIT = 20.0  # a false hit reads anything up to this
+
+
+class Pose(NamedTuple):
+    x: Array
+    y: Array
+    heading: Array
+
+
+class Robot(NamedTuple):
+    true: Pose
+    odometry: Pose  # in the tracker's frame, in metres
+    time: Array
+    travelled: Array
+    closest: Array  # to the source, so far
+    crashed: Array
+    gas: sensors.GasSensor | None
+    haze: Array
+    concentration: Array
+
+
+class Score(NamedTuple):
+    """Steps are infinite until the event has happened."""
+
+    arrival_steps: Array
+    arrival_time: Array
+    arrival_overhead: Array  # distance travelled, over the straight line from start to stop
+    declared_steps: Array
+    declared_time: Array
+    declared_overhead: Array
+    error: Array  # of the first declaration; infinite with no source
+    uncertainty: Array
+    declared_x: Array
+    declared_y: Array
+    closest: Array
+    done: Array
+
+
+def _frame(trials: Trials, time: Array) -> Array:
+    frame = jnp.round(time / trials.frame).astype(int)
+    if isinstance(trials.air, gridded.Grid):
+        return frame + (trials.values["recording.start"] * len(trials.air.gas)).astype(int)
+    return frame % trials.air.wind.shape[1]
+
+
+def gas_at(trials: Trials, time: Array, x: Array, y: Array) -> Array:
+    air, frame = trials.air, _frame(trials, time)
+    if isinstance(air, gridded.Grid):
+        plume = gridded.interpolate(air, air.gas, trials.area, frame, x, y) * trials.values["source.present"]
+    else:
+        plume = puffs.sample(air, trials.setup.window, trials.area, frame, x, y)
+    return sensors.with_haze(jnp, trials.values, plume, time)
+
+
+def wind_at(trials: Trials, time: Array, x: Array, y: Array) -> tuple[Array, ...]:
+    air, frame = trials.air, _frame(trials, time)
+    if isinstance(air, gridded.Grid):
+        return tuple(gridded.interpolate(air, air.wind[..., part], trials.area, frame, x, y) for part in (0, 1))
+    if air.flow:
+        return walls.wind(jnp, air.flow, jnp.arange(len(x))[:, None], air.wind, trials.area, frame, x, y)
+    first = (jnp.arange(len(x))[:, None] * air.wind.shape[1] + frame) * 2 * NODES**2
+    around, flat = corners(jnp, x, y, trials.area, (NODES, NODES)), air.wind.ravel()
+    return tuple(sum(pick(flat, first + part * NODES**2 + node) * share for node, share in around) for part in (0, 1))
+
+
+def start(trials: Trials, members: int) -> tuple[Robot, Score]:
+    v, zero = trials.values, jnp.zeros((trials.count, members))
+    true = Pose(zero + v["start.x"], zero + v["start.y"], zero + v["start.heading"])
+    odometry = Pose(zero + v["frame.x"], zero + v["frame.y"], wrap(jnp, true.heading + v["frame.turn"]))
+    distance = norm(jnp, v["source.x"] - true.x, v["source.y"] - true.y)
+    robot = Robot(true, odometry, zero, zero, distance, zero > 0, None, None, zero)
+    if trials.setup.sensor != "ideal":
+        gas = sensors.settled(jnp, trials.setup.sensor, v, gas_at(trials, zero, true.x, true.y), trials.noise.gas[0, 0])
+        robot = robot._replace(gas=gas, haze=gas.count)
+    return _smell(trials, robot, 0), Score._make([*[zero + jnp.inf] * 10, distance, zero > 0])
+
+
+def _smell(trials: Trials, robot: Robot, step: Array) -> Robot:
+    v, haze = trials.values, robot.haze
+    if robot.gas is None:
+        level = sensors.ideal(jnp, v, gas_at(trials, robot.time, *robot.true[:2]), trials.noise.gas[step, 0])
+    else:
+        haze, baseline = follow_haze(jnp, haze, robot.gas.count, sensors.clean_baseline(v), step)
+        level = rescale(jnp, robot.gas.count, baseline)
+    chance, strength = trials.noise.false_hit[step]
+    level = jnp.where(chance < v["gas.false_hits"], jnp.maximum(level, FALSE_HIT * strength), level)
+    return robot._replace(haze=haze, concentration=level * v["gas.gain"])
+
+
+def observe(trials: Trials, robot: Robot, step: Array) -> Observation:
+    """All that a tracker gets: readings and odometry in its own frame, with lengths in steps."""
+    wind_x, wind_y = wind_at(trials, robot.time, robot.true.x, robot.true.y)
+    wind_x, wind_y = sensors.anemometer(jnp, trials.values, wind_x, wind_y, trials.noise.wind[step])
+    wind_x, wind_y = rotate(jnp, wind_x, wind_y, robot.odometry.heading - robot.true.heading)
+    x, y, heading = robot.odometry
+    size = trials.values["robot.max_step"]
+    return Observation(robot.concentration, wind_x, wind_y, x / size, y / size, heading)
+
+
+def _share_free(trials: Trials, x: Array, y: Array, dx: Array, dy: Array) -> Array:
+    if trials.setup.guided:
+        return jnp.ones_like(x)
+    air, share = trials.air, share_inside(jnp, x, y, dx, dy, trials.reachable)
+    blocked = air.blocked[None] if isinstance(air, gridded.Grid) else air.flow and air.flow.blocked
+    return share if blocked is None else jnp.minimum(share, gridded.share_free(blocked, trials.area, x, y, dx, dy))
+
+
+def advance(trials: Trials, old: Robot, action: Action, step: Array) -> Robot:
+    """Turn, drive and dwell."""
+    v, (x, y, heading), slip = trials.values, old.true, trials.noise.odometry[step]
+    # Half of the odometry's error variance is the robot's own bias, and half is new with each move.
+    stretch = 1 + v["robot.distance_error"] * (v["robot.distance_bias"] + slip[0]) / 2**0.5
+    twist = 1 + v["robot.turn_error"] * (v["robot.turn_bias"] + slip[1]) / 2**0.5
+    turn = wrap(jnp, action.heading - old.odometry.heading)
+    heading = wrap(jnp, heading + turn * twist)
+    length = (action.length if trials.setup.guided else jnp.clip(action.length, 0, 1)) * v["robot.max_step"]
+    dx, dy = length * stretch * jnp.cos(heading), length * stretch * jnp.sin(heading)
+    share = _share_free(trials, x, y, dx, dy)
+    dx, dy, length = share * dx, share * dy, share * length
+
+    turning, driving = jnp.abs(turn) / v["robot.turn_rate"], length / v["robot.speed"]
+    duration = turning + driving + v["robot.dwell"]
+
+    def expose(n: Array, gas: sensors.GasSensor) -> sensors.GasSensor:
+        dt = duration / EXPOSURES
+        middle = (n + 0.5) * dt
+        along = jnp.clip((middle - turning) / (driving + 1e-9), 0, 1)
+        air = gas_at(trials, old.time + middle, x + along * dx, y + along * dy)
+        noise = trials.noise.gas[step + 1, 0]
+        return sensors.expose(jnp, trials.setup.sensor, v, gas, air, old.time + (n + 1) * dt, dt, noise)
+
+    believed = wrap(jnp, action.heading)
+    robot = old._replace(
+        true=Pose(x + dx, y + dy, heading),
+        odometry=Pose(
+            old.odometry.x + length * jnp.cos(believed), old.odometry.y + length * jnp.sin(believed), believed
+        ),
+        time=old.time + duration,
+        travelled=old.travelled + length * stretch,
+        closest=jnp.minimum(old.closest, distance_to_move(jnp, v["source.x"] - x, v["source.y"] - y, dx, dy)),
+        crashed=(share < 1) & (trials.setup.boundary == "end"),
+        gas=None if old.gas is None else jax.lax.fori_loop(0, EXPOSURES, expose, old.gas),
+    )
+    return _smell(trials, robot, step + 1)
+
+
+def true_place(trials: Trials, x: Array, y: Array) -> tuple[Array, Array]:
+    """Where a person who knows the start would look for a point that the tracker names. Drift counts as error."""
+    v = trials.values
+    size = v["robot.max_step"]
+    dx, dy = rotate(jnp, x * size - v["frame.x"], y * size - v["frame.y"], -v["frame.turn"])
+    return v["start.x"] + dx, v["start.y"] + dy
+
+
+def _overhead(trials: Trials, robot: Robot) -> Array:
+    straight = norm(jnp, robot.true.x - trials.values["start.x"], robot.true.y - trials.values["start.y"])
+    return (robot.travelled + 1e-6) / (straight + 1e-6)
+
+
+def score_verdict(trials: Trials, old: Score, robot: Robot, verdict: Verdict, steps: Array) -> Score:
+    """Note a first declaration, made after `steps` moves."""
+    v = trials.values
+    first = ~old.done & (verdict.declared > 0) & jnp.isinf(old.declared_steps)
+    x, y = true_place(trials, verdict.x, verdict.y)
+    error = jnp.where(v["source.present"] > 0, norm(jnp, x - v["source.x"], y - v["source.y"]), jnp.inf)
+    score = old._replace(
+        declared_steps=jnp.where(first, steps, old.declared_steps),
+        declared_time=jnp.where(first, robot.time, old.declared_time),
+        declared_overhead=jnp.where(first, _overhead(trials, robot), old.declared_overhead),
+        error=jnp.where(first, error, old.error),
+        declared_x=jnp.where(first, x, old.declared_x),
+        declared_y=jnp.where(first, y, old.declared_y),
+        uncertainty=jnp.where(first, verdict.uncertainty * v["robot.max_step"], old.uncertainty),
+    )
+    return score._replace(done=old.done | _complete(trials, score))
+
+
+def score_move(trials: Trials, old: Score, robot: Robot, steps: Array) -> Score:
+    """Note an arrival, and the end of the trial, after `steps` moves."""
+    v = trials.values
+    going = ~old.done & (robot.time <= v["goal.seconds"] + 1e-2)
+    first = going & (robot.closest <= v["goal.radius"]) & (v["source.present"] > 0) & jnp.isinf(old.arrival_steps)
+    score = old._replace(
+        arrival_steps=jnp.where(first, steps, old.arrival_steps),
+        arrival_time=jnp.where(first, robot.time, old.arrival_time),
+        arrival_overhead=jnp.where(first, _overhead(trials, robot), old.arrival_overhead),
+        closest=jnp.where(going, robot.closest, old.closest),
+    )
+    return score._replace(done=~going | robot.crashed | (steps >= trials.steps) | _complete(trials, score))
+
+
+def take_step(
+    trials: Trials, robot: Robot, score: Score, action: Action, verdict: Verdict, step: Array
+) -> tuple[Robot, Score]:
+    """Act on what a tracker said after `step` moves."""
+    score = score_verdict(trials, score, robot, verdict, step)
+    robot = advance(trials, robot, action, step)
+    return robot, score_move(trials, score, robot, step + 1)
+
+
+def _complete(trials: Trials, score: Score) -> Array:
+    arrived = jnp.isfinite(score.arrival_steps) | (not trials.setup.needs_arrival)
+    declared = jnp.isfinite(score.declared_steps)
+    with_source = arrived & (declared | (not trials.setup.needs_declaration))
+    return jnp.where(trials.values["source.present"] > 0, with_source, declared)

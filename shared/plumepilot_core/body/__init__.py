@@ -1,0 +1,1 @@
+"""A robot's outline and motors."""

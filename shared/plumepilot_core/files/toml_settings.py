@@ -1,0 +1,107 @@
+"""TOML files read into dataclasses. A wrong, misspelt or missing setting is refused by name."""
+
+import math
+import tomllib
+from collections.abc import Collection
+from dataclasses import MISSING, Field, field, fields, is_dataclass
+from pathlib import Path
+from types import UnionType
+from typing import Any, Literal, NamedTuple, TypeVar, get_args, get_origin, get_type_hints
+
+from plumepilot_core.errors import InputError, suggest
+from plumepilot_core.files.access import check_format, read_text
+from plumepilot_core.files.csv_tables import key
+
+T = TypeVar("T")
+
+
+class Span(NamedTuple):
+    """Written as [low, high], or as one number for both."""
+
+    low: float
+    high: float
+
+
+def number(default: Any = MISSING, low: float = -1e6, high: float = 1e6, **more: Any) -> Any:
+    """A dataclass field for a number between `low` and `high`."""
+    return field(default=default, metadata={"low": low, "high": high, **more})
+
+
+def choice(default: str, names: Collection[str]) -> Any:
+    """A dataclass field for one of these names."""
+    return field(default=default, metadata={"names": names})
+
+
+def span(default: float | None = None, low: float = -1e6, high: float = 1e6, **more: Any) -> Any:
+    """A dataclass field for a Span between `low` and `high`."""
+    return number(MISSING if default is None else Span(default, default), low, high, **more)
+
+
+def read_toml(path: Path, newest: int) -> dict[str, Any]:
+    try:
+        table = _plain_keys(path, tomllib.loads(read_text(path)))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: not valid TOML: {error}") from error
+    check_format(path, table.pop("format", 1), newest)
+    return table
+
+
+def _plain_keys(path: Path, table: dict[str, Any]) -> dict[str, Any]:
+    plain: dict[str, Any] = {}
+    for name, value in table.items():
+        if key(name) in plain:
+            raise InputError(f"{path}: {name!r} is set twice")
+        plain[key(name)] = _plain_keys(path, value) if isinstance(value, dict) else value
+    return plain
+
+
+def build(cls: type[T], table: dict[str, Any], path: Path, prefix: str = "") -> T:
+    known = {entry.name: entry for entry in fields(cls)}  # type: ignore[arg-type]
+    for name in table:
+        if name not in known:
+            raise InputError(f"{path}: unknown setting {prefix + name!r}; {suggest(name, known)}")
+    hints, values = get_type_hints(cls), {}
+    for name, entry in known.items():
+        hint: Any = hints[name]
+        if isinstance(hint, UnionType):  # X | None, which may be left out
+            if table.get(name) is None:
+                continue
+            hint = get_args(hint)[0]
+        if is_dataclass(hint) and isinstance(hint, type):
+            if not isinstance(table.get(name, {}), dict):
+                raise InputError(f"{path}: {prefix + name!r} must be a section, headed [{prefix + name}]")
+            values[name] = build(hint, table.get(name, {}), path, f"{prefix}{name}.")
+        elif name in table:
+            values[name] = _convert(hint, entry, table[name], f"{path}: {prefix + name!r}")
+        elif entry.default is MISSING:
+            raise InputError(f"{path}: the setting {prefix + name!r} is missing")
+    return cls(**values)
+
+
+def _convert(hint: Any, entry: Field[Any], value: Any, what: str) -> Any:
+    if names := get_args(hint) if get_origin(hint) is Literal else entry.metadata.get("names"):
+        if str(value).lower() not in names:
+            raise InputError(f"{what} is {value!r}; {suggest(str(value), names)}")
+        return value.lower()
+    if hint is Span:
+        ends = value if isinstance(value, list) else [value, value]
+        if len(ends) == 2:
+            pair = Span(*(_convert(float, entry, end, what) for end in ends))
+            if pair.low <= pair.high:
+                return pair
+        raise InputError(f"{what} must be a number or [low, high], not {value!r}")
+    if get_origin(hint) is tuple:
+        items = value if isinstance(value, list) else [value]
+        return tuple(_convert(get_args(hint)[0], entry, item, what) for item in items)
+    if hint in (str, bool):
+        if not isinstance(value, hint):
+            raise InputError(f"{what} must be {'text in quotes' if hint is str else 'true or false'}, not {value!r}")
+        return value
+    if type(value) not in (int, float):
+        raise InputError(f"{what} must be a number, with no quotes or unit, not {value!r}")
+    low, high = entry.metadata["low"], entry.metadata["high"]
+    if not low <= value <= high:
+        raise InputError(f"{what} is {value}, but must be between {low:g} and {high:g}")
+    if hint is int and value != math.floor(value):
+        raise InputError(f"{what} must be a whole number, not {value}")
+    return hint(value)

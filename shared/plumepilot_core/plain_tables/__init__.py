@@ -1,0 +1,1 @@
+"""Rule tables with inputs and outputs of their own."""

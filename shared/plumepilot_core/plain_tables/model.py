@@ -1,0 +1,96 @@
+"""Folders of plain TSK tables: one with inputs and outputs of your own, or the asteroid pilot's four."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from plumepilot_core.errors import InputError
+from plumepilot_core.folders.common import TABLE_KINDS, find_model, format_about, read_about_of
+from plumepilot_core.maths.arrays import Params, finite
+from plumepilot_core.plain_tables import asteroid_pilot
+from plumepilot_core.rules.table import LARGEST, Table, check_count, format_rules, plain_layout, read_rules
+from plumepilot_core.trackers.kind import RuleLayout, Variable
+
+MOST_RULES, MOST_VARIABLES = 1000, 100
+
+
+@dataclass(frozen=True)
+class TableModel:
+    kind: str
+    layouts: dict[str, RuleLayout]  # by the name of each table's file
+    rule_names: dict[str, tuple[str, ...]]
+    params: Params  # the tables' arrays, named as in "turn.centres"
+    training: dict[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def tables(self) -> dict[str, Table]:
+        def arrays(table: str) -> Params:
+            return {name.partition(".")[2]: v for name, v in self.params.items() if name.partition(".")[0] == table}
+
+        return {name: Table(name, layout, self.rule_names[name], arrays(name)) for name, layout in self.layouts.items()}
+
+    def __call__(self, inputs: Sequence[float]) -> list[float]:
+        """The outputs of its only table, for one value of each input. Both are kept within their ranges."""
+        table = self.tables["rules"]
+        return table.decide(finite(inputs, len(table.layout.inputs), self._takes))
+
+    @cached_property
+    def _takes(self) -> str:
+        return f"the table takes each of {', '.join(each.name for each in self.layouts['rules'].inputs)}"
+
+
+def _variable(path: Path, entry: Any, taken: set[str], words: str) -> Variable:
+    entry = entry if isinstance(entry, dict) else {}
+    name, low, high = (entry.get(part) for part in ("name", "low", "high"))
+    if not isinstance(name, str) or not re.fullmatch("[A-Za-z][A-Za-z0-9_]{0,39}", name) or "__" in name:
+        raise InputError(f"{path}: each input and output needs a 'name' of letters, digits and single _, not {name!r}")
+    if name.lower() in taken or name.lower().endswith(("_centre", "_width")):
+        raise InputError(f"{path}: the name {name!r} is taken, by another variable or by a column of rules.csv")
+    if not all(type(end) in (int, float) for end in (low, high)) or not -LARGEST <= low < high <= LARGEST:
+        raise InputError(f"{path}: {name!r} needs the numbers 'low' and 'high', the first below the second")
+    taken.add(name.lower())
+    return Variable(name, low, high, str(entry.get("unit", "")), str(entry.get("meaning", "")), words.format(name))
+
+
+def _own_layout(path: Path, about: dict[str, Any]) -> RuleLayout:
+    parts, taken = [], {"rule", "weight"}
+    for part, words in (("inputs", "{} is very low|low|middling|high|very high"), ("outputs", "{} is {{}}")):
+        if not isinstance(about.get(part), list) or not 1 <= len(about[part]) <= MOST_VARIABLES:
+            raise InputError(
+                f"{path}: {part!r} must list 1 to {MOST_VARIABLES} variables, each with a name, low and high"
+            )
+        parts.append(tuple(_variable(path, entry, taken, words) for entry in about[part]))
+    return plain_layout(parts[0], parts[1], MOST_RULES)
+
+
+def load_table_model(name: str | Path, kind: str = "") -> TableModel:
+    folder = find_model(name)
+    needed = {"table": "a model of the kind `table`", "asteroids": "a pilot, such as `asteroids`,"}
+    about = read_about_of(folder, [kind] if kind else TABLE_KINDS, needed.get(kind, "a rule table"))
+    layouts = (
+        asteroid_pilot.LAYOUTS if about["kind"] == "asteroids" else {"rules": _own_layout(folder / "model.json", about)}
+    )
+    names, params = {}, Params()
+    for table, layout in layouts.items():
+        names[table], arrays = read_rules(folder / f"{table}.csv", layout)
+        params |= {f"{table}.{part}": values for part, values in arrays.items()}
+    # One that was written by hand need not state its count.
+    check_count(folder, count := sum(map(len, names.values())), about.get("rules", count))
+    return TableModel(about["kind"], layouts, names, params, about["training"])
+
+
+def load_table(model: str | Path) -> TableModel:
+    """A rule table of your own, as a function from a list of inputs to a list of outputs."""
+    return load_table_model(model, "table")
+
+
+def table_files(model: TableModel) -> dict[str, str]:
+    files = {f"{name}.csv": format_rules(t.layout, t.rule_names, t.params) for name, t in model.tables.items()}
+    more: dict[str, Any] = {"rules": sum(map(len, model.rule_names.values()))}
+    for part in ("inputs", "outputs"):
+        listed = {name: [each.listed for each in getattr(layout, part)] for name, layout in model.layouts.items()}
+        more[part] = listed.get("rules", listed)
+    return files | {"model.json": format_about(model.kind, TABLE_KINDS[model.kind], more, model.training)}

@@ -1,0 +1,1 @@
+"""From readings to what a search knows."""

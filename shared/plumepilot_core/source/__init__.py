@@ -1,0 +1,1 @@
+"""Where the source is. Nothing here chooses a move."""
