@@ -15,8 +15,11 @@ from peers.timing import best_rate  # noqa: E402
 from results import table  # noqa: E402
 from runtime import decoding_rates  # noqa: E402
 
-from plumepilot_core.rules.table import Table, plain_layout  # noqa: E402
-from plumepilot_core.trackers.kind import Variable  # noqa: E402
+from plumepilot_core.rules.table import (
+    RuleTable,
+    plain_layout,  # noqa: E402
+)
+from plumepilot_core.rules.variables import Variable  # noqa: E402
 from plumepilot_export.fuzzy_text import to_fll  # noqa: E402
 
 HERE = Path(__file__).parent
@@ -37,7 +40,7 @@ def fuzzy() -> tuple[dict[str, float], float]:
     params = {name: random.uniform(0.2, 0.9, shape).round(3) for name, shape in shapes.items()} | {
         "weight": np.ones(10)
     }
-    rules = Table("peers", plain_layout(inputs, outputs, 10), tuple("abcdefghij"), params)
+    rules = RuleTable("peers", plain_layout(inputs, outputs, 10), tuple("abcdefghij"), params)
     given = {name: value.tolist() for name, value in params.items()}
     given |= {"fll": to_fll(rules).decode(), "reading": reading, "outputs": rules.decide(reading)}
     return peer("fuzzy", given), best_rate(lambda: [rules.decide(reading) for _ in range(5000)], 5000)

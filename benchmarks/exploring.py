@@ -21,17 +21,17 @@ from relations import relation_errors
 from results import table
 from runtime import scratch
 
-from plumepilot_core.body.chassis import EMIR
+from plumepilot_core.body.chassis import EMIR_CHASSIS
 from plumepilot_core.explorers.model import load_explorer_model
 from plumepilot_core.files.access import write_together
-from plumepilot_core.navigation.scan_match import Pose
+from plumepilot_core.maths.geometry import Pose
 from plumepilot_host.emulator.film import Camera
 from plumepilot_host.emulator.robot.builds import choose_build
 from plumepilot_host.emulator.room import arena_room, emulated_arena
 from plumepilot_host.emulator.serve import Emulator
 from plumepilot_host.evaluation import explorers
 from plumepilot_host.mapping.room import map_room, objects_in
-from plumepilot_host.mapping.slam import locate
+from plumepilot_host.mapping.slam import solve_poses
 from plumepilot_host.recordings.track import read_track
 from plumepilot_host.report import style
 from plumepilot_host.report.arenas import result_table
@@ -54,7 +54,7 @@ def data(name: str) -> Path:
 
 
 def compare(models: list[str], scenario: str, trials: int) -> None:
-    caption, header, rows = result_table(explorers.evaluate(models, load_site(scenario), EMIR, trials)[0])
+    caption, header, rows = result_table(explorers.evaluate(models, load_site(scenario), EMIR_CHASSIS, trials)[0])
     print(caption)
     table(header, ([Path(name).name, *cells] for name, *cells in rows))
 
@@ -145,7 +145,9 @@ def robot() -> None:
 
 
 def _named(number: int) -> list[Counter]:
-    coverage, ((_, record),) = explorers.play([load_explorer_model("explorer")], load_site("arena"), EMIR, 0, number)
+    coverage, ((_, record),) = explorers.play(
+        [load_explorer_model("explorer")], load_site("arena"), EMIR_CHASSIS, 0, number
+    )
     room, all_round = map_room(arenas.logged(record)), arenas.seen_all_round(coverage.arena, record.truth)
     found = room.objects, objects_in(room.scans, room.poses, room.grid, "table")
     return [arenas.verdicts(coverage.arena, objects, all_round) for objects in found]
@@ -186,7 +188,7 @@ def _worst(poses: list[Pose], truth: list[Pose]) -> float:
 def _ring(length: int, view: float, farthest: float, seed: int) -> tuple[float, float]:
     walls, truth = arenas.ring_building(np.random.default_rng(seed), length, length // 2)
     scans = arenas.driven(walls, truth, np.random.default_rng(seed), np.radians(view), farthest)
-    return _worst([scan.odometry for scan in scans], truth), _worst(locate(scans)[0], truth)
+    return _worst([scan.odometry for scan in scans], truth), _worst(solve_poses(scans)[0], truth)
 
 
 def buildings() -> None:

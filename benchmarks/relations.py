@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from plumepilot_core.navigation.scan_match import Pose
+from plumepilot_core.maths.geometry import Pose
 
 
 def relation_errors(folder: Path, poses_csv: Path) -> tuple[np.ndarray, np.ndarray]:

@@ -5,10 +5,11 @@ from collections import Counter
 
 import numpy as np
 
-from plumepilot_core.navigation.scan_match import Pose
+from plumepilot_core.maths.geometry import Pose
 from plumepilot_core.navigation.scans import points_of, ranges_of
 from plumepilot_host.recordings.scans import Scan
-from plumepilot_host.rooms.polygons import cast, corners, dotted, rectangle, sides, to_sides
+from plumepilot_host.rooms.polygons import corners, dotted, rectangle, sides, to_sides
+from plumepilot_host.rooms.rays import cast
 from plumepilot_host.rooms.shapes import outline
 
 

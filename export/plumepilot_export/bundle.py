@@ -16,7 +16,7 @@ from plumepilot_core.catalogue import AnyModel, load_any, model_bytes
 from plumepilot_core.explorers.model import ExplorerModel
 from plumepilot_core.folders.common import find_model, shipped_names
 from plumepilot_core.navigation.scans import ranges_of
-from plumepilot_core.trackers.model import Model
+from plumepilot_core.trackers.model import TrackerModel
 from plumepilot_device.release import MANIFEST, SELF_TEST, beside_package, move_numbers, probe
 
 FORMAT = 1
@@ -64,7 +64,7 @@ def _recording(model: AnyModel) -> list[object]:
     """A search up a steady plume, with the moves that this machine computes."""
     if isinstance(model, ExplorerModel):
         return _exploring(Explorer(model))
-    if not isinstance(model, Model):
+    if not isinstance(model, TrackerModel):
         return [[[n], probe(model, n)] for n in range(STEPS // 4)]
     tracker, random, pose, steps = Tracker(model), np.random.default_rng(0), [12.0, 2.0, 0.0], []
     for _ in range(STEPS):
@@ -89,7 +89,7 @@ def _named(models: Sequence[str]) -> dict[str, AnyModel]:
 def make_bundle(models: Sequence[str]) -> dict[str, bytes]:
     """Each file, by its path in a release. The models join the shipped ones; the first of each sort is a default."""
     named = _named(models)
-    trackers = {name: model for name, model in named.items() if isinstance(model, Model)}
+    trackers = {name: model for name, model in named.items() if isinstance(model, TrackerModel)}
     if not trackers and "plume" in named:
         raise InputError("only a tracker may be named 'plume', which is the default one; rename its folder")
     chosen: dict[str, AnyModel] = {**(trackers or _named(["plume"])), **named}

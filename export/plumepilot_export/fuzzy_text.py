@@ -6,14 +6,14 @@ import numpy as np
 
 from plumepilot_core.errors import InputError
 from plumepilot_core.rules.fuzzy import Rule
-from plumepilot_core.rules.table import Table, identifier, runnable
-from plumepilot_core.trackers.kind import RuleLayout
+from plumepilot_core.rules.table import RuleTable, identifier, runnable
+from plumepilot_core.rules.variables import RuleLayout
 
 FAINTEST = -600  # log of the least firing that a double holds with room to spare
 EVERYWHERE = "-1e9 -1e8 1e8 1e9"  # a trapezoid, for a rule with no condition
 
 
-def _rules(table: Table, form: str) -> tuple[list[Rule], float]:
+def _rules(table: RuleTable, form: str) -> tuple[list[Rule], float]:
     """The rules, and the log of a firing that some rule reaches at every point within the inputs' ranges."""
     layout = table.layout
     rules = runnable({name: np.asarray(value, float) for name, value in table.params.items()}).get("rules")
@@ -40,7 +40,7 @@ def _linear(rule: Rule, output: int, layout: RuleLayout) -> str:
     return _numbers(*(rule.slopes[output].get(d, 0) for d in range(len(layout.inputs))), rule.constants[output])
 
 
-def _names(table: Table) -> list[str]:
+def _names(table: RuleTable) -> list[str]:
     """Neither format can quote a name."""
     return [f"r{r}_{identifier(name)}".rstrip("_") for r, name in enumerate(table.rule_names, 1)]
 
@@ -50,7 +50,7 @@ def _terms(rules: list[Rule], d: int) -> list[int]:
     return [r for r, rule in enumerate(rules) if d in rule.sets or not (rule.sets or d)]
 
 
-def to_fll(table: Table) -> bytes:
+def to_fll(table: RuleTable) -> bytes:
     (rules, least), names, layout = _rules(table, "fll"), _names(table), table.layout
     lines = [f"Engine: {table.name}"]
     for d, each in enumerate(layout.inputs):
@@ -83,7 +83,7 @@ def to_fll(table: Table) -> bytes:
     return "\n".join([*lines, ""]).encode()
 
 
-def to_fis(table: Table) -> bytes:
+def to_fis(table: RuleTable) -> bytes:
     rules, names, layout = _rules(table, "fis")[0], _names(table), table.layout
     counts = f"NumInputs={len(layout.inputs)}", f"NumOutputs={len(layout.outputs)}", f"NumRules={len(rules)}"
     lines = ["[System]", f"Name='{table.name}'", "Type='sugeno'", "Version=2.0", *counts]

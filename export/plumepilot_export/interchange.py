@@ -8,8 +8,8 @@ from plumepilot_core.errors import InputError, suggest
 from plumepilot_core.explorers.model import INPUTS, ExplorerModel
 from plumepilot_core.files.outputs import Outputs
 from plumepilot_core.pomdp.model import PolicyModel
-from plumepilot_core.trackers.kind import Variable
-from plumepilot_core.trackers.model import Model
+from plumepilot_core.rules.variables import Variable
+from plumepilot_core.trackers.model import TrackerModel
 from plumepilot_export.fuzzy_text import to_fis, to_fll
 from plumepilot_export.onnx_graph import net_to_onnx, policy_to_onnx, to_onnx
 
@@ -21,12 +21,12 @@ def _converted(model: AnyModel, form: str, name: str | None) -> tuple[bytes, Seq
         if (name := name or ("rules" if "rules" in tables else "")) not in tables:
             raise InputError(f"a file holds one table; give --table, and choose from {', '.join(tables)}")
         return FORMATS[form](tables[name]), tables[name].layout.inputs, tables[name].layout.outputs
-    if isinstance(model, Model) and model.kind.rules:
+    if isinstance(model, TrackerModel) and model.kind.rules:
         if form != "onnx":
             model.need_table(f"written as .{form}")
         return model.network, model.kind.rules.inputs, model.kind.rules.outputs
-    if isinstance(model, Model) or model.kind not in ("net", "q-network"):
-        name = model.kind.name if isinstance(model, Model) else f"a {model.kind} explorer"
+    if isinstance(model, TrackerModel) or model.kind not in ("net", "q-network"):
+        name = model.kind.name if isinstance(model, TrackerModel) else f"a {model.kind} explorer"
         raise InputError(f"{name} is a program with a few settings, and has no rule table or network to export")
     if form != "onnx":
         raise InputError(f"a network has no fuzzy rules, so {form} cannot express it; use --format onnx")

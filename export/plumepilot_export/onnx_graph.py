@@ -11,8 +11,8 @@ from plumepilot_core.explorers import net
 from plumepilot_core.explorers.model import INPUTS, ExplorerModel
 from plumepilot_core.folders.common import EXPLORER_KINDS, POLICY_KINDS
 from plumepilot_core.pomdp.model import PolicyModel, network
-from plumepilot_core.rules.table import Table, runnable
-from plumepilot_core.trackers.kind import Variable
+from plumepilot_core.rules.table import RuleTable, runnable
+from plumepilot_core.rules.variables import Variable
 
 OPSET, IR_VERSION = 13, 7  # old enough for any onnxruntime that a Pi may have
 
@@ -93,7 +93,7 @@ class Tensor:
         return self.graph.node("Unsqueeze", self, self.graph.integers([0 if index is None else 1]))
 
 
-def to_onnx(table: Table) -> bytes:
+def to_onnx(table: RuleTable) -> bytes:
     params = runnable({name: np.asarray(value, float)[..., None] for name, value in table.params.items()}, batch_axes=1)
     layout, names = table.layout, (table.name, "a table of fuzzy rules")
     return _traced(lambda graph, inputs: layout.table(graph, params, inputs)[0], layout.inputs, layout.outputs, *names)

@@ -88,7 +88,7 @@ def lidar_steps() -> float:
     """Steps in `arena` as training makes them, with the sectors, the network, the motors, contact and coverage."""
     import numpy as np
 
-    from plumepilot_core.body.chassis import EMIR
+    from plumepilot_core.body.chassis import EMIR_CHASSIS
     from plumepilot_core.explorers.model import load_explorer_model
     from plumepilot_host.scenarios.arena import load_site
     from plumepilot_host.sim.arena.world import STEP
@@ -97,7 +97,7 @@ def lidar_steps() -> float:
     model, site, random = load_explorer_model("explorer-net"), load_site("arena"), np.random.default_rng(0)
     members, arenas = explore.Options().population, range(12)
     params = {n: np.float32(v[..., None] + random.normal(0, 0.1, (*v.shape, members))) for n, v in model.params.items()}
-    seconds = _fastest(lambda: [explore.play(site, model.design, EMIR, params, 0, number) for number in arenas])
+    seconds = _fastest(lambda: [explore.play(site, model.design, EMIR_CHASSIS, params, 0, number) for number in arenas])
     return len(arenas) * members * site.seconds / STEP / seconds
 
 

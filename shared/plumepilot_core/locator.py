@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from plumepilot_core.navigation.scan_match import FEWEST, FIRM, FITS, Pose, Walls, refine, walls_of
+from plumepilot_core.maths.geometry import Pose
+from plumepilot_core.navigation.scan_match import FEWEST, FIRM, FITS, Walls, refine, walls_of
 
 # Each cell holds the wall point nearest to it. The grid wraps round, so its memory is the same in any building.
 CELL, CELLS = 0.06, 256

@@ -15,11 +15,13 @@ from plumepilot_core.explorers.model import explorer_files, load_explorer_model
 from plumepilot_core.files.access import write_together
 from plumepilot_core.folders.common import SHIPPED, explores, shipped_names
 from plumepilot_core.locator import Locator
+from plumepilot_core.maths.geometry import Pose
 from plumepilot_core.navigation import scans
 from plumepilot_core.navigation.floor_plan import FloorPlan
-from plumepilot_core.navigation.occupancy import FILLED, FREE, UNKNOWN, WALL, Grid, map_files
-from plumepilot_core.navigation.scan_match import Pose, match
-from plumepilot_host.rooms.polygons import cast, corners, rectangle, sides
+from plumepilot_core.navigation.occupancy import FILLED, FREE, UNKNOWN, WALL, OccupancyGrid, map_files
+from plumepilot_core.navigation.scan_match import match
+from plumepilot_host.rooms.polygons import corners, rectangle, sides
+from plumepilot_host.rooms.rays import cast
 
 ROOM = sides(map(corners, [rectangle(0, 4, 0, 2), rectangle(1.8, 2.2, 0, 1.2)]))
 ANGLES = np.radians(np.arange(360))
@@ -71,7 +73,7 @@ def test_along_a_bare_corridor_the_odometry_stands():
 
 
 def mapped(places, walls=ROOM, grid=None):
-    grid = grid or Grid()
+    grid = grid or OccupancyGrid()
     for place in places:
         grid.add(place, place + scan(Pose(place), walls), 5, 1)
     return grid

@@ -7,8 +7,8 @@ import pytest
 
 from plumepilot_core.maths import geometry
 from plumepilot_core.rules import fuzzy
+from plumepilot_core.sensing.samples import Observation
 from plumepilot_core.trackers import levy
-from plumepilot_core.trackers.kind import Observation
 
 
 def test_tsk_is_the_weighted_mean_of_the_conclusions():

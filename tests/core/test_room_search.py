@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 
 from plumepilot_core import Move
-from plumepilot_core.body.chassis import EMIR
+from plumepilot_core.body.chassis import EMIR_CHASSIS
+from plumepilot_core.maths.geometry import Pose
 from plumepilot_core.mission.room_search import COLD, RoomSearch
-from plumepilot_core.navigation.routes import finish
-from plumepilot_core.navigation.scan_match import Pose
-from plumepilot_host.rooms.polygons import cast, corners, rectangle, sides, to_sides
+from plumepilot_core.navigation.pieces import finish
+from plumepilot_host.rooms.polygons import corners, rectangle, sides, to_sides
+from plumepilot_host.rooms.rays import cast
 
 ROOM, BLOCK = rectangle(0, 6, 0, 4), rectangle(3, 3.4, 1.4, 2.6)
 
@@ -29,9 +30,14 @@ class Upwind:
 
 def play(tracker, odor, polygons=(ROOM,), start=5 + 2j, most=400, left=math.inf):
     """The places, what it was doing at each, and its last word."""
-    search, walls, pose, steps = RoomSearch(tracker, EMIR, 0.2, 0.4), sides(map(corners, polygons)), Pose(start), []
+    search, walls, pose, steps = (
+        RoomSearch(tracker, EMIR_CHASSIS, 0.2, 0.4),
+        sides(map(corners, polygons)),
+        Pose(start),
+        [],
+    )
     for n in range(most):
-        assert np.abs(to_sides(walls, np.array(pose.place))).min() > EMIR.reach + 0.03
+        assert np.abs(to_sides(walls, np.array(pose.place))).min() > EMIR_CHASSIS.reach + 0.03
         search.routes.look(pose, cast(walls, pose.place, pose.heading + np.radians(np.arange(360))))
         move = finish(search.decide(odor(n, pose.place), (0.5, 0), (pose.place.real, pose.place.imag, pose[1]), left))[
             0

@@ -20,7 +20,8 @@ from plumepilot_device.state.records import scan_from
 from plumepilot_host.emulator.devices import rplidar
 from plumepilot_host.emulator.robot.builds import EMIR, Truth, choose_build
 from plumepilot_host.emulator.serve import Emulator
-from plumepilot_host.rooms.polygons import cast, corners, rectangle, sides, to_sides
+from plumepilot_host.rooms.polygons import corners, rectangle, sides, to_sides
+from plumepilot_host.rooms.rays import cast
 from robots import FURNITURE, ROOT, explore_virtual, linked, make_room, write_config
 
 # With no encoders, and motors that differ by a tenth, odometry alone is soon lost.

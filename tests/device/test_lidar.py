@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 import rplidar
 
-from plumepilot_device.config.schema import LidarSettings
 from plumepilot_device.drivers.lidar.rplidar import Rplidar
+from plumepilot_device.drivers.sections import LidarSettings
 from plumepilot_device.protocols.rplidar import EXPRESS, HEAD, HEALTH, LOCK, NORMAL, TAIL, decode, decode_express
 from plumepilot_host.emulator.devices import rplidar as lidar
 from plumepilot_host.emulator.rig import Rig, damage
@@ -17,7 +17,8 @@ from plumepilot_host.emulator.robot.builds import EMIR, LIDAR_ANGLE, LIDAR_X, ch
 from plumepilot_host.emulator.robot.faults import parse_fault
 from plumepilot_host.emulator.system.terminal import Terminal
 from plumepilot_host.emulator.virtual import VirtualRig
-from plumepilot_host.rooms.polygons import cast, corners, rectangle, sides
+from plumepilot_host.rooms.polygons import corners, rectangle, sides
+from plumepilot_host.rooms.rays import cast
 from robots import make_room
 
 HEX = bytes.fromhex

@@ -11,7 +11,8 @@ from plumepilot_device.control import motion
 from plumepilot_device.outcome import Status
 from plumepilot_device.readings import Command, Wheels, Wind
 from plumepilot_device.state.current import first_state, take_in
-from plumepilot_host.emulator.devices.gas import dust_frame, gill_line
+from plumepilot_host.emulator.devices.gas import dust_frame
+from plumepilot_host.emulator.devices.windsonic import gill_line
 from robots import SOURCE, make_room, run_virtual, write_config
 
 

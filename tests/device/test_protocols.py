@@ -11,6 +11,7 @@ from plumepilot_device.protocols import dynamixel, pms7003, windsonic
 from plumepilot_device.readings import Command
 from plumepilot_host.emulator.devices import gas
 from plumepilot_host.emulator.devices.opencr import OpenCR
+from plumepilot_host.emulator.devices.windsonic import WindSonic, gill_line
 from plumepilot_host.emulator.rig import Rig
 from robots import ROOT, make_room
 
@@ -43,12 +44,12 @@ def test_windsonic_vectors(body, check, wind):
     (line,), _ = windsonic.decode(gill(body, check))
     assert (line.x, line.y) == pytest.approx(wind)
     assert bool(line.fault) == (wind[0] is None)
-    assert gas.gill_line(body) == gill(body, check)
+    assert gill_line(body) == gill(body, check)
 
 
 def test_wind_from_the_right_moves_air_to_the_left():
-    assert gas.WindSonic.line(0, 1) == gas.gill_line("Q,090,001.00,M,00,")
-    assert gas.WindSonic.line(-1, 0) == gas.gill_line("Q,000,001.00,M,00,")
+    assert WindSonic.line(0, 1) == gill_line("Q,090,001.00,M,00,")
+    assert WindSonic.line(-1, 0) == gill_line("Q,000,001.00,M,00,")
 
 
 def test_windsonic_nmea_among_power_on_text():
@@ -58,12 +59,12 @@ def test_windsonic_nmea_among_power_on_text():
 
 @pytest.mark.parametrize(("unit", "speed"), [("N", 5.14444), ("P", 4.4704), ("K", 2.77778), ("F", 0.0508)])
 def test_windsonic_units_from_any_node(unit, speed):
-    (line,), _ = windsonic.decode(gas.gill_line(f"B,180,010.00,{unit},00,"))
+    (line,), _ = windsonic.decode(gill_line(f"B,180,010.00,{unit},00,"))
     assert line.x == pytest.approx(speed, rel=1e-5)
 
 
 def test_a_frozen_direction_in_calm_air_is_no_wind():
-    assert windsonic.decode(gas.gill_line("Q,123,000.04,M,00,"))[0] == [(0, 0, "")]
+    assert windsonic.decode(gill_line("Q,123,000.04,M,00,"))[0] == [(0, 0, "")]
 
 
 @pytest.mark.parametrize(
@@ -127,7 +128,7 @@ def test_the_emulated_opencr_stops_when_the_heartbeat_stops_changing():
 
 
 def random_wind(random):
-    return gas.WindSonic.line(*random.uniform(-20, 20, 2))
+    return WindSonic.line(*random.uniform(-20, 20, 2))
 
 
 def random_dust(random):

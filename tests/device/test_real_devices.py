@@ -8,10 +8,11 @@ import pytest
 
 from plumepilot_core.sensing.concentration import FULL_SCALE
 from plumepilot_device.config.load import load_config
-from plumepilot_device.config.schema import DriveSettings, GasSettings, GyroSettings, LidarSettings
 from plumepilot_device.drivers.drives.opencr import OpenCR, velocity
-from plumepilot_device.drivers.i2c import Ads1115, Mpu6050
+from plumepilot_device.drivers.gas.ads1115 import Ads1115
 from plumepilot_device.drivers.lidar.rplidar import Rplidar
+from plumepilot_device.drivers.mpu6050 import Mpu6050
+from plumepilot_device.drivers.sections import DriveSettings, GasSettings, GyroSettings, LidarSettings
 from plumepilot_device.guard import rpi_pins
 from plumepilot_device.guard.wiring import Wiring
 from plumepilot_device.outcome import RobotFault, Status

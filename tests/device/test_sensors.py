@@ -8,10 +8,13 @@ import types
 import numpy as np
 import pytest
 
-from plumepilot_device.config.schema import BatterySettings, GasSettings, GyroSettings, WindSettings
 from plumepilot_device.drivers import i2c
+from plumepilot_device.drivers.gas.ads1115 import Ads1115
 from plumepilot_device.drivers.gas.pms7003 import Pms7003
+from plumepilot_device.drivers.ina219 import Ina219
 from plumepilot_device.drivers.kinds import GAS_SENSORS, Driver
+from plumepilot_device.drivers.mpu6050 import Mpu6050
+from plumepilot_device.drivers.sections import BatterySettings, GasSettings, GyroSettings, WindSettings
 from plumepilot_device.drivers.wind.windsonic import WindSonic
 from plumepilot_device.hardware.port import SerialPort
 from plumepilot_device.outcome import RobotFault, Status
@@ -39,7 +42,7 @@ class Registers:
 @pytest.mark.parametrize(("raw", "level"), [("1234", 2 * 0x1234), ("fffe", 0), ("7fff", 65535)])
 def test_ads1115_sends_the_published_configuration_and_reads_the_high_byte_first(raw, level):
     bus = Registers({0: raw, 1: "c383"})
-    chip = i2c.Ads1115(bus, GasSettings(warm_up=0))
+    chip = Ads1115(bus, GasSettings(warm_up=0))
     assert chip.poll(0) == []  # what the register held is from before this run
     assert bus.written == [(0x48, 1, "c383")]
     assert chip.poll(0.25)[0][1:3] == (level, level == 65535)
@@ -47,24 +50,24 @@ def test_ads1115_sends_the_published_configuration_and_reads_the_high_byte_first
 
 @pytest.mark.parametrize("config", ["4383", "8583"])
 def test_an_ads1115_that_is_busy_or_has_restarted_is_not_clean_air(config):
-    chip = i2c.Ads1115(Registers({0: "0000", 1: config}), GasSettings(warm_up=0))
+    chip = Ads1115(Registers({0: "0000", 1: config}), GasSettings(warm_up=0))
     assert chip.poll(0) + chip.poll(0.25) + chip.poll(0.5) == []
 
 
 def test_an_analogue_sensor_warms_up_first():
-    chip = i2c.Ads1115(Registers({0: "1000", 1: "c383"}), GasSettings(warm_up=2))
+    chip = Ads1115(Registers({0: "1000", 1: "c383"}), GasSettings(warm_up=2))
     assert [bool(chip.poll(time)) for time in range(4)] == [False, False, True, True]
 
 
 def test_ina219_drops_the_flag_bits_and_keeps_the_currents_sign():
-    (reading,) = i2c.Ina219(Registers({0: "399f", 1: "f060", 2: "5dc3"}), BatterySettings()).poll(0)
+    (reading,) = Ina219(Registers({0: "399f", 1: "f060", 2: "5dc3"}), BatterySettings()).poll(0)
     assert reading[1:] == pytest.approx((12.0, -0.4))
 
 
 @pytest.mark.parametrize("upside_down", [False, True])
 def test_mpu6050_is_woken_zeroed_and_scaled(upside_down):
     bus = Registers({0x47: "ff9c", 0x6B: "40", 0x75: "68"})
-    chip = i2c.Mpu6050(bus, GyroSettings(upside_down=upside_down))
+    chip = Mpu6050(bus, GyroSettings(upside_down=upside_down))
     assert [chip.poll(n / 20) for n in range(30)][-1][0].rate == pytest.approx(0)
     assert bus.written == [(0x68, 0x6B, "01"), (0x68, 0x1A, "05"), (0x68, 0x1B, "08")]
     bus.held[0x47] = (655 - 100).to_bytes(2, "big")
@@ -72,7 +75,7 @@ def test_mpu6050_is_woken_zeroed_and_scaled(upside_down):
 
 
 def test_another_chip_at_the_gyros_address_is_named():
-    chip = i2c.Mpu6050(Registers({0x47: "0000", 0x75: "71"}), GyroSettings())
+    chip = Mpu6050(Registers({0x47: "0000", 0x75: "71"}), GyroSettings())
     assert chip.poll(0) == []
     assert "0x71" in chip.trouble
 

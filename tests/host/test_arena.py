@@ -12,14 +12,15 @@ from PIL import Image
 import cluster
 from exports import onnxruntime
 from plumepilot_core import Chassis, InputError
-from plumepilot_core.body.chassis import EMIR
+from plumepilot_core.body.chassis import EMIR_CHASSIS
 from plumepilot_core.explorers import net
 from plumepilot_core.explorers.model import load_explorer_model
+from plumepilot_core.maths.geometry import Pose
 from plumepilot_core.navigation import scans
-from plumepilot_core.navigation.scan_match import Pose
 from plumepilot_export.interchange import export_model
 from plumepilot_host.evaluation.explorers import evaluate
-from plumepilot_host.rooms.polygons import cast, dotted, to_sides
+from plumepilot_host.rooms.polygons import dotted, to_sides
+from plumepilot_host.rooms.rays import cast
 from plumepilot_host.rooms.ros_map import read_ros_map
 from plumepilot_host.rooms.shapes import outline
 from plumepilot_host.scenarios.arena import load_site, on_floor
@@ -35,7 +36,7 @@ YAML = "image: map.pgm\nresolution: 0.5\norigin: [1, 2, 0]\nnegate: 0\noccupied_
 
 
 def arena_of(seed, name="arena"):
-    return draw_arena(load_site(name), EMIR, np.random.default_rng(seed))
+    return draw_arena(load_site(name), EMIR_CHASSIS, np.random.default_rng(seed))
 
 
 def scenario(folder, text):
@@ -78,11 +79,11 @@ def test_the_compiled_sectors_are_the_robots_pooled_beams(seed):
     (place, heading), walls = arena.start, arena.walls()
     beams = cast(walls, place, heading + np.radians((np.arange(36_000) + 0.5) / 100)).reshape(360, -1).min(axis=1)
     pose = tuple(jnp.array([value]) for value in (place.real, place.imag, heading))
-    sectors, _ = rollout.sense(EMIR, jnp.array(world.flat(walls)), pose)
+    sectors, _ = rollout.sense(EMIR_CHASSIS, jnp.array(world.flat(walls)), pose)
     assert np.ravel(sectors) == pytest.approx(scans.pool(beams), rel=5e-3)
 
 
-@pytest.mark.parametrize("chassis", [EMIR, Chassis(0, 0, 0.105), Chassis(x=-0.08)])
+@pytest.mark.parametrize("chassis", [EMIR_CHASSIS, Chassis(0, 0, 0.105), Chassis(x=-0.08)])
 def test_contact_is_that_of_the_real_outline(chassis):
     random, walls, touches = np.random.default_rng(0), arena_of(0).walls(), 0
     for x, y, heading in random.uniform(0, (4, 2, 7), (300, 3)):
@@ -97,9 +98,11 @@ def test_contact_is_that_of_the_real_outline(chassis):
 def test_motors_have_their_gain_and_dead_band():
     errors = Errors(np.array([1, 0.9]), np.array([0, 0.2]), 1e-3)
     rest = world.Motion((0.0, 0.0, 0.0), np.zeros(2), np.zeros(2))
-    assert world.drive(np, EMIR, errors, rest, 0.185, 0).speeds == pytest.approx([0.185, 0.9 * 0.185])
-    assert world.drive(np, EMIR, errors, rest, 0.0555, 0).speeds == pytest.approx([0.0555, 0.9 * 0.185 / 8], rel=1e-3)
-    assert world.drive(np, EMIR, errors, rest, 0, 0).pose == (0, 0, 0)
+    assert world.drive(np, EMIR_CHASSIS, errors, rest, 0.185, 0).speeds == pytest.approx([0.185, 0.9 * 0.185])
+    assert world.drive(np, EMIR_CHASSIS, errors, rest, 0.0555, 0).speeds == pytest.approx(
+        [0.0555, 0.9 * 0.185 / 8], rel=1e-3
+    )
+    assert world.drive(np, EMIR_CHASSIS, errors, rest, 0, 0).pose == (0, 0, 0)
 
 
 def test_coverage_counts_what_can_be_seen_from_within_reach(tmp_path):
@@ -169,7 +172,7 @@ def test_a_bad_scenario_names_its_cause(tmp_path, text, words):
 
 
 def test_the_shipped_explorers_beat_a_random_walk():
-    summary, _ = evaluate(["explorer", "explorer-net"], load_site("arena"), EMIR, 4, 1, ["random-walk"])
+    summary, _ = evaluate(["explorer", "explorer-net"], load_site("arena"), EMIR_CHASSIS, 4, 1, ["random-walk"])
     (planner, network), (walk,) = summary["results"], summary["references"]
     assert (planner["collisions"], planner["finished"], network["collisions"], network["finished"]) == (0, 4, 0, 0)
     assert min(planner["coverage_half_time"], network["coverage_half_time"]) > max(walk["coverage_half_time"], 0.93)
@@ -179,9 +182,9 @@ def test_a_contact_ends_a_trial_in_both_simulators():
     model, arena = load_explorer_model("explorer-net"), arena_of(3)
     model.params["layer3"][:] = 0
     model.params["layer3"][-1, 0] = 9  # straight ahead
-    result, _ = explore(model, Coverage(arena, 0.195), EMIR, np.random.default_rng(0))
+    result, _ = explore(model, Coverage(arena, 0.195), EMIR_CHASSIS, np.random.default_rng(0))
     params = {name: value[..., None] for name, value in model.params.items()}
-    score = rollout.run(model.design, EMIR, params, arena, np.random.default_rng(0))
+    score = rollout.run(model.design, EMIR_CHASSIS, params, arena, np.random.default_rng(0))
     assert (result.collided, score.contact[0]) == (True, 1)
     assert 100 * score.alive[0] == pytest.approx(result.seconds - 0.4, abs=0.3)  # the robot first looks round
     assert score.coverage[0] == pytest.approx(result.coverage, abs=0.1)

@@ -10,11 +10,12 @@ from typer.testing import CliRunner
 
 from plumepilot_core import InputError
 from plumepilot_core.files.access import write_together
-from plumepilot_host.analysis.gas_map import gas_map, readings_of
+from plumepilot_host.analysis.gas_map import gas_map
 from plumepilot_host.camera.floor import read_floor
 from plumepilot_host.cli import app
 from plumepilot_host.emulator.film import LEAD, Camera
 from plumepilot_host.emulator.robot.builds import choose_build
+from plumepilot_host.recordings.samples import readings_of
 from plumepilot_host.recordings.track import Track, align, format_track, read_track
 from plumepilot_host.rooms.polygons import rectangle
 from robots import SOURCE, explore_virtual, make_room, run_virtual

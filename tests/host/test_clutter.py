@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from plumepilot_core import InputError, Move
-from plumepilot_core.body.chassis import EMIR
-from plumepilot_core.explorers.explorer import EVERYWHERE
+from plumepilot_core.body.chassis import EMIR_CHASSIS
+from plumepilot_core.maths.geometry import EVERYWHERE
 from plumepilot_core.navigation.routes import Routes
 from plumepilot_host.evaluation.trackers import as_json, evaluate
 from plumepilot_host.scenarios.draw_plume import Purpose
@@ -52,7 +52,7 @@ def test_a_room_with_no_source_is_searched_to_its_end(tmp_path):
 
 def test_a_search_that_ignores_its_lidar_is_caught_colliding(tmp_path):
     class Reckless:
-        routes, doing = Routes(EMIR, EVERYWHERE), ""
+        routes, doing = Routes(EMIR_CHASSIS, EVERYWHERE), ""
 
         def decide(self, concentration, wind, pose, left):
             yield

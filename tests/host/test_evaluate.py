@@ -12,11 +12,12 @@ from plumepilot_core import InputError
 from plumepilot_core.folders.common import kind_of, shipped_names
 from plumepilot_core.maths.geometry import wrap
 from plumepilot_core.rules.table import runnable
+from plumepilot_core.sensing.samples import Observation
 from plumepilot_core.source.passes import Verdict
 from plumepilot_core.trackers import KINDS
-from plumepilot_core.trackers import step as search
-from plumepilot_core.trackers.kind import Action, Observation
+from plumepilot_core.trackers.kind import Action
 from plumepilot_core.trackers.model import load_model
+from plumepilot_core.trackers.step import first_state, take_step
 from plumepilot_host.evaluation.trackers import as_json, evaluate
 from plumepilot_host.scenarios.draw_plume import Purpose
 from plumepilot_host.scenarios.plume import load_scenario, scenario_names
@@ -60,7 +61,7 @@ def own(tmp_path):
 def test_numpy_and_jax_make_the_same_decisions(name):
     model, random = load_model(name), np.random.default_rng(0)
     params = runnable(model.params)
-    compiled = jax.jit(lambda *state: search.step(jnp, model.kind, params, *state))
+    compiled = jax.jit(lambda *state: take_step(jnp, model.kind, params, *state))
     place, state, differences = np.zeros(3), None, []
     for _ in range(60):
         level = random.uniform(0, 25) * (random.random() < 0.6)
@@ -68,8 +69,8 @@ def test_numpy_and_jax_make_the_same_decisions(name):
             Observation(*np.float32([level, *random.normal((1, 0), 0.2), *place])),
             np.float32(random.random(3)),
         )
-        before = jax.tree.map(np.float32, state or search.start(np, model.kind, params, now, noise))
-        state, ours = search.step(np, model.kind, params, before, now, noise)
+        before = jax.tree.map(np.float32, state or first_state(np, model.kind, params, now, noise))
+        state, ours = take_step(np, model.kind, params, before, now, noise)
         theirs = compiled(before, now, noise)[1]
         differences.append([wrap(np, ours.heading - float(theirs.heading)), ours.length - float(theirs.length)])
         place = np.array([place[0] + np.cos(ours.heading), place[1] + np.sin(ours.heading), ours.heading])

@@ -13,6 +13,7 @@ from plumepilot_core import InputError
 from plumepilot_device.protocols.rplidar import EXPRESS, HEALTH, NORMAL
 from plumepilot_host.cli import app
 from plumepilot_host.emulator.devices import gas, rplidar
+from plumepilot_host.emulator.devices.windsonic import gill_line
 from robots import ROOT
 
 STORED = ROOT / "tests/formats/2/run.jsonl"
@@ -111,7 +112,7 @@ def test_decode_dust_and_wind(tmp_path):
     frames = [gas.dust_frame([5] * 3, counts) for counts in ([765, 200, 9, 0, 0, 0], [40, 20_000, 9, 0, 0, 0])]
     readings = decode(tmp_path, "PMS7003", b"\x00B" + frames[0] * 2 + frames[1] + b"BM")
     assert [(r["count_0_3"], r["saturated"]) for r in readings] == [(765, False), (765, False), (65535, True)]
-    lines = b"".join(map(gas.gill_line, ["C,090,003.60,K,00,", "Q,,,M,04,"]))
+    lines = b"".join(map(gill_line, ["C,090,003.60,K,00,", "Q,,,M,04,"]))
     good, bad = decode(tmp_path, "windsonic", lines)
     assert (good["wind_x"], good["wind_y"], bad["wind_x"]) == (pytest.approx(0), pytest.approx(1), None)
     assert plumepilot("decode", "windsonic", tmp_path / "capture").splitlines()[2] == ",,both its axes failed"

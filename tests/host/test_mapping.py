@@ -11,12 +11,13 @@ import pytest
 
 import arenas
 from plumepilot_core import InputError
-from plumepilot_core.navigation.scan_match import Pose
+from plumepilot_core.maths.geometry import Pose
 from plumepilot_host.mapping.graph import Graph
 from plumepilot_host.mapping.room import MappedRoom, describe, grid_of, map_room, objects_in
-from plumepilot_host.mapping.slam import locate
+from plumepilot_host.mapping.slam import solve_poses
 from plumepilot_host.recordings.scans import Scan, read_scans
-from plumepilot_host.rooms.polygons import cast, corners, rectangle, sides
+from plumepilot_host.rooms.polygons import corners, rectangle, sides
+from plumepilot_host.rooms.rays import cast
 from plumepilot_host.rooms.ros_map import read_ros_map
 from plumepilot_host.rooms.shapes import SHAPES, outline
 from robots import ROOT, explore_virtual
@@ -122,7 +123,7 @@ def test_the_graph_spreads_an_error_round_a_loop_and_fades_a_false_one():
 def test_a_loop_round_a_building_closes():
     walls, truth = arenas.ring_building(np.random.default_rng(0), 16, 10)
     scans = arenas.driven(walls, truth, np.random.default_rng(0), view=math.pi, farthest=5)
-    poses, loops, _ = locate(scans)
+    poses, loops, _ = solve_poses(scans)
     assert poses[0] == scans[0].odometry
     assert loops > 0
     assert max(abs(scan.odometry.place - pose.place) for scan, pose in zip(scans, truth, strict=True)) > 2

@@ -14,7 +14,7 @@ service  writes a systemd unit that starts the bridge at boot"""
 
 def _run(command: str, config: Path, robot: str | None, port: list[str] | None, force: bool) -> int:
     if command == "init":
-        init(config, robot, port or (), force)
+        init(config, robot, port or (), force, say)
     elif command == "service":
         say(write_unit(config))
     else:

@@ -1,20 +1,23 @@
 """The settings of robot.toml. The commented examples in device/robots/ describe each of them."""
 
-from dataclasses import astuple, dataclass, replace
-from typing import Literal
+from dataclasses import asdict, dataclass, replace
 
 from plumepilot_core.body.chassis import Chassis
-from plumepilot_core.files.toml_settings import Span, choice, number, span
+from plumepilot_core.files.toml_settings import Span, number, span
 from plumepilot_device.drivers.kinds import GAS_SENSORS, SERIAL_DRIVES
+from plumepilot_device.drivers.sections import (
+    BatterySettings,
+    DriveSettings,
+    GasSettings,
+    GpioSettings,
+    GyroSettings,
+    LidarSettings,
+    WheelSettings,
+    WindSettings,
+    motor_of,
+)
 
 FORMAT = 1
-LIDARS = {
-    "a1": (115_200, 5.5),
-    "a2": (115_200, 10.0),
-    "a2m7": (256_000, 10.0),
-    "a2m12": (256_000, 10.0),
-    "a3": (256_000, 10.0),
-}  # baud, turns a second
 
 
 @dataclass(frozen=True)
@@ -56,97 +59,6 @@ class StartSettings:
     x: float = number(0.0)
     y: float = number(0.0)
     heading: float = number(0.0, -360, 360)  # degrees
-
-
-@dataclass(frozen=True)
-class WindSettings:
-    port: str = ""
-    baud: int = number(9600, 2400, 38_400)
-    rate: float = number(1.0, 0.25, 4)
-    polled: bool = False
-    node: str = "Q"
-    mirrored: bool = False
-    angle: float = number(0.0, -360, 360)  # degrees
-    x: float = number(0.0, -2, 2)
-    y: float = number(0.0, -2, 2)
-
-
-@dataclass(frozen=True)
-class GasSettings:
-    sensor: str = choice("pms7003", GAS_SENSORS)
-    baseline: float | None = number(None, 0, 65_534)
-    clean: float | None = number(None, 0, 65_534)  # the mean count in clean air, from calibration
-    follow_haze: bool = True
-    lag: float = number(3.5, 0.01, 120)
-    port: str = ""
-    passive: bool = False
-    bus: int = number(1, 0, 99)
-    address: int = number(0x48, 0x48, 0x4B)
-    channel: int = number(0, 0, 3)
-    full_scale: float = number(4.096, 0.256, 6.144)
-    supply: float = number(3.3, 2, 5.5)  # volts, of the ADS1115
-    warm_up: float = number(30.0, 0, 3600)
-
-
-@dataclass(frozen=True)
-class LidarSettings:
-    port: str = ""
-    model: Literal["a1", "a2", "a2m7", "a2m12", "a3"] = "a2"
-    express: bool = False
-    rate: float | None = number(None, 2, 20)
-    locate: bool = True  # whether its scans correct the odometry
-    mirrored: bool = False
-    angle: float = number(0.0, -360, 360)  # degrees
-    x: float = number(0.0, -2, 2)
-    y: float = number(0.0, -2, 2)
-
-
-@dataclass(frozen=True)
-class BatterySettings:
-    bus: int = number(1, 0, 99)
-    address: int = number(0x40, 0x40, 0x4F)
-    shunt: float = number(0.1, 1e-4, 10)
-
-
-@dataclass(frozen=True)
-class GyroSettings:
-    bus: int = number(1, 0, 99)
-    address: int = number(0x68, 0x68, 0x69)
-    upside_down: bool = False
-
-
-@dataclass(frozen=True)
-class DriveSettings:
-    kind: str = choice("opencr", [*SERIAL_DRIVES, "gpio"])
-    port: str = ""
-    wheel_radius: float = number(0.033, 0.005, 0.5)
-    track: float = number(0.16, 0.03, 2)
-    top_speed: float = number(0.205, 0.02, 5)  # of a wheel; with an OpenCR, at most what the servos accept
-    floor: float = number(0.3, 0, 0.9)
-    floor_speed: float | None = number(None, 0, 5)
-    pulses_per_turn: float | None = number(None, 1, 10_000)
-
-
-@dataclass(frozen=True)
-class WheelSettings:
-    """Pins have their BCM numbers. Those up to 8 are pulled high at boot, which would run a motor."""
-
-    pwm: int | None = number(None, 9, 27)
-    direction: tuple[int, ...] = number((), 2, 27)
-    reversed: bool = False
-    floor: float | None = number(None, 0, 0.9)  # these three take the place of the drive's
-    floor_speed: float | None = number(None, 0, 5)
-    top_speed: float | None = number(None, 0.02, 5)
-    encoder: tuple[int, ...] = number((), 2, 27)
-
-
-@dataclass(frozen=True)
-class GpioSettings:
-    library: Literal["pigpio", "kernel", "rpi-gpio"] = "pigpio"
-    frequency: int | None = number(None, 50, 500_000)
-    button: int | None = number(None, 2, 27)
-    pigpio_port: int = number(8888, 1, 65_535)
-    pwm_chip: str = ""
 
 
 @dataclass(frozen=True)
@@ -220,19 +132,22 @@ class Config:
     def remote(self) -> bool:
         return bool(self.link and self.link.remote)
 
-    def motor(self, wheel: WheelSettings) -> tuple[float, float, float]:
-        """Its floor of duty, its speed there, and its speed at full duty."""
-        floor, top = self.drive.floor if wheel.floor is None else wheel.floor, wheel.top_speed or self.drive.top_speed
-        return floor, next(s for s in (wheel.floor_speed, self.drive.floor_speed, floor * top) if s is not None), top
-
     @property
     def chassis(self) -> Chassis:
         """As the gate limits it."""
         drive, safety = self.drive, self.safety
-        slowest = max(self.motor(wheel)[1] for wheel in (self.left, self.right)) if drive.kind == "gpio" else 0
-        motors = drive.track, drive.top_speed, min(slowest / drive.top_speed, 0.9)
-        limits = safety.max_speed, safety.max_turn_rate, safety.clearance
-        return Chassis._make([*astuple(self.footprint), *motors, *limits])
+        slowest = 0.0
+        if drive.kind == "gpio":
+            slowest = max(motor_of(drive, wheel).floor_speed for wheel in (self.left, self.right))
+        return Chassis(
+            **asdict(self.footprint),
+            track=drive.track,
+            top_speed=drive.top_speed,
+            floor=min(slowest / drive.top_speed, 0.9),
+            max_speed=safety.max_speed,
+            max_turn_rate=safety.max_turn_rate,
+            clearance=safety.clearance,
+        )
 
     @property
     def explorer_chassis(self) -> Chassis:

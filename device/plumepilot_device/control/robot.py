@@ -5,10 +5,13 @@ from contextlib import ExitStack
 from typing import Protocol, cast
 
 from plumepilot_core.locator import Locator
-from plumepilot_device.config.schema import LIDARS, Config, LidarSettings
-from plumepilot_device.drivers import Device, Drive, i2c
+from plumepilot_device.config.schema import Config
+from plumepilot_device.drivers import Device, Drive
 from plumepilot_device.drivers.drives.gpio import Gpio, wiring_of
+from plumepilot_device.drivers.ina219 import Ina219
 from plumepilot_device.drivers.kinds import GAS_SENSORS, SERIAL_DRIVES
+from plumepilot_device.drivers.mpu6050 import Mpu6050
+from plumepilot_device.drivers.sections import LIDARS, LidarSettings
 from plumepilot_device.drivers.wind.windsonic import WindSonic
 from plumepilot_device.hardware.machine import Hardware
 from plumepilot_device.outcome import Outcome, RobotFault
@@ -48,9 +51,9 @@ def openers(config: Config, hardware: Hardware) -> Iterator[tuple[str, Callable[
     if lidar := config.lidar:
         yield "lidar", lambda: _open_lidar(lidar, hardware)
     if battery := config.battery:
-        yield "battery", lambda: i2c.Ina219(hardware.open_bus(battery.bus), battery)
+        yield "battery", lambda: Ina219(hardware.open_bus(battery.bus), battery)
     if gyro := config.gyro:
-        yield "gyro", lambda: i2c.Mpu6050(hardware.open_bus(gyro.bus), gyro)
+        yield "gyro", lambda: Mpu6050(hardware.open_bus(gyro.bus), gyro)
     if config.pins:
         yield "gpio", lambda: Gpio(hardware.open_guard(wiring_of(config)), config)
     if drive := SERIAL_DRIVES.get(config.drive.kind):

@@ -12,7 +12,7 @@ import numpy as np
 
 from plumepilot_core.files.access import write_together
 from plumepilot_core.files.outputs import unused_name
-from plumepilot_core.navigation.occupancy import Grid, map_files
+from plumepilot_core.navigation.occupancy import OccupancyGrid, map_files
 from plumepilot_device.config.calibration import read_calibration
 from plumepilot_device.config.schema import Config
 from plumepilot_device.control.log_writer import Record, RunLog
@@ -65,7 +65,7 @@ def run_session(
     return outcome, log
 
 
-def save_beside(log: RunLog, grid: Grid) -> None:
+def save_beside(log: RunLog, grid: OccupancyGrid) -> None:
     if not grid.evidence.size:
         return
     try:

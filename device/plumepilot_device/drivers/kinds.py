@@ -18,7 +18,7 @@ class Driver(NamedTuple):
 
 GAS_SENSORS = {
     "pms7003": Driver("gas.pms7003", "Pms7003", 9600),
-    "ads1115": Driver("i2c", "Ads1115"),
+    "ads1115": Driver("gas.ads1115", "Ads1115"),
 }
 SERIAL_DRIVES = {  # each reports its wheels. The kind `gpio` is the guard's
     "opencr": Driver("drives.opencr", "OpenCR", 1_000_000),

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Protocol
 
 from plumepilot_core.errors import InputError
-from plumepilot_device.config.schema import Config, GpioSettings
+from plumepilot_device.config.schema import Config
+from plumepilot_device.drivers.sections import GpioSettings
 from plumepilot_device.outcome import RobotFault
 
 SECONDS = struct.Struct("<d")  # the emulator is sent a time to wait until, and answers with its time

@@ -9,29 +9,20 @@ from typing import NamedTuple
 import numpy as np
 
 from plumepilot_core import Move, Tracker
-from plumepilot_core.maths.geometry import share_inside
+from plumepilot_core.maths.geometry import Pose, share_inside
 from plumepilot_core.mission.blind_search import BlindSearch
 from plumepilot_core.mission.room_search import RoomSearch
 from plumepilot_core.mission.stand_off import StandOff
-from plumepilot_core.navigation.routes import Pieces
-from plumepilot_core.navigation.scan_match import Pose
+from plumepilot_core.navigation.pieces import Pieces
 from plumepilot_core.sensing.concentration import follow_haze, rescale
+from plumepilot_core.sensing.samples import Sample
 from plumepilot_core.sensing.senses import CLEAN
 from plumepilot_core.sensing.stuck_gas import StuckGas
-from plumepilot_core.trackers.model import Model
+from plumepilot_core.trackers.model import TrackerModel
 from plumepilot_device.config.schema import Config
 from plumepilot_device.control.log_writer import Record
 
 FIT = 3.0  # metres: half the side of the square that a stand-off fits the source in, when a lidar finds the trail
-
-
-class Sample(NamedTuple):
-    """All that a decision depends on, besides the samples before it."""
-
-    time: float
-    level: float  # the gas sensor's count
-    wind: tuple[float, float]
-    pose: tuple[float, ...]
 
 
 class Decision(NamedTuple):
@@ -41,7 +32,7 @@ class Decision(NamedTuple):
 
 
 class Pilot:
-    def __init__(self, config: Config, model: Model, mapping: bool) -> None:
+    def __init__(self, config: Config, model: TrackerModel, mapping: bool) -> None:
         """A `mapping` one runs the lidar's mission round its tracker."""
         assert config.gas and config.gas.baseline is not None
         self._box, self._gas, self._mission, self._model = config.area.box, config.gas, config.mission, model

@@ -7,17 +7,18 @@ from pathlib import Path
 import numpy as np
 
 from plumepilot_core import Move
-from plumepilot_core.navigation.routes import Pieces
+from plumepilot_core.navigation.pieces import Pieces
+from plumepilot_core.sensing.samples import Sample
 from plumepilot_core.trackers.model import load_model, model_files
 from plumepilot_device.config.schema import Config
 from plumepilot_device.control import motion
 from plumepilot_device.control.log_writer import RunLog
 from plumepilot_device.control.loop import SCAN_SECONDS
 from plumepilot_device.control.session import Setup, run_session, save_beside
-from plumepilot_device.missions.pilot import Decision, Pilot, Sample
+from plumepilot_device.missions.pilot import Decision, Pilot
 from plumepilot_device.outcome import Outcome, RobotFault, Status
 from plumepilot_device.readings import STOP
-from plumepilot_device.state.baseline_watch import Drift
+from plumepilot_device.state.baseline_watch import BaselineWatch
 from plumepilot_device.state.current import NEVER, State
 from plumepilot_device.state.records import scan_record
 
@@ -62,7 +63,7 @@ def standing(state: State, work: Pieces[Decision]) -> motion.Steps[tuple[State, 
 
 def find_source(config: Config, pilot: Pilot, log: RunLog) -> motion.Steps[Outcome]:
     assert config.gas
-    mission, drift = config.mission, Drift(pilot.baseline, config.gas.clean)
+    mission, drift = config.mission, BaselineWatch(pilot.baseline, config.gas.clean)
     state = yield STOP
     began = state.time
     while True:

@@ -9,10 +9,11 @@ from plumepilot_core import Move
 from plumepilot_core.catalogue import AnyModel
 from plumepilot_core.errors import InputError
 from plumepilot_core.explorers.model import ExplorerModel
-from plumepilot_core.navigation.routes import finish
-from plumepilot_core.trackers.model import Model
+from plumepilot_core.navigation.pieces import finish
+from plumepilot_core.sensing.samples import Sample
+from plumepilot_core.trackers.model import TrackerModel
 from plumepilot_device.missions.explore import decide, new_explorer
-from plumepilot_device.missions.pilot import Pilot, Sample
+from plumepilot_device.missions.pilot import Pilot
 from plumepilot_device.readings import Command
 from plumepilot_device.run_log import Run
 
@@ -50,7 +51,7 @@ def replay(run: Run, model: AnyModel | None = None) -> Iterator[Step]:
         raise InputError(
             f"{run.path}: holds no decisions. It ended before its first, or is a bridge's: take the PC's log"
         )
-    if not isinstance(model := model or run.model, Model):
+    if not isinstance(model := model or run.model, TrackerModel):
         raise InputError(f"{run.path} is a search for a source, which only a plume tracker can replay")
     pilot, scans = Pilot(config, model, bool(run.header.get("mapping"))), deque(run.scans)
     for record in run.decisions:

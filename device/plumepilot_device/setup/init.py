@@ -2,14 +2,13 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from plumepilot_core.errors import InputError, suggest
 from plumepilot_core.files.access import read_text
 from plumepilot_core.files.outputs import Outputs
-from plumepilot_device.cli.console import say
 from plumepilot_device.hardware.clock import RealClock
 from plumepilot_device.hardware.port import SerialPort
 from plumepilot_device.release import beside_package
@@ -59,7 +58,13 @@ def fill_in(robot: str, found: dict[str, Found]) -> tuple[str, list[str]]:
     return text, missing
 
 
-def init(config: Path, robot: str | None = None, ports: Sequence[str] = (), force: bool = False) -> dict[str, Any]:
+def init(
+    config: Path,
+    robot: str | None = None,
+    ports: Sequence[str] = (),
+    force: bool = False,
+    say: Callable[[str], None] = print,
+) -> dict[str, Any]:
     if config.exists() and not force:  # not even its own: with a device unplugged, a second try would be worse
         raise InputError(f"{config} exists; choose another --config, or replace it with --force")
     outputs = Outputs("init", force)

@@ -6,7 +6,7 @@ READINGS = 5
 FALLEN = 0.7  # of the clean-air count
 
 
-class Drift:
+class BaselineWatch:
     def __init__(self, baseline: float, clean: float | None) -> None:
         self._baseline, self._clean = baseline, clean or 0.7 * baseline
         self._levels: list[float] = []

@@ -8,9 +8,9 @@ import numpy as np
 from plumepilot_core.body.chassis import arc
 from plumepilot_core.locator import Locator
 from plumepilot_core.maths.arrays import ease
-from plumepilot_core.maths.geometry import roll, rotate, wrap
-from plumepilot_core.navigation.scan_match import Pose
-from plumepilot_device.config.schema import Config, LidarSettings
+from plumepilot_core.maths.geometry import Pose, roll, rotate, wrap
+from plumepilot_device.config.schema import Config
+from plumepilot_device.drivers.sections import LidarSettings
 from plumepilot_device.readings import CYCLE, STOP, Battery, Command, Gas, Order, Reading, Scan, Spin, Wheels, Wind
 
 NEVER = -math.inf

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from plumepilot_core.navigation.scan_match import Pose
+from plumepilot_core.maths.geometry import Pose
 from plumepilot_core.navigation.scans import points_of, ranges_of
 from plumepilot_device.readings import Scan
 from plumepilot_device.state.current import State

@@ -19,7 +19,7 @@ MAX_BYTES = 2_000_000_000  # unpacked
 PROBES = 16  # points of a move that are checked for obstacles
 
 
-class Grid(NamedTuple):
+class GriddedAir(NamedTuple):
     """Equal cells that fill the scenario's area. The frames play in a loop."""
 
     gas: Array  # [frames, nx, ny]
@@ -27,7 +27,7 @@ class Grid(NamedTuple):
     blocked: Array  # [nx, ny]
 
 
-def grid_bytes(grid: Grid) -> bytes:
+def grid_bytes(grid: GriddedAir) -> bytes:
     data = io.BytesIO()
     gas, wind = np.float32(grid.gas), np.float32(grid.wind)
     np.savez_compressed(data, format=FORMAT, gas=gas, wind=wind, blocked=np.asarray(grid.blocked, bool))
@@ -46,14 +46,14 @@ def read_arrays(path: Path, names: tuple[str, ...]) -> list[np.ndarray]:
         raise InputError(f"{path}: not an .npz file with the arrays {', '.join(names)}: {error}") from error
 
 
-def load_grid(path: Path) -> Grid:
+def load_grid(path: Path) -> GriddedAir:
     return _load_grid(path, path.stat().st_mtime_ns if path.exists() else 0)
 
 
 @lru_cache(maxsize=2)
-def _load_grid(path: Path, changed: int) -> Grid:
+def _load_grid(path: Path, changed: int) -> GriddedAir:
     check_format(path, read_arrays(path, ("format",))[0].tolist(), FORMAT)
-    gas, wind, blocked = read_arrays(path, Grid._fields)
+    gas, wind, blocked = read_arrays(path, GriddedAir._fields)
     shapes = [(frames, *blocked.shape, 2) for frames in (1, *gas.shape[:1])]
     if (
         blocked.ndim != 2
@@ -67,10 +67,10 @@ def _load_grid(path: Path, changed: int) -> Grid:
         )
     if not (np.isfinite(gas).all() and np.isfinite(wind).all()):
         raise InputError(f"{path}: holds NaN or infinity; mark cells with no data in 'blocked', and give them 0")
-    return Grid(jnp.asarray(np.maximum(gas, 0)), jnp.asarray(wind), jnp.asarray(blocked > 0))
+    return GriddedAir(jnp.asarray(np.maximum(gas, 0)), jnp.asarray(wind), jnp.asarray(blocked > 0))
 
 
-def interpolate(grid: Grid, layers: Array, box: Array, frame: Array, x: Array, y: Array) -> Array:
+def interpolate(grid: GriddedAir, layers: Array, box: Array, frame: Array, x: Array, y: Array) -> Array:
     """Between the centres of the free cells round each point. `layers` is [frames, nx, ny]."""
     nx, ny = grid.blocked.shape
     half_x, half_y = (box[1] - box[0]) / nx / 2, (box[3] - box[2]) / ny / 2

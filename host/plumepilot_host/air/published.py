@@ -11,7 +11,7 @@ from plumepilot_core.errors import InputError
 from plumepilot_core.files.access import read_text
 from plumepilot_core.files.csv_tables import read_table
 from plumepilot_core.files.outputs import Outputs
-from plumepilot_host.air.gridded import Grid, grid_bytes, read_arrays
+from plumepilot_host.air.gridded import GriddedAir, grid_bytes, read_arrays
 from plumepilot_host.scenarios.plume import FORMAT
 from plumepilot_host.support.toml_text import format_toml
 
@@ -21,7 +21,7 @@ Point = tuple[float, float]
 
 class Imported(NamedTuple):
     about: str
-    grid: Grid
+    grid: GriddedAir
     settings: dict[str, dict[str, Any]]
 
 
@@ -32,10 +32,10 @@ def _columns(path: Path, names: list[str]) -> np.ndarray:
     return np.array([[row.number(name) for name in names] for row in rows]).T
 
 
-def _blank_grid(path: Path, nx: int, ny: int) -> Grid:
+def _blank_grid(path: Path, nx: int, ny: int) -> GriddedAir:
     if min(nx, ny) < 2 or nx * ny > MAX_CELLS:
         raise InputError(f"{path}: its points make a grid of {nx} x {ny}; the limits are 2 x 2 and {MAX_CELLS:,} cells")
-    return Grid(np.zeros((1, nx, ny)), np.zeros((1, nx, ny, 2)), np.ones((nx, ny), bool))
+    return GriddedAir(np.zeros((1, nx, ny)), np.zeros((1, nx, ny, 2)), np.ones((nx, ny), bool))
 
 
 def _settings(
@@ -81,7 +81,7 @@ def gaden(path: Path, source: Point | None = None, height: float | None = None) 
     """Frames from GADEN: packed in one .npz, or in its text form, as one file or a folder of them."""
     if path.suffix.lower() == ".npz":
         gas, wind, occupied, cell, stated = read_arrays(path, ("gas_ppm", "wind_mps", "occupied", "cell_m", "source_m"))
-        grid, corner = Grid(gas, wind[None, ..., :2], occupied > 0), np.zeros(2)
+        grid, corner = GriddedAir(gas, wind[None, ..., :2], occupied > 0), np.zeros(2)
     else:
         files = sorted(path.iterdir(), key=lambda f: (len(f.name), f.name)) if path.is_dir() else [path]
         frames = [_gaden_frame(file, height) for file in files if file.is_file() and not file.name.startswith(".")]
@@ -92,14 +92,14 @@ def gaden(path: Path, source: Point | None = None, height: float | None = None) 
         solid = blocked.all(axis=0)
         if solid.all():
             solid[:] = False
-        grid, (_, corner, cell, stated) = Grid(gas[:, 0], wind[:, 0], solid), frames[0]
+        grid, (_, corner, cell, stated) = GriddedAir(gas[:, 0], wind[:, 0], solid), frames[0]
     far = corner + np.array(grid.blocked.shape) * float(cell)
     box = float(corner[0]), float(far[0]), float(corner[1]), float(far[1])
     settings = _settings(box, source or (float(stated[0]), float(stated[1])), step=0.3, steps=400, radius=0.5)
     return Imported("Frames from GADEN.", grid, settings | {"gas": {"threshold": 0.1, "noise": 0.05, "gain": 5}})
 
 
-def _gaden_frame(path: Path, height: float | None) -> tuple[Grid, np.ndarray, np.ndarray, np.ndarray]:
+def _gaden_frame(path: Path, height: float | None) -> tuple[GriddedAir, np.ndarray, np.ndarray, np.ndarray]:
     lines = [line for line in read_text(path, MAX_TABLE_BYTES).splitlines() if line.strip()]
     try:
         corner, _, counts, cell, source = (
@@ -138,7 +138,7 @@ def cosmos(folder: Path, source: Point | None = None, height: float | None = Non
 
     margin = 6  # cells of clean air upwind of the source, where the map ends
     gas = np.pad(gas, ((0, 0), (margin, 0), (0, 0)))
-    grid = Grid(gas, np.broadcast_to([4.75, 0], (1, nx + margin, ny, 2)), np.zeros((nx + margin, ny), bool))
+    grid = GriddedAir(gas, np.broadcast_to([4.75, 0], (1, nx + margin, ny, 2)), np.zeros((nx + margin, ny), bool))
     box = float(x_edges[0] - margin * np.diff(x_edges)[0]), float(x_edges[-1]), float(y_edges[0]), float(y_edges[-1])
     settings = _settings(box, source or (0, 0), step=1.5, steps=150, radius=2)
     settings |= {"start": {"x": [20, 45], "y": [-15, 15]}, "anemometer": {"noise": 0.5}, "gas": {"gain": 8}}

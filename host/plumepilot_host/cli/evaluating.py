@@ -112,10 +112,10 @@ def _compare_pilots(
 
 
 def _chassis(robot: Path | None) -> Any:
-    from plumepilot_core.body.chassis import EMIR
+    from plumepilot_core.body.chassis import EMIR_CHASSIS
     from plumepilot_device.config.load import load_chassis
 
-    return load_chassis(robot) if robot else EMIR
+    return load_chassis(robot) if robot else EMIR_CHASSIS
 
 
 def _compare_explorers(

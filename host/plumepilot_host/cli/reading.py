@@ -14,11 +14,11 @@ app = typer.Typer()
 
 
 def _leads(model: Any, scenarios: list[str] | None, trials: int, seed: int) -> dict[str, Any]:
-    from plumepilot_core.trackers.model import Model
+    from plumepilot_core.trackers.model import TrackerModel
 
-    if not isinstance(model, Model) and scenarios:
+    if not isinstance(model, TrackerModel) and scenarios:
         raise InputError("--scenario is for plume trackers")
-    if not isinstance(model, Model) or not trials:
+    if not isinstance(model, TrackerModel) or not trials:
         return {}
     start_jax()
     from plumepilot_host.scenarios.plume import load_scenario

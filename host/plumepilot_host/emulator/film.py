@@ -9,7 +9,7 @@ import numpy as np
 
 from plumepilot_core.files.access import Files
 from plumepilot_core.files.csv_tables import format_table
-from plumepilot_core.navigation.scan_match import Pose
+from plumepilot_core.maths.geometry import Pose
 from plumepilot_host.camera.floor import COLUMNS
 from plumepilot_host.camera.opencv import cv2
 from plumepilot_host.emulator.robot.body import Room

@@ -10,6 +10,8 @@ from plumepilot_host.emulator.devices.board import Board
 from plumepilot_host.emulator.devices.chips import Bus
 from plumepilot_host.emulator.devices.opencr import OpenCR
 from plumepilot_host.emulator.devices.rplidar import Rplidar
+from plumepilot_host.emulator.devices.serial_line import SerialDevice
+from plumepilot_host.emulator.devices.windsonic import WindSonic
 from plumepilot_host.emulator.robot.body import Body, Room
 from plumepilot_host.emulator.robot.builds import TURTLEBOT3, Build
 from plumepilot_host.emulator.robot.faults import Fault
@@ -22,7 +24,7 @@ DAMAGE = 0.003  # of the bytes on a noisy line
 class Rig:
     def __init__(self, room: Room, seed: int = 0, build: Build = TURTLEBOT3, faults: Sequence[Fault] = ()) -> None:
         self.body = body = Body(room, np.random.default_rng(seed), build, faults)
-        self.devices: dict[str, gas.SerialDevice] = {"wind": gas.WindSonic(body)}
+        self.devices: dict[str, SerialDevice] = {"wind": WindSonic(body)}
         if "ads1115" not in build.parts:
             self.devices["gas"] = gas.Pms7003(body)
         if "lidar" in build.parts:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from plumepilot_device.config.schema import FORMAT
-from plumepilot_host.emulator.devices.gas import WindSonic
+from plumepilot_host.emulator.devices.windsonic import WindSonic
 from plumepilot_host.emulator.robot import builds
 from plumepilot_host.emulator.robot.body import Room
 from plumepilot_host.emulator.robot.builds import Build

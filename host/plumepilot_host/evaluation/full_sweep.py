@@ -7,10 +7,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from plumepilot_core import Move
-from plumepilot_core.explorers.explorer import EVERYWHERE
+from plumepilot_core.maths.geometry import EVERYWHERE
 from plumepilot_core.mission.room_search import LAST_CALL
 from plumepilot_core.navigation.occupancy import WALL
-from plumepilot_core.navigation.routes import Pieces, Routes
+from plumepilot_core.navigation.pieces import Pieces
+from plumepilot_core.navigation.routes import Routes
 from plumepilot_core.navigation.scan_match import walls_of
 from plumepilot_core.navigation.scans import points_of
 from plumepilot_host.analysis.gas_map import gas_map

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from plumepilot_core import InputError, Tracker
-from plumepilot_core.trackers.model import Model, load_model
+from plumepilot_core.trackers.model import TrackerModel, load_model
 from plumepilot_host.scenarios.draw_plume import Purpose
 from plumepilot_host.scenarios.plume import Scenario
 from plumepilot_host.sim.plume import rollout, stepped
@@ -65,7 +65,7 @@ def outcomes(model: str, scenario: Scenario, score: Score, present: np.ndarray, 
     )
 
 
-def _load(name: str) -> Model | stepped.Factory:
+def _load(name: str) -> TrackerModel | stepped.Factory:
     if name == FULL_SWEEP:
         raise InputError(f"{name} needs a scenario with a [lidar], such as clutter")
     if names_python(name):
@@ -79,8 +79,8 @@ def _run_compiled(names: Sequence[str], scenario: Scenario, trials: int, seed: i
     # A full batch is always run, so that any number of trials uses the one compiled program.
     size = batch_size(scenario)
 
-    def run(tracker: Model | stepped.Factory, batch: Trials) -> Score:
-        if isinstance(tracker, Model):
+    def run(tracker: TrackerModel | stepped.Factory, batch: Trials) -> Score:
+        if isinstance(tracker, TrackerModel):
             return rollout.run(tracker.kind, rollout.one_member(tracker.params), batch)[0]
         return stepped.run(tracker, batch)
 
@@ -92,7 +92,7 @@ def _run_compiled(names: Sequence[str], scenario: Scenario, trials: int, seed: i
         return np.array(scores)[..., 0], batch.values["source.present"][:, 0] > 0
 
     # Users' code may keep state outside its tracker, so it never runs in two threads.
-    each = in_parallel if all(isinstance(tracker, Model) for tracker in trackers) else map
+    each = in_parallel if all(isinstance(tracker, TrackerModel) for tracker in trackers) else map
     return iter(each(play, range(0, trials, size)))
 
 

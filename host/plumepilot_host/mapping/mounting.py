@@ -12,7 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from plumepilot_core.errors import InputError
-from plumepilot_core.navigation.scan_match import FEWEST, Pose, walls_of
+from plumepilot_core.maths.geometry import Pose
+from plumepilot_core.navigation.scan_match import FEWEST, walls_of
 from plumepilot_host.mapping.submap import Submap
 from plumepilot_host.recordings.scans import Scan
 

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from plumepilot_core.navigation.occupancy import Grid
-from plumepilot_core.navigation.scan_match import Pose, Walls
+from plumepilot_core.maths.geometry import Pose
+from plumepilot_core.navigation.occupancy import OccupancyGrid
+from plumepilot_core.navigation.scan_match import Walls
 from plumepilot_host.mapping.objects import main_axis
 from plumepilot_host.rooms.polygons import area, dotted, sides
 from plumepilot_host.rooms.shapes import SHAPES, centre_of, outline
@@ -60,7 +61,7 @@ def _fit(shape: str, unit: np.ndarray, seen: Walls, across: float) -> tuple[np.n
     return factors @ terms, np.abs(_nearest(seen, factors @ terms)[2])
 
 
-def _misfit(corners: np.ndarray, gaps: np.ndarray, grid: Grid) -> float:
+def _misfit(corners: np.ndarray, gaps: np.ndarray, grid: OccupancyGrid) -> float:
     """Beams that passed through the outline count as points that lie far from it."""
     walls = sides([corners])
     if area(walls) < 0.001:  # it has collapsed, or turned inside out
@@ -86,7 +87,7 @@ def _is_rather(polygon: str, seen: Walls, across: float, misfit: float) -> bool:
     return bool(np.sqrt((gaps**2).mean(axis=1)).min() < 0.85 * misfit)
 
 
-def by_fitting(thing: Walls, grid: Grid) -> Named:
+def by_fitting(thing: Walls, grid: OccupancyGrid) -> Named:
     unknown, few, fits = _unknown(thing.points), thing.pick(slice(None, None, len(thing.points) // MOST_POINTS + 1)), []
     for shape in SHAPES:
         outlines, gaps = _fit(shape, outline(shape, 16), few, unknown.size)
@@ -107,7 +108,7 @@ def by_fitting(thing: Walls, grid: Grid) -> Named:
     return Named(shape, centre_of(corners), float(size), corners)
 
 
-def by_table(thing: Walls, grid: Grid) -> Named:
+def by_table(thing: Walls, grid: OccupancyGrid) -> Named:
     """The paper's way: the area of the upright box round the thing's 2 cm cells, over their own."""
     unknown, low = _unknown(thing.points), complex(thing.points.real.min(), thing.points.imag.min())
     at = (thing.points - low) / 0.02 + (3.5 + 3.5j)

@@ -8,8 +8,9 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from plumepilot_core.navigation.occupancy import WALL, Grid
-from plumepilot_core.navigation.scan_match import Pose, Walls
+from plumepilot_core.maths.geometry import Pose
+from plumepilot_core.navigation.occupancy import WALL, OccupancyGrid
+from plumepilot_core.navigation.scan_match import Walls
 from plumepilot_host.mapping.submap import as_pairs, cell_keys, group_sums
 from plumepilot_host.recordings.scans import Scan
 
@@ -34,7 +35,7 @@ def _merged(cloud: Cloud, cell: float) -> Cloud:
     return Cloud(points, views, total)
 
 
-def surfaces(scans: Sequence[Scan], poses: Sequence[Pose], grid: Grid) -> Walls:
+def surfaces(scans: Sequence[Scan], poses: Sequence[Pose], grid: OccupancyGrid) -> Walls:
     """Thin lines of points, out of the noisy bands that all the scans make. Their normals are the views."""
     parts = [Cloud(np.empty(0, complex), np.empty(0, complex), np.empty(0))]
     for scan, pose in zip(scans, poses, strict=True):
@@ -103,7 +104,7 @@ def _across(points: np.ndarray) -> float:
     return float(np.ptp(main_axis(points).to(Pose()).carry(points).real))
 
 
-def _is_island(thing: Walls, grid: Grid) -> bool:
+def _is_island(thing: Walls, grid: OccupancyGrid) -> bool:
     """Such as a table: large, but with floor all round it, and none inside."""
     if _across(thing.points) > ISLAND:
         return False
@@ -113,7 +114,7 @@ def _is_island(thing: Walls, grid: Grid) -> bool:
     return bool(all_round and bulges(thing) and np.mean(grid.evidence_at(outside) < 0) > 0.85)
 
 
-def things(seen: Walls, grid: Grid) -> Iterator[Walls]:
+def things(seen: Walls, grid: OccupancyGrid) -> Iterator[Walls]:
     """The points of each."""
     large, island = np.zeros((2, len(seen.points)), bool)
     for group in _groups(seen.points, LINK):
@@ -132,7 +133,7 @@ def things(seen: Walls, grid: Grid) -> Iterator[Walls]:
             yield thing
 
 
-def _stands_out(thing: Walls, walls: KDTree, grid: Grid) -> bool:
+def _stands_out(thing: Walls, walls: KDTree, grid: OccupancyGrid) -> bool:
     """A scrap of wall has no depth, a far corner has no floor round it, and noise is faint or lies along a wall."""
     points, axis = thing.points, main_axis(thing.points)
     ring = axis.place + (np.abs(points - axis.place).max() + 0.1) * np.exp(1j * np.arange(0, 6.28, 0.1))

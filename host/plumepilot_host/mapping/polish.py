@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from plumepilot_core.navigation.scan_match import Pose, Walls, pull
+from plumepilot_core.maths.geometry import Pose
+from plumepilot_core.navigation.scan_match import Walls, pull
 from plumepilot_host.mapping.submap import cell_keys, group_sums, joined
 
 ROUNDS = ((0.3, 0.05), (0.25, 0.04), (0.2, 0.03), (0.2, 0.02), (0.15, 0.02), (0.15, 0.015))  # metres: piece, error

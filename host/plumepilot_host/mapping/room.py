@@ -11,11 +11,11 @@ import numpy as np
 from plumepilot_core.errors import InputError
 from plumepilot_core.files.access import Files
 from plumepilot_core.files.csv_tables import format_table
-from plumepilot_core.navigation.occupancy import Grid, map_files
-from plumepilot_core.navigation.scan_match import Pose
+from plumepilot_core.maths.geometry import Pose
+from plumepilot_core.navigation.occupancy import OccupancyGrid, map_files
 from plumepilot_host.mapping.naming import NAMERS, Named
 from plumepilot_host.mapping.objects import bulges, surfaces, things
-from plumepilot_host.mapping.slam import locate
+from plumepilot_host.mapping.slam import solve_poses
 from plumepilot_host.recordings.scans import Scan
 from plumepilot_host.rooms.polygons import sides, to_sides
 
@@ -31,11 +31,11 @@ class MappedRoom(NamedTuple):
     poses: list[Pose]
     loops: int
     agreement: float
-    grid: Grid
+    grid: OccupancyGrid
     objects: list[Named]
 
 
-def grid_of(scans: Sequence[Scan], poses: Sequence[Pose], cell: float | None = None) -> Grid:
+def grid_of(scans: Sequence[Scan], poses: Sequence[Pose], cell: float | None = None) -> OccupancyGrid:
     ranges = np.abs(np.concatenate([scan.points for scan in scans[:: len(scans) // 2000 + 1]]))
     if not len(ranges):
         raise InputError("the scans have no returns, so there is nothing to map")
@@ -48,7 +48,7 @@ def grid_of(scans: Sequence[Scan], poses: Sequence[Pose], cell: float | None = N
     ends = np.array([(p.real.min(), p.imag.min(), p.real.max(), p.imag.max()) for p in near])
     low, high = complex(*ends[:, :2].min(axis=0)), complex(*ends[:, 2:].max(axis=0))
     width, height = (high - low).real, (high - low).imag
-    grid = Grid(cell or (0.02 if max(width, height) <= SMALL_ROOM else 0.05))
+    grid = OccupancyGrid(cell or (0.02 if max(width, height) <= SMALL_ROOM else 0.05))
     if width * height / grid.cell**2 > MOST_CELLS:
         size = f"the map is {width:.0f} x {height:.0f} m, which is past the limit of {MOST_CELLS:,} cells"
         raise InputError(f"{size}; give a coarser --resolution, and check that the log is in metres")
@@ -62,7 +62,7 @@ def grid_of(scans: Sequence[Scan], poses: Sequence[Pose], cell: float | None = N
     return grid
 
 
-def objects_in(scans: Sequence[Scan], poses: Sequence[Pose], grid: Grid, naming: str = "fit") -> list[Named]:
+def objects_in(scans: Sequence[Scan], poses: Sequence[Pose], grid: OccupancyGrid, naming: str = "fit") -> list[Named]:
     """Those with a name come first."""
     found = [(NAMERS[naming](thing, grid), thing) for thing in things(surfaces(scans, poses, grid), grid)]
     kept = [named for named, thing in found if named.shape != "unknown" or bulges(thing)]
@@ -75,13 +75,13 @@ def map_room(
     naming: str = "fit",
     progress: Callable[[int], None] = lambda n: None,
 ) -> MappedRoom:
-    poses, loops, agreement = locate(scans, progress)
+    poses, loops, agreement = solve_poses(scans, progress)
     grid = grid_of(scans, poses, cell)
     objects = objects_in(scans, poses, grid, naming)
     return MappedRoom(scans, poses, loops, agreement, grid, objects)
 
 
-def regions(grid: Grid, north: float = 90.0) -> Callable[[complex], str]:
+def regions(grid: OccupancyGrid, north: float = 90.0) -> Callable[[complex], str]:
     """They split the box round the floor 3 x 3. `north` is in degrees, counter-clockwise from +x."""
     rows, columns = np.nonzero(grid.evidence < 0 if (grid.evidence < 0).any() else grid.evidence >= 0)
     turn = cmath.exp(1j * math.radians(90 - north))
@@ -111,7 +111,7 @@ def describe(
     return described
 
 
-def source_words(source: complex, uncertainty: float, grid: Grid, objects: Sequence[Named]) -> str:
+def source_words(source: complex, uncertainty: float, grid: OccupancyGrid, objects: Sequence[Named]) -> str:
     """With the nearest object within a metre, by the gap to its outline. North is +y."""
     words = [f"Source at ({source.real:.1f}, {source.imag:.1f}) ± {uncertainty:.1f} m", regions(grid)(source)]
     gaps = [

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plumepilot_core.navigation.scan_match import FEWEST, FIRM, Match, Pose, Walls, walls_of
+from plumepilot_core.maths.geometry import Pose
+from plumepilot_core.navigation.scan_match import FEWEST, FIRM, Match, Walls, walls_of
 from plumepilot_host.mapping.graph import Graph
 from plumepilot_host.mapping.polish import polish
 from plumepilot_host.mapping.submap import Submap, joined, thinned
@@ -163,7 +164,7 @@ class Mapper:
             poses[-1] = implied(loop)
 
 
-def locate(scans: Sequence[Scan], progress: Callable[[int], None] = lambda done: None) -> Located:
+def solve_poses(scans: Sequence[Scan], progress: Callable[[int], None] = lambda done: None) -> Located:
     walls = [walls_of(scan.points.astype(complex) - scan.lidar).moved(Pose(scan.lidar)) for scan in scans]
     mapper, pose, usual = Mapper(Pose(), walls[0]), Pose(), 0.8
     anchors, recent, shares = [(0, Pose())], None, []

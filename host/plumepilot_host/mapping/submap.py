@@ -8,7 +8,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage
 from scipy.spatial import KDTree
 
-from plumepilot_core.navigation.scan_match import Match, Pose, Walls, refine
+from plumepilot_core.maths.geometry import Pose
+from plumepilot_core.navigation.scan_match import Match, Walls, refine
 
 SCALES = (0.2, 0.1, 0.06, 0.04, 0.03, 0.03)
 SEARCH_POINTS, SEARCH_REACH = 150, 15.0

@@ -12,7 +12,7 @@ import numpy as np
 from plumepilot_core.body.chassis import arc
 from plumepilot_core.errors import InputError
 from plumepilot_core.files.access import read_lines
-from plumepilot_core.navigation.scan_match import Pose
+from plumepilot_core.maths.geometry import Pose
 from plumepilot_core.navigation.scans import BEAMS, points_of
 from plumepilot_device.run_log import Run, read_log
 

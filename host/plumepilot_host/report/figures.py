@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle, Rectangle
 
-from plumepilot_core.trackers.model import Model
+from plumepilot_core.trackers.model import TrackerModel
 from plumepilot_host.evaluation.trackers import Evaluation
 from plumepilot_host.report.results import label
 from plumepilot_host.report.style import COLOURS, line_style
@@ -71,7 +71,7 @@ def _draw_air(figure: Figure, axes: Axes, scenario: Scenario, trials: Trials, ti
 
 
 def _search(
-    scenario: Scenario, air: Air, trials: Trials, model: Model
+    scenario: Scenario, air: Air, trials: Trials, model: TrackerModel
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
     """Each stop's x, y and odor, and the time of the last."""
     model.need_table("drawn in a scenario")
@@ -86,7 +86,7 @@ def _search(
     return x, y, odor, float(times[-1])
 
 
-def scenario_picture(scenario: Scenario, seed: int, model: Model | None = None, trial: int = 0) -> Figure:
+def scenario_picture(scenario: Scenario, seed: int, model: TrackerModel | None = None, trial: int = 0) -> Figure:
     """An evaluation trial of this seed; with a model, its search too, over the air at the search's end."""
     air = make_air(scenario, Purpose.EVALUATE, seed, [trial])
     trials = make_trials(scenario, Purpose.EVALUATE, seed, [trial], air)

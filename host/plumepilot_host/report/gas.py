@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 from matplotlib.ticker import LogLocator
 
-from plumepilot_core.navigation.occupancy import Grid
+from plumepilot_core.navigation.occupancy import OccupancyGrid
 from plumepilot_device.run_log import Run
 from plumepilot_host.analysis.gas_map import GasMap
 from plumepilot_host.analysis.run_metrics import path_of
@@ -17,7 +17,7 @@ from plumepilot_host.report.style import COLOURS
 ARROWS = 14  # along the longer side
 
 
-def gas_picture(run: Run, gas: GasMap, grid: Grid | None) -> Figure:
+def gas_picture(run: Run, gas: GasMap, grid: OccupancyGrid | None) -> Figure:
     floor = grid.evidence_at(gas.places) < 0 if grid else True
     cell = (gas.places[1, 1] - gas.places[0, 0]) / 2
     low, high, (_, x, y) = gas.places[0, 0] - cell, gas.places[-1, -1] + cell, path_of(run)

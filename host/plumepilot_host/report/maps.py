@@ -4,14 +4,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from plumepilot_core.navigation.occupancy import Grid
+from plumepilot_core.navigation.occupancy import OccupancyGrid
 from plumepilot_host.mapping.room import NOUNS, MappedRoom
 from plumepilot_host.report.style import COLOURS
 
 MOST_LABELS = 25
 
 
-def draw_grid(axes: Axes, grid: Grid) -> None:
+def draw_grid(axes: Axes, grid: OccupancyGrid) -> None:
     levels, corner = grid.picture()
     far = corner + grid.cell * complex(*levels.shape[::-1])
     axes.imshow(

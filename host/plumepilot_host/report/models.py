@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from plumepilot_core.files.csv_tables import Column, read_table
-from plumepilot_core.rules.table import Table
+from plumepilot_core.rules.table import RuleTable
 from plumepilot_host.report.style import COLOURS, line_style
 
 MOST_INPUTS, MOST_NAMES = 24, 21  # that a picture of sets shows
@@ -47,7 +47,7 @@ def learning_curve(folder: Path) -> Figure:
     return figure
 
 
-def fuzzy_sets(table: Table, marks: Sequence[float] = ()) -> Figure:
+def fuzzy_sets(table: RuleTable, marks: Sequence[float] = ()) -> Figure:
     """`marks` are the inputs' present values."""
     params, layout = table.params, table.layout
     used = [(d, v) for d, v in enumerate(layout.inputs) if not np.isnan(params["centres"][d]).all()][:MOST_INPUTS]

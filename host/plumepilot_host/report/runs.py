@@ -177,8 +177,9 @@ def _map(run: Run) -> dict[str, Any]:
 
 def gas_section(run: Run) -> dict[str, str]:
     """Drawn at the robot's own poses, as the source's place is in their frame."""
-    from plumepilot_host.analysis.gas_map import gas_map, readings_of
+    from plumepilot_host.analysis.gas_map import gas_map
     from plumepilot_host.mapping.room import grid_of, objects_in, source_words
+    from plumepilot_host.recordings.samples import readings_of
     from plumepilot_host.recordings.scans import scans_of
     from plumepilot_host.report.gas import gas_picture
 

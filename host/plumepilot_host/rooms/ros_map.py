@@ -14,7 +14,7 @@ from scipy import ndimage
 from plumepilot_core.errors import InputError
 from plumepilot_core.files.access import read_bytes, read_text
 from plumepilot_core.files.csv_tables import key
-from plumepilot_core.navigation.scan_match import Pose
+from plumepilot_core.maths.geometry import Pose
 from plumepilot_host.rooms.polygons import cell_edges
 
 MOST_CELLS = 50_000_000

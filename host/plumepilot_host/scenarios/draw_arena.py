@@ -7,7 +7,7 @@ import numpy as np
 
 from plumepilot_core.body.chassis import Chassis
 from plumepilot_core.errors import InputError
-from plumepilot_core.navigation.scan_match import Pose
+from plumepilot_core.maths.geometry import Pose
 from plumepilot_host.rooms.polygons import sides, to_sides
 from plumepilot_host.rooms.shapes import SHAPES, outline
 from plumepilot_host.scenarios.arena import Site, on_floor

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from plumepilot_core.body.chassis import EMIR
+from plumepilot_core.body.chassis import EMIR_CHASSIS
 from plumepilot_host.report import page
 from plumepilot_host.studio.workspace import Workspace
 
@@ -28,7 +28,7 @@ def compare(
         from plumepilot_host.report import arenas
 
         summary, played = exploring.evaluate(
-            list(places), space.site(scenario)[1], EMIR, trials, seed, exploring.RIVALS * rivals, progress
+            list(places), space.site(scenario)[1], EMIR_CHASSIS, trials, seed, exploring.RIVALS * rivals, progress
         )
         failed = {
             place: (np.array(result.coverage) < POOR) | (np.array(result.collided) > 0)

@@ -60,12 +60,12 @@ def save_layout(space: Workspace, form: dict[str, Any]) -> str:
 def _try(space: Workspace, task: str, name: str) -> None:
     import numpy as np
 
-    from plumepilot_core.body.chassis import EMIR
+    from plumepilot_core.body.chassis import EMIR_CHASSIS
     from plumepilot_host.scenarios.draw_arena import draw_arena
     from plumepilot_host.scenarios.draw_plume import Purpose
     from plumepilot_host.sim.plume.trials import make_trials
 
     if task == "explore":
-        draw_arena(space.site(name)[1], EMIR, np.random.default_rng(0))
+        draw_arena(space.site(name)[1], EMIR_CHASSIS, np.random.default_rng(0))
     else:
         make_trials(space.scenario(name)[1], Purpose.TRAIN, 0, [0])

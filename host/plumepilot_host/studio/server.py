@@ -18,7 +18,7 @@ from werkzeug.serving import BaseWSGIServer, make_server
 from plumepilot_core.catalogue import AnyModel, save_model, tables_of
 from plumepilot_core.errors import InputError
 from plumepilot_core.explorers.model import ExplorerModel
-from plumepilot_core.trackers.model import Model
+from plumepilot_core.trackers.model import TrackerModel
 from plumepilot_device.config.load import load_link
 from plumepilot_device.config.schema import LinkSettings
 from plumepilot_device.link.stop import stop_local, stop_robot
@@ -88,7 +88,7 @@ class Studio:
     def trial(self, form: Form) -> Form:
         model, name = self._space.model(form["model"])[1], form["scenario"]
         seed, number = _whole(form, "seed", 0, 2**32 - 1), _whole(form, "trial", 0, 1_000_000)
-        if isinstance(model, Model):
+        if isinstance(model, TrackerModel):
             played = trials.search(model, self._space.scenario(name := name or "wide")[1], seed, number)
         elif isinstance(model, ExplorerModel):
             played = trials.exploration(model, self._space.site(name := name or "arena")[1], seed, number)

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from plumepilot_core.body.chassis import EMIR
+from plumepilot_core.body.chassis import EMIR_CHASSIS
 from plumepilot_core.errors import InputError
 from plumepilot_core.explorers.model import ExplorerModel
 from plumepilot_core.navigation.scans import pool, ranges_of
-from plumepilot_core.trackers.model import Model
+from plumepilot_core.trackers.model import TrackerModel
 from plumepilot_host.report import scene as scenes
 from plumepilot_host.rooms.polygons import corners, rectangle, sides
 from plumepilot_host.scenarios.arena import Site
@@ -38,7 +38,7 @@ def _scan(time: float, pose: Any, ranges: np.ndarray) -> dict[str, Any]:
 
 
 def _with_lidar(
-    model: Model, scenario: Scenario, trials: Any, layouts: Any
+    model: TrackerModel, scenario: Scenario, trials: Any, layouts: Any
 ) -> tuple[Any, np.ndarray, list[Any], scenes.Scene]:
     from plumepilot_host.sim.plume import mission
 
@@ -53,7 +53,7 @@ def _with_lidar(
     return score, rows, [stop.inputs for stop in robot.stops], more
 
 
-def _alone(model: Model, trials: Any) -> tuple[Any, np.ndarray, list[Any], scenes.Scene]:
+def _alone(model: TrackerModel, trials: Any) -> tuple[Any, np.ndarray, list[Any], scenes.Scene]:
     from plumepilot_host.sim.plume import rollout
 
     model.need_table("shown in a trial with no lidar")
@@ -66,9 +66,9 @@ def _alone(model: Model, trials: Any) -> tuple[Any, np.ndarray, list[Any], scene
 
 
 def _air(trials: Any, box: list[float], seconds: float) -> scenes.Scene:
-    from plumepilot_host.air.gridded import Grid
+    from plumepilot_host.air.gridded import GriddedAir
 
-    grid, frame = isinstance(trials.air, Grid), float(trials.frame)
+    grid, frame = isinstance(trials.air, GriddedAir), float(trials.frame)
     frames = np.asarray(trials.air.gas if grid else trials.air.puffs[0])
     first = int(trials.values["recording.start"].item() * len(frames)) if grid else 0
 
@@ -85,7 +85,7 @@ def _air(trials: Any, box: list[float], seconds: float) -> scenes.Scene:
     return scenes.smoke(picture, box, seconds)
 
 
-def search(model: Model, scenario: Scenario, seed: int, number: int) -> Played:
+def search(model: TrackerModel, scenario: Scenario, seed: int, number: int) -> Played:
     from plumepilot_host.air.furnish import site_for
     from plumepilot_host.evaluation.trackers import succeeded
     from plumepilot_host.scenarios.draw_plume import Purpose
@@ -137,7 +137,7 @@ def exploration(model: ExplorerModel, site: Site, seed: int, number: int) -> Pla
     from plumepilot_host.evaluation.explorers import play
     from plumepilot_host.sim.arena.world import STEP
 
-    coverage, ((result, record),) = play([model], site, EMIR, seed, number)
+    coverage, ((result, record),) = play([model], site, EMIR_CHASSIS, seed, number)
     scans = [ranges_of(points) for points in record.scans]
     path = [(n * STEP, pose.place.real, pose.place.imag, pose.heading, 0, 0) for n, pose in enumerate(record.truth)]
     scene = scenes.lidar(
@@ -146,7 +146,7 @@ def exploration(model: ExplorerModel, site: Site, seed: int, number: int) -> Pla
         "box": np.add(site.box, [-0.15, 0.15] * 2).tolist(),
         "path": scenes.rounded(path),
         "stops": scenes.rounded([(*row[:3], 0) for row in path]),
-        "body": EMIR[:3],
+        "body": EMIR_CHASSIS[:3],
         "walls": scenes.lines_of(site.boundary),
         "obstacles": _outlines(site, coverage.arena.things),
     }

@@ -11,7 +11,7 @@ from plumepilot_core.errors import InputError
 from plumepilot_core.explorers import net
 from plumepilot_core.explorers.model import ExplorerModel
 from plumepilot_core.rules.table import cells, runnable, shortest
-from plumepilot_core.trackers.model import Model
+from plumepilot_core.trackers.model import TrackerModel
 from plumepilot_host.report.scene import rounded
 from plumepilot_host.wording.tables import describe
 
@@ -30,7 +30,7 @@ def explain(model: AnyModel, inputs: list[Any]) -> dict[str, Any]:
             np, model.design, {name: v[..., None] for name, v in model.params.items()}, list(sectors)
         )
         return {"units": model.units, "steps": by_step([*sectors, *np.concatenate(layers)])}
-    if not isinstance(model, Model) or not (table := model.table):
+    if not isinstance(model, TrackerModel) or not (table := model.table):
         return {"words": "This model has no rules or layers to show. Its settings.csv explains its numbers."}
     layout, values = table.layout, np.reshape([inputs[n] for n in asked], (-1, len(table.layout.inputs))).T
     params = runnable({name: np.asarray(value, float)[..., None] for name, value in table.params.items()}, batch_axes=1)
@@ -55,9 +55,9 @@ def explain(model: AnyModel, inputs: list[Any]) -> dict[str, Any]:
     }
 
 
-def edited(model: AnyModel, edits: dict[str, dict[str, str]]) -> Model:
+def edited(model: AnyModel, edits: dict[str, dict[str, str]]) -> TrackerModel:
     """`edits` has new values by rule and column. Saving and loading the result checks their ranges."""
-    if not isinstance(model, Model) or not (table := model.table):
+    if not isinstance(model, TrackerModel) or not (table := model.table):
         raise InputError("only a tracker's rules can be edited here")
     params, columns = (
         {name: np.array(value) for name, value in model.params.items()},

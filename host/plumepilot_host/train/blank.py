@@ -5,7 +5,7 @@ import numpy as np
 from plumepilot_core.rules.table import blank_rules
 from plumepilot_core.trackers import plume
 from plumepilot_core.trackers.kind import Kind
-from plumepilot_core.trackers.model import Model, starting_settings
+from plumepilot_core.trackers.model import TrackerModel, starting_settings
 
 # The situations that the plume tracker tells apart: each rule's name, its sets as (centre, width), and the slopes that
 # it may learn. The rules start as a crude surge and cast, and what to do in each situation is left to training.
@@ -29,10 +29,10 @@ FIRST_SLOPES = {"reach*lost": 1}  # casts widen
 SURGING = "in the plume"  # the one rule that starts by going upwind
 
 
-def blank_model(kind: Kind) -> Model:
+def blank_model(kind: Kind) -> TrackerModel:
     """An untrained model of any kind but MCOTSK, which DDPG starts from random weights."""
     if kind.rules is None:
-        return Model(kind, starting_settings(kind))
+        return TrackerModel(kind, starting_settings(kind))
     inputs, outputs = [v.name for v in plume.INPUTS], [v.name for v in plume.OUTPUTS]
     params = blank_rules(kind.rules, len(SITUATIONS))
     params["constants"][:] = np.array([[FIRST_CONCLUSION[name]] for name in outputs])
@@ -43,4 +43,4 @@ def blank_model(kind: Kind) -> Model:
             output, source = slope.split("*")
             params["slopes"][outputs.index(output), inputs.index(source), r] = FIRST_SLOPES.get(slope, 0)
     params["constants"][outputs.index("angle"), list(SITUATIONS).index(SURGING)] = 0
-    return Model(kind, starting_settings(kind) | params, tuple(SITUATIONS))
+    return TrackerModel(kind, starting_settings(kind) | params, tuple(SITUATIONS))

@@ -12,10 +12,10 @@ import numpy as np
 
 from plumepilot_core.errors import InputError
 from plumepilot_core.maths.arrays import Array, Params
+from plumepilot_core.sensing.samples import Observation
 from plumepilot_core.trackers import levy, mcotsk
-from plumepilot_core.trackers.kind import Observation
-from plumepilot_core.trackers.model import Model, starting_settings
-from plumepilot_host.air.gridded import Grid
+from plumepilot_core.trackers.model import TrackerModel, starting_settings
+from plumepilot_host.air.gridded import GriddedAir
 from plumepilot_host.scenarios.draw_plume import Purpose
 from plumepilot_host.scenarios.plume import load_scenario
 from plumepilot_host.sim.plume import rollout, world
@@ -49,7 +49,7 @@ class Agent(NamedTuple):
 class Episode(NamedTuple):
     agent: Agent
     step: Array
-    robot: world.Robot
+    robot: world.RobotState
     score: world.Score
     now: Observation
     state: Array  # C and dC
@@ -97,7 +97,7 @@ def _play(agent: Agent, trials: Trials, index: Array, key: Array, shaping: Array
     def single(arrays: Any, axis: int) -> Any:
         return jax.tree.map(lambda array: jax.lax.dynamic_slice_in_dim(array, index, 1, axis), arrays)
 
-    air = trials.air if isinstance(trials.air, Grid) else single(trials.air, 0)
+    air = trials.air if isinstance(trials.air, GriddedAir) else single(trials.air, 0)
     trial = replace(trials, values=single(trials.values, 0), air=air, noise=single(trials.noise, 2))
     return _episode(agent, trial, jax.random.fold_in(key, index), shaping)
 
@@ -158,7 +158,7 @@ def train(
             best, best_worth = actors[worths.argmax()], float(worths.max())
 
         training = checkpoint.training_record(about, "ddpg", options, "episode", len(rewards))
-        model = Model(mcotsk.KIND, _params(best), tuple(f"rule {n + 1}" for n in range(learner.RULES)), training)
+        model = TrackerModel(mcotsk.KIND, _params(best), tuple(f"rule {n + 1}" for n in range(learner.RULES)), training)
         arrays = {f"agent.{n}": leaf for n, leaf in enumerate(jax.tree.leaves(agent))}
         arrays |= {"rewards": rewards, "successes": successes, "best": best, "best_worth": best_worth}
         saver.save(model, checkpoint.Curve("episode", {"reward": rewards, "success_rate": successes}), plan, arrays)

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from plumepilot_core.errors import InputError
 from plumepilot_core.maths.arrays import Params
-from plumepilot_core.trackers.model import Model
+from plumepilot_core.trackers.model import TrackerModel
 from plumepilot_host.train import checkpoint, genome
 from plumepilot_host.train.perturb import Perturbation
 
@@ -70,7 +70,7 @@ def train(
     method = "perturb" if hasattr(options, "rate") else "es"
     if not (size := genome.size(start, only := method == "perturb")):
         raise InputError("--method perturb tunes the conclusions of rules, and this model has none")
-    strategy, tracker = _strategy(np.zeros(size), options.sigma, options, bounded), isinstance(start, Model)
+    strategy, tracker = _strategy(np.zeros(size), options.sigma, options, bounded), isinstance(start, TrackerModel)
     history = list(saved["costs"]) if saved else []
     rates = list(saved["rates"]) if saved else []
     steady = saved["steady"] if saved else strategy.mean.copy()
@@ -83,7 +83,7 @@ def train(
             "about": about,
             "rules": start.rule_names,
         }
-        plan |= {"kind": start.kind.name} if isinstance(start, Model) else {"task": start.kind}
+        plan |= {"kind": start.kind.name} if isinstance(start, TrackerModel) else {"task": start.kind}
         training = checkpoint.training_record(about, method, options, "generation", len(history))
         params = {name: value[..., 0] for name, value in genome.express(start, steady[None], only)[0].items()}
         model = replace(start, params=params, training=training)

@@ -7,11 +7,11 @@ import numpy as np
 from plumepilot_core.maths.arrays import Params
 from plumepilot_core.plain_tables.model import TableModel
 from plumepilot_core.rules.table import LARGEST
-from plumepilot_core.trackers.kind import RuleLayout
-from plumepilot_core.trackers.model import Model
+from plumepilot_core.rules.variables import RuleLayout
+from plumepilot_core.trackers.model import TrackerModel
 from plumepilot_core.trackers.step import settings_of
 
-Tunable = Model | TableModel
+Tunable = TrackerModel | TableModel
 
 
 class Gene(NamedTuple):

@@ -8,11 +8,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from plumepilot_core.body.chassis import EMIR
+from plumepilot_core.body.chassis import EMIR_CHASSIS
 from plumepilot_core.errors import InputError, suggest
 from plumepilot_core.plain_tables.model import load_table_model
 from plumepilot_core.trackers import KINDS
-from plumepilot_core.trackers.model import Model, load_model
+from plumepilot_core.trackers.model import TrackerModel, load_model
 from plumepilot_device.config.load import load_chassis
 from plumepilot_host.train import checkpoint
 from plumepilot_host.train.blank import blank_model
@@ -66,14 +66,14 @@ def plan_training(out: Path, resume: bool = False, pool: Pool = locally, force: 
     finer = {"sigma": 0.1} if "start" in origin and method == "es" else {}
     options = _options(evolve.Options if method == "es" else evolve.PerturbOptions, method, finer | given)
     if saved:
-        start = Model(KINDS[plan["kind"]], checkpoint.start_of(saved), tuple(plan["rules"]))
+        start = TrackerModel(KINDS[plan["kind"]], checkpoint.start_of(saved), tuple(plan["rules"]))
     else:
         start = load_model(origin["start"]) if "start" in origin else _blank(origin["kind"])
         start.need_table("trained here")
     about = _about("plume", method, origin, options)
 
     def run() -> Iterator[tuple[int, str]]:
-        with contextlib.closing(plumes.Arena(start, options)) as arena:
+        with contextlib.closing(plumes.PlumeScorer(start, options)) as arena:
             yield from evolve.train(start, options, out, about, partial(arena.play, pool=pool), saved)
 
     return Training("generation", options.generations, run())
@@ -117,12 +117,14 @@ def plan_exploring(
     method, origin = given.pop("method", "es"), {"robot": given.pop("robot")} if "robot" in given else {}
     options = _options(explore.GaOptions if method == "ga" else explore.EsOptions, method, given)
     # A resumed run keeps its robot, though the file may have been calibrated since.
-    robot = plan["about"]["robot"] if plan else (load_chassis(Path(origin["robot"])) if origin else EMIR)._asdict()
+    robot = (
+        plan["about"]["robot"] if plan else (load_chassis(Path(origin["robot"])) if origin else EMIR_CHASSIS)._asdict()
+    )
     about = _about("explore", method, origin, options) | {"robot": robot}
     return Training("generation", options.generations, explore.train(options, out, about, pool, saved))
 
 
-def _blank(kind: str) -> Model:
+def _blank(kind: str) -> TrackerModel:
     if kind == "mcotsk":
         raise InputError("MCOTSK starts with --method ddpg; to evolve one, use --from mcotsk-bor")
     if kind not in KINDS:

@@ -6,7 +6,7 @@ import numpy as np
 
 from plumepilot_core.maths.arrays import Params
 from plumepilot_core.trackers import KINDS
-from plumepilot_core.trackers.model import Model
+from plumepilot_core.trackers.model import TrackerModel
 from plumepilot_host.evaluation.trackers import succeeded
 from plumepilot_host.scenarios.draw_plume import Purpose
 from plumepilot_host.scenarios.plume import Scenario, load_scenario
@@ -57,10 +57,10 @@ def cost(scenario: Scenario, score: Score, present: np.ndarray) -> tuple[np.ndar
     return np.where(present, total, 5.0 * declared), succeeded(scenario, score, present)
 
 
-class Arena:
+class PlumeScorer:
     """Scores a population. Which plumes it uses depends on the generation alone, so a resumed run meets the same."""
 
-    def __init__(self, model: Model, options: Any) -> None:
+    def __init__(self, model: TrackerModel, options: Any) -> None:
         self.kind, self.seed = model.kind, options.seed
         self.batches = []
         for name in options.scenarios:

@@ -8,8 +8,8 @@ import numpy as np
 from plumepilot_core.catalogue import AnyModel, tables_of
 from plumepilot_core.errors import InputError
 from plumepilot_core.pomdp.model import PolicyModel
-from plumepilot_core.rules.table import Table
-from plumepilot_core.trackers.model import Model
+from plumepilot_core.rules.table import RuleTable
+from plumepilot_core.trackers.model import TrackerModel
 from plumepilot_host.wording import policies as policy_words
 from plumepilot_host.wording.tables import HOW_TO_READ, Rule, changes, describe, figure
 
@@ -18,14 +18,14 @@ if TYPE_CHECKING:
 
 
 class Worded(NamedTuple):
-    table: Table
+    table: RuleTable
     rules: list[Rule]
     how_to_read: str
     terms: dict[str, str]  # what the names in the rules mean
 
 
-def need_tables(model: AnyModel, use: str) -> dict[str, Table]:
-    if isinstance(model, Model):
+def need_tables(model: AnyModel, use: str) -> dict[str, RuleTable]:
+    if isinstance(model, TrackerModel):
         model.need_table(use)
     if not (tables := tables_of(model)):
         kind = model.kind if isinstance(model.kind, str) else model.kind.name
@@ -41,7 +41,7 @@ def in_words(model: AnyModel) -> list[Worded]:
         words = policy_words.describe(model), policy_words.HOW_TO_READ[model.kind], policy_words.named(model)
         return [Worded(table, *words) for table in tables]
 
-    def worded(table: Table) -> Worded:
+    def worded(table: RuleTable) -> Worded:
         how = HOW_TO_READ.get(table.name, HOW_TO_READ["plain"]) + " A step is max_step." * (table.name == "plume")
         variables = *table.layout.inputs, *table.layout.outputs
         terms = {v.name: f"{v.meaning} ({f'{v.low:g} to {v.high:g} {v.unit}'.strip()})".strip() for v in variables}
@@ -81,7 +81,7 @@ def changes_in_words(before: AnyModel, after: AnyModel) -> list[str]:
     ]
 
 
-def leading(model: Model, scenario: Scenario, trials: int, seed: int = 0) -> np.ndarray:
+def leading(model: TrackerModel, scenario: Scenario, trials: int, seed: int = 0) -> np.ndarray:
     """The share of the decisions in which each rule has the largest say."""
     from plumepilot_host.scenarios.draw_plume import Purpose
     from plumepilot_host.sim.plume import rollout

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plumepilot_core.rules.table import Table, cells
-from plumepilot_core.trackers.kind import Variable
+from plumepilot_core.rules.table import RuleTable, cells
+from plumepilot_core.rules.variables import Variable
 
 HOW_TO_READ = {
     "plain": (
@@ -52,7 +52,7 @@ def clause(variable: Variable, centre: float) -> str:
     return f"{subject} {verb} {terms[round(place * (len(terms) - 1))]}"
 
 
-def describe(table: Table) -> list[Rule]:
+def describe(table: RuleTable) -> list[Rule]:
     layout, params, rules = table.layout, table.params, []
     for r, name in enumerate(table.rule_names):
         conditions = [
@@ -71,7 +71,7 @@ def describe(table: Table) -> list[Rule]:
     return rules
 
 
-def changes(before: Table, after: Table) -> dict[str, list[tuple[str, float, float]]]:
+def changes(before: RuleTable, after: RuleTable) -> dict[str, list[tuple[str, float, float]]]:
     """For each rule, the columns that differ in their first three figures, with both values."""
     columns = [
         (name, before.params[array][index], after.params[array][index]) for name, array, index in cells(after.layout)

@@ -57,7 +57,7 @@ class Chassis(NamedTuple):
         return least[1:].min(axis=0) < min(self.clearance, allowed)
 
 
-EMIR = Chassis()
+EMIR_CHASSIS = Chassis()
 
 
 def arc(speed: Array, turn: Array, seconds: Array) -> tuple[Array, Array]:

@@ -6,18 +6,17 @@ from pathlib import Path
 
 import numpy as np
 
-from plumepilot_core.body.chassis import EMIR, Chassis
+from plumepilot_core.body.chassis import EMIR_CHASSIS, Chassis
 from plumepilot_core.errors import InputError
 from plumepilot_core.explorers import net, simple
 from plumepilot_core.explorers.follow import Follower
 from plumepilot_core.explorers.frontier import REACH, Frontier
 from plumepilot_core.explorers.model import ExplorerModel, load_explorer_model
 from plumepilot_core.maths.arrays import finite
+from plumepilot_core.maths.geometry import EVERYWHERE, Pose
 from plumepilot_core.navigation import scans
-from plumepilot_core.navigation.occupancy import Grid
-from plumepilot_core.navigation.scan_match import Pose
+from plumepilot_core.navigation.occupancy import OccupancyGrid
 
-EVERYWHERE = (-math.inf, math.inf, -math.inf, math.inf)
 FIRST_LOOKS = 5  # scans that are all mapped before the robot moves; after them, every other one is
 
 
@@ -31,12 +30,12 @@ class Explorer:
     def __init__(
         self,
         model: ExplorerModel,
-        chassis: Chassis = EMIR,
+        chassis: Chassis = EMIR_CHASSIS,
         box: tuple[float, ...] = EVERYWHERE,
         seed: int = 0,
         bare: bool = False,
     ) -> None:
-        self.model, self.grid, self._chassis, self._box, self._steps = model, Grid(), chassis, box, 0
+        self.model, self.grid, self._chassis, self._box, self._steps = model, OccupancyGrid(), chassis, box, 0
         self._frontier = Frontier(model.params, chassis, box, self.grid) if model.kind == "frontier" else None
         self._mapping = not bare or bool(self._frontier)
         self._follower = None if bare else Follower(chassis, 1)
@@ -105,7 +104,7 @@ class Explorer:
 
 def load_explorer(
     model: str | Path = "explorer",
-    chassis: Chassis = EMIR,
+    chassis: Chassis = EMIR_CHASSIS,
     box: tuple[float, ...] = EVERYWHERE,
     seed: int = 0,
 ) -> Explorer:

@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from plumepilot_core.body.chassis import Chassis, arc
-from plumepilot_core.navigation.scan_match import Pose
+from plumepilot_core.maths.geometry import Pose
 
 MARGIN = 0.008  # metres beyond the gate's clearance, for the lidar's noise
 CRAMP = 12.0  # seconds that it is worth to gain a metre of room to turn in

@@ -8,11 +8,11 @@ import numpy as np
 from plumepilot_core.body.chassis import Chassis
 from plumepilot_core.explorers.follow import Follower, aim
 from plumepilot_core.maths.arrays import Params
+from plumepilot_core.maths.geometry import Pose
 from plumepilot_core.navigation.floor_plan import FloorPlan
-from plumepilot_core.navigation.occupancy import Grid
-from plumepilot_core.navigation.scan_match import Pose
+from plumepilot_core.navigation.occupancy import OccupancyGrid
 from plumepilot_core.navigation.scans import points_of
-from plumepilot_core.trackers.kind import Setting
+from plumepilot_core.rules.variables import Setting
 
 SETTINGS = (
     Setting("sight", 1.0, 0.4, 3, "m", "a place is explored once it has been seen from this near"),
@@ -41,7 +41,7 @@ STUCK = 4.0  # seconds in which the robot must get a little nearer to its goal
 class Frontier:
     """A plan is made a piece at each step, so no step takes long, and the same scans always give the same commands."""
 
-    def __init__(self, params: Params, chassis: Chassis, box: tuple[float, ...], grid: Grid) -> None:
+    def __init__(self, params: Params, chassis: Chassis, box: tuple[float, ...], grid: OccupancyGrid) -> None:
         self._params, self._chassis, self._box = {name: float(v) for name, v in params.items()}, chassis, box
         self._follower = Follower(chassis, self._params["steer"])
         self.grid, self.done = grid, False

@@ -18,7 +18,7 @@ from plumepilot_core.folders.common import (
 from plumepilot_core.folders.layers import format_layer, read_layer
 from plumepilot_core.maths.arrays import Params
 from plumepilot_core.navigation.scans import SECTORS
-from plumepilot_core.trackers.kind import Variable
+from plumepilot_core.rules.variables import Variable
 
 SETTINGS = {"frontier": frontier.SETTINGS, "wall-follower": simple.WALL_SETTINGS}
 MOST_HIDDEN = 64

@@ -6,9 +6,9 @@ import numpy as np
 
 from plumepilot_core.body.chassis import Chassis
 from plumepilot_core.explorers.follow import Follower
-from plumepilot_core.navigation.scan_match import Pose
+from plumepilot_core.maths.geometry import Pose
 from plumepilot_core.navigation.scans import points_of
-from plumepilot_core.trackers.kind import Setting
+from plumepilot_core.rules.variables import Setting
 
 WALL_SETTINGS = (Setting("berth", 0.045, 0, 1, "m", "distance that is kept from the robot's corners to the wall"),)
 WAYS = np.exp(1j * np.radians(np.arange(-100, 181, 8)))  # from the right, round to straight back

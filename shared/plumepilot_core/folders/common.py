@@ -12,8 +12,8 @@ from plumepilot_core.files.access import check_format, read_text
 from plumepilot_core.files.csv_tables import format_table, key, read_table
 from plumepilot_core.maths.arrays import Params
 from plumepilot_core.rules.table import shortest
+from plumepilot_core.rules.variables import Setting
 from plumepilot_core.trackers import KINDS
-from plumepilot_core.trackers.kind import Setting
 
 FORMAT = 1
 SHIPPED = Path(__file__).parent.parent / "models"

@@ -1,6 +1,10 @@
 """Plane geometry and differential-drive kinematics. SI units, radians, counter-clockwise positive."""
 
+import cmath
 import math
+from typing import NamedTuple
+
+import numpy as np
 
 from plumepilot_core.maths.arrays import TINY, Array, Namespace
 
@@ -59,3 +63,23 @@ def distance_to_box(xp: Namespace, x: Array, y: Array, box: tuple[Array, ...]) -
 def wheel_speeds(speed: Array, turn: Array, track: Array) -> tuple[Array, Array]:
     """Of the left and the right wheel."""
     return speed - turn * track / 2, speed + turn * track / 2
+
+
+class Pose(NamedTuple):
+    place: complex = 0j
+    heading: float = 0.0
+
+    def carry(self, points: np.ndarray) -> np.ndarray:
+        """From this pose's frame to the one that it is given in."""
+        return self.place + points * cmath.exp(1j * self.heading)
+
+    def then(self, step: "Pose") -> "Pose":
+        return Pose(self.place + step.place * cmath.exp(1j * self.heading), self.heading + step.heading)
+
+    def to(self, other: "Pose") -> "Pose":
+        """The step that leads from this pose to the other."""
+        turn = math.remainder(other.heading - self.heading, math.tau)
+        return Pose((other.place - self.place) * cmath.exp(-1j * self.heading), turn)
+
+
+EVERYWHERE = (-math.inf, math.inf, -math.inf, math.inf)

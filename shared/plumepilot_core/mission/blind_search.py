@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from plumepilot_core.body.chassis import Chassis
-from plumepilot_core.explorers.explorer import EVERYWHERE
+from plumepilot_core.maths.geometry import EVERYWHERE, Pose
 from plumepilot_core.mission.room_search import SWERVE, TRAPPED
-from plumepilot_core.navigation.routes import Pieces, Routes
-from plumepilot_core.navigation.scan_match import Pose
+from plumepilot_core.navigation.pieces import Pieces
+from plumepilot_core.navigation.routes import Routes
 from plumepilot_core.trackers.tracker import Move
 
 

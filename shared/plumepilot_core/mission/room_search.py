@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from plumepilot_core.body.chassis import Chassis
-from plumepilot_core.explorers.explorer import EVERYWHERE
 from plumepilot_core.maths.arrays import ease
+from plumepilot_core.maths.geometry import EVERYWHERE, Pose
 from plumepilot_core.mission.scout import Scout
 from plumepilot_core.mission.stand_off import MARGIN
-from plumepilot_core.navigation.routes import Pieces, Routes
-from plumepilot_core.navigation.scan_match import Pose
+from plumepilot_core.navigation.pieces import Pieces
+from plumepilot_core.navigation.routes import Routes
 from plumepilot_core.sensing.senses import CLEAN
 from plumepilot_core.trackers.tracker import Move
 

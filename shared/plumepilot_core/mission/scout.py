@@ -6,7 +6,8 @@ import math
 import numpy as np
 
 from plumepilot_core.maths.arrays import ease
-from plumepilot_core.navigation.routes import Pieces, Routes
+from plumepilot_core.navigation.pieces import Pieces
+from plumepilot_core.navigation.routes import Routes
 from plumepilot_core.source.suspicion import Suspicion
 
 WAYS = np.exp(1j * math.tau * np.arange(16) / 16)

@@ -6,8 +6,8 @@ from functools import reduce
 
 import numpy as np
 
-from plumepilot_core.navigation.occupancy import WALL, Grid
-from plumepilot_core.navigation.scan_match import Pose
+from plumepilot_core.maths.geometry import Pose
+from plumepilot_core.navigation.occupancy import WALL, OccupancyGrid
 
 COARSE = 3  # the grid's cells along one of the plan's
 FARTHEST = 0.36  # metres from a wall beyond which all places are alike
@@ -36,7 +36,9 @@ def _clearance(filled: np.ndarray, cells: int) -> np.ndarray:
 class FloorPlan:
     """Of what lies within `span` metres of a place, with a rim of `rim` metres that is unknown. Arrays are flat."""
 
-    def __init__(self, grid: Grid, place: complex, span: float, rim: float, farthest: float = FARTHEST) -> None:
+    def __init__(
+        self, grid: OccupancyGrid, place: complex, span: float, rim: float, farthest: float = FARTHEST
+    ) -> None:
         self.cell = COARSE * grid.cell
         at, half, pad = (place - grid.origin) / self.cell, span / self.cell, math.ceil(rim / self.cell) + 3
         rows, columns = (

@@ -17,7 +17,7 @@ BLOCK = 48  # cells by which the grid grows, so that coarser cells keep their pl
 FREE, UNKNOWN, FILLED = 254, 205, 0  # a picture's grey levels
 
 
-class Grid:
+class OccupancyGrid:
     """Arrays are [y, x]."""
 
     def __init__(self, cell: float = 0.02) -> None:
@@ -93,7 +93,7 @@ class Grid:
         return levels, self.origin + self.cell * complex(x0 - 4, y0 - 4)
 
 
-def map_files(grid: Grid, path: Path) -> dict[Path, bytes]:
+def map_files(grid: OccupancyGrid, path: Path) -> dict[Path, bytes]:
     """A PGM picture beside `path`, and the YAML file of that name."""
     (levels, corner), image = grid.picture(), path.with_suffix(".pgm")
     origin = [round(corner.real, 6), round(corner.imag, 6), 0.0]

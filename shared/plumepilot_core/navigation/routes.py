@@ -2,20 +2,15 @@
 
 import cmath
 import math
-from collections.abc import Generator
-from typing import TypeVar
 
 import numpy as np
 
 from plumepilot_core.body.chassis import Chassis
-from plumepilot_core.maths.geometry import share_inside
+from plumepilot_core.maths.geometry import Pose, share_inside
 from plumepilot_core.navigation import scans
 from plumepilot_core.navigation.floor_plan import FloorPlan
-from plumepilot_core.navigation.occupancy import WALL, Grid
-from plumepilot_core.navigation.scan_match import Pose
-
-T = TypeVar("T")
-Pieces = Generator[None, None, T]  # work that pauses now and then, so that no cycle of the robot's loop takes long
+from plumepilot_core.navigation.occupancy import WALL, OccupancyGrid
+from plumepilot_core.navigation.pieces import Pieces
 
 REACH = 4.0  # metres of each beam that are mapped
 NOISE, SHORT, BERTH = 0.01, 0.03, 0.15  # metres more: when passing a thing, when stopping at it, and when planning
@@ -23,22 +18,11 @@ AHEAD = 16  # points of a path, about two metres, to which a straight move may c
 WAVES = 6  # of a plan's search, between two pauses
 
 
-def finish(work: Pieces[T]) -> tuple[T, int]:
-    """Its result, and how often it paused."""
-    pauses = 0
-    while True:
-        try:
-            next(work)
-        except StopIteration as end:
-            return end.value, pauses
-        pauses += 1
-
-
 class Routes:
     """The robot turns on the spot between moves, so it is a disc that holds its corners and the gate's clearance."""
 
     def __init__(self, chassis: Chassis, box: tuple[float, ...]) -> None:
-        self.grid, self.box, self.pose, self.ranges = Grid(), box, Pose(), np.zeros(360)
+        self.grid, self.box, self.pose, self.ranges = OccupancyGrid(), box, Pose(), np.zeros(360)
         self._reach, self.room = chassis.reach, chassis.reach + chassis.clearance + NOISE
         self._seen, self._fence = np.empty(0, complex), np.empty(0, complex)
 

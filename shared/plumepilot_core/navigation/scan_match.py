@@ -1,34 +1,18 @@
 """Laying a lidar scan on walls that were seen before, by point-to-line ICP. Points are complex numbers, x + iy."""
 
 import cmath
-import math
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
+
+from plumepilot_core.maths.geometry import Pose
 
 SPACING = 0.04  # metres between the points that are kept; nearer ones would give noisy directions
 FITS = 0.04  # metres from a wall within which a point lies on it
 FEWEST = 12  # points that a match needs
 FIRM = 8  # points that must face a direction, for it to be taken from the scan and not from odometry
 GRAZING = 0.1  # the sine of a beam's angle to a wall, below which the "wall" is more likely the edge of a shadow
-
-
-class Pose(NamedTuple):
-    place: complex = 0j
-    heading: float = 0.0
-
-    def carry(self, points: np.ndarray) -> np.ndarray:
-        """From this pose's frame to the one that it is given in."""
-        return self.place + points * cmath.exp(1j * self.heading)
-
-    def then(self, step: "Pose") -> "Pose":
-        return Pose(self.place + step.place * cmath.exp(1j * self.heading), self.heading + step.heading)
-
-    def to(self, other: "Pose") -> "Pose":
-        """The step that leads from this pose to the other."""
-        turn = math.remainder(other.heading - self.heading, math.tau)
-        return Pose((other.place - self.place) * cmath.exp(-1j * self.heading), turn)
 
 
 class Walls(NamedTuple):

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plumepilot_core.rules.table import Table, plain_layout
-from plumepilot_core.trackers.kind import Variable
+from plumepilot_core.rules.table import RuleTable, plain_layout
+from plumepilot_core.rules.variables import Variable
 
 BULLET_SPEED, SHIP_RADIUS, FRAME, TURN_RATE = 800.0, 20.0, 1 / 30, 180.0
 NEVER = 4.0  # seconds, beyond which a collision is no threat
@@ -130,7 +130,7 @@ def _spare(view: View, places: np.ndarray, velocities: np.ndarray, radii: np.nda
     return np.maximum(1 - 2 * coming / np.minimum(2 * radii / SIZE - 1, 3), -1)
 
 
-def fly(tables: Mapping[str, Table], view: View) -> tuple[float, float, bool]:
+def fly(tables: Mapping[str, RuleTable], view: View) -> tuple[float, float, bool]:
     """The thrust, the turn rate, and whether to fire."""
     if not view.asteroids.size:
         return 0.0, 0.0, False

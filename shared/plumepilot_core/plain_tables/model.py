@@ -11,8 +11,8 @@ from plumepilot_core.errors import InputError
 from plumepilot_core.folders.common import TABLE_KINDS, find_model, format_about, read_about_of
 from plumepilot_core.maths.arrays import Params, finite
 from plumepilot_core.plain_tables import asteroid_pilot
-from plumepilot_core.rules.table import LARGEST, Table, check_count, format_rules, plain_layout, read_rules
-from plumepilot_core.trackers.kind import RuleLayout, Variable
+from plumepilot_core.rules.table import LARGEST, RuleTable, check_count, format_rules, plain_layout, read_rules
+from plumepilot_core.rules.variables import RuleLayout, Variable
 
 MOST_RULES, MOST_VARIABLES = 1000, 100
 
@@ -26,11 +26,13 @@ class TableModel:
     training: dict[str, Any] = field(default_factory=dict)
 
     @cached_property
-    def tables(self) -> dict[str, Table]:
+    def tables(self) -> dict[str, RuleTable]:
         def arrays(table: str) -> Params:
             return {name.partition(".")[2]: v for name, v in self.params.items() if name.partition(".")[0] == table}
 
-        return {name: Table(name, layout, self.rule_names[name], arrays(name)) for name, layout in self.layouts.items()}
+        return {
+            name: RuleTable(name, layout, self.rule_names[name], arrays(name)) for name, layout in self.layouts.items()
+        }
 
     def __call__(self, inputs: Sequence[float]) -> list[float]:
         """The outputs of its only table, for one value of each input. Both are kept within their ranges."""

@@ -18,7 +18,7 @@ from plumepilot_core.pomdp.problem import Problem, format_problem
 from plumepilot_core.pomdp.reader import read_problem
 from plumepilot_core.rules.table import (
     LARGEST,
-    Table,
+    RuleTable,
     blank_rules,
     check_count,
     format_rules,
@@ -27,7 +27,7 @@ from plumepilot_core.rules.table import (
     read_rules,
     shortest,
 )
-from plumepilot_core.trackers.kind import Variable
+from plumepilot_core.rules.variables import Variable
 
 CONDITIONS, MOST_RULES = 3, 5000
 TERMS = "surely not|probably not|perhaps|probably|surely"
@@ -82,7 +82,7 @@ class PolicyModel:
         )
 
     @cached_property
-    def table(self) -> Table | None:
+    def table(self) -> RuleTable | None:
         """As plain TSK rules with an output for each action. The action with the largest is taken."""
         if self.kind == "q-network":
             return None
@@ -93,7 +93,7 @@ class PolicyModel:
                 params["constants"][:, r], params["weight"][r] = np.arange(len(layout.outputs)) == action, weight
                 for group, centre, width in conditions:
                     params["centres"][inputs.index(group), r], params["widths"][inputs.index(group), r] = centre, width
-        return Table(self.kind, layout, tuple(f"rule {r + 1}" for r in range(len(params["weight"]))), params)
+        return RuleTable(self.kind, layout, tuple(f"rule {r + 1}" for r in range(len(params["weight"]))), params)
 
     def scores(self, beliefs: np.ndarray) -> np.ndarray:
         """[actions, ...], from [states, ...]."""

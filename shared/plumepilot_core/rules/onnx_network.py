@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from plumepilot_core.errors import InputError, no_build, suggest
-from plumepilot_core.trackers.kind import RuleLayout
+from plumepilot_core.rules.variables import RuleLayout
 
 TYPES = {"tensor(float)": np.float32, "tensor(double)": np.float64}
 

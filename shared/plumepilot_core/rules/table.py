@@ -12,14 +12,14 @@ from plumepilot_core.errors import InputError, suggest
 from plumepilot_core.files.csv_tables import as_text, format_table, key, read_table
 from plumepilot_core.maths.arrays import Array, Floats, Namespace, Params
 from plumepilot_core.rules.fuzzy import Rule, tsk
-from plumepilot_core.trackers.kind import RuleLayout, Setting, Variable
+from plumepilot_core.rules.variables import RuleLayout, Setting, Variable
 
 NOTES = ("note", "remark", "comment")  # columns for the reader; any other unknown one may be a typing slip
 LARGEST = 1e6  # keeps every product finite in float32
 
 
 @dataclass(frozen=True)
-class Table:
+class RuleTable:
     """One rule table of any model: what `rules` words, `export` writes and tuning changes."""
 
     name: str

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from plumepilot_core.maths.arrays import TINY, Array, Namespace, Params, ease
 from plumepilot_core.maths.geometry import norm, unit
-from plumepilot_core.trackers.kind import Observation, Setting
+from plumepilot_core.rules.variables import Setting
+from plumepilot_core.sensing.samples import Observation
 
 CLEAN = 1e-3  # concentrations below this are rounding dust
 SETTINGS = (

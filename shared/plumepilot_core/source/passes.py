@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from plumepilot_core.maths.arrays import TINY, Array, Namespace, Params, ease
 from plumepilot_core.maths.geometry import norm
+from plumepilot_core.rules.variables import Setting
 from plumepilot_core.sensing.senses import Senses
-from plumepilot_core.trackers.kind import Setting
 
 # A source needs a run of odor that a sensor's stray hits, at about one reading in a hundred, do not add up to.
 FEWEST_HITS, HITS_FADE = 4.0, 0.02

@@ -4,8 +4,8 @@ import cmath
 
 import numpy as np
 
-from plumepilot_core.navigation.occupancy import Grid
-from plumepilot_core.navigation.scan_match import Pose
+from plumepilot_core.maths.geometry import Pose
+from plumepilot_core.navigation.occupancy import OccupancyGrid
 
 # Lengths are in steps. The chance that one reading smells a source falls with the distance upwind, and to the side.
 SURE, RANGE, WIDTH, SPREAD = 0.85, 8.0, 1.2, 0.12
@@ -34,7 +34,9 @@ COARSE = {calm: _stencil(1.5, 0.12, calm) for calm in (False, True)}
 class Suspicion:
     def __init__(self, step: float, box: tuple[float, ...]) -> None:
         self._step, self._box = step, box
-        self._odds = Grid(step)  # their log, against those at the start; `inspected` is where the robot has stood
+        self._odds = OccupancyGrid(
+            step
+        )  # their log, against those at the start; `inspected` is where the robot has stood
 
     def note(self, pose: Pose, ranges: np.ndarray, wind: complex, hit: bool) -> None:
         calm, upwind, grid = abs(wind) < CALM, -cmath.exp(1j * cmath.phase(wind)), self._odds
@@ -56,7 +58,7 @@ class Suspicion:
         self._odds.cover(around)
         self._odds.inspected.ravel()[self._odds.cells(around)] = True
 
-    def gains(self, places: np.ndarray, wind: complex, floor: Grid) -> np.ndarray:
+    def gains(self, places: np.ndarray, wind: complex, floor: OccupancyGrid) -> np.ndarray:
         """What a reading at each place would clear, as a share of what it would on untried floor."""
         (offsets, weights), (x0, x1, y0, y1), rim = COARSE[abs(wind) < CALM], self._box, 2 * self._step
         points = places[:, None] - self._step * cmath.exp(1j * cmath.phase(wind)) * offsets

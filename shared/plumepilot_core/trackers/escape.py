@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 from plumepilot_core.maths.arrays import Array, Namespace, Params
+from plumepilot_core.rules.variables import Setting
 from plumepilot_core.sensing.senses import Senses
-from plumepilot_core.trackers.kind import Action, Setting
+from plumepilot_core.trackers.kind import Action
 
 SETTINGS = (
     Setting("escape_after", 2, 1, 4, "moves", "blocked moves, fading, at which the robot runs from the wall"),

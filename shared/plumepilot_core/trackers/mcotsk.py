@@ -2,8 +2,9 @@
 
 from plumepilot_core.maths.arrays import Array, Namespace, Params
 from plumepilot_core.rules import fuzzy
+from plumepilot_core.rules.variables import RuleLayout, Setting, Variable
 from plumepilot_core.sensing.senses import Senses
-from plumepilot_core.trackers.kind import Action, Kind, RuleLayout, Setting, Variable, no_memory
+from plumepilot_core.trackers.kind import Action, Kind, no_memory
 from plumepilot_core.trackers.levy import PARAMETERS, taxis
 
 INPUTS = (

@@ -11,16 +11,17 @@ from plumepilot_core.files.access import read_bytes
 from plumepilot_core.folders.common import find_model, format_about, format_settings, read_about_of, read_settings
 from plumepilot_core.maths.arrays import Params
 from plumepilot_core.rules.onnx_network import Network
-from plumepilot_core.rules.table import Table, check_count, format_rules, read_rules
+from plumepilot_core.rules.table import RuleTable, check_count, format_rules, read_rules
+from plumepilot_core.rules.variables import Variable
 from plumepilot_core.trackers import KINDS
-from plumepilot_core.trackers.kind import Kind, Variable
+from plumepilot_core.trackers.kind import Kind
 from plumepilot_core.trackers.step import settings_of
 
 NETWORK, MAX_NETWORK_BYTES = "model.onnx", 20_000_000
 
 
 @dataclass(frozen=True)
-class Model:
+class TrackerModel:
     kind: Kind
     params: Params  # float32: the settings by name, and the rule table's arrays
     rule_names: tuple[str, ...] = ()
@@ -28,9 +29,9 @@ class Model:
     network: bytes = b""  # an ONNX file, in place of the rule table
 
     @property
-    def table(self) -> Table | None:
+    def table(self) -> RuleTable | None:
         layout = self.kind.rules
-        return Table(self.kind.name, layout, self.rule_names, self.params) if layout and not self.network else None
+        return RuleTable(self.kind.name, layout, self.rule_names, self.params) if layout and not self.network else None
 
     def need_table(self, use: str) -> None:
         if self.network:
@@ -41,7 +42,7 @@ def starting_settings(kind: Kind) -> Params:
     return {setting.name: np.float32(setting.start) for setting in settings_of(kind)}
 
 
-def load_model(name: str | Path) -> Model:
+def load_model(name: str | Path) -> TrackerModel:
     folder = find_model(name)
     about = _read_about(folder)
     kind = KINDS[about["kind"]]
@@ -53,15 +54,15 @@ def load_model(name: str | Path) -> Model:
             raise InputError(f"{folder}: has both rules.csv and {NETWORK}; remove the one that should not be used")
         network = read_bytes(folder / NETWORK, MAX_NETWORK_BYTES)
         Network(network, kind.rules, str(folder / NETWORK))
-        return Model(kind, params, (), about["training"], network)
+        return TrackerModel(kind, params, (), about["training"], network)
     if kind.rules is None:
-        return Model(kind, params, (), about["training"])
+        return TrackerModel(kind, params, (), about["training"])
     names, arrays = read_rules(folder / "rules.csv", kind.rules)
     check_count(folder / "rules.csv", len(names), about.get("rules"))
-    return Model(kind, params | arrays, names, about["training"])
+    return TrackerModel(kind, params | arrays, names, about["training"])
 
 
-def model_files(model: Model) -> dict[str, str]:
+def model_files(model: TrackerModel) -> dict[str, str]:
     """Each text file of the model's folder."""
     about: dict[str, Any] = {}
     files = {"settings.csv": format_settings(settings_of(model.kind), model.params)}

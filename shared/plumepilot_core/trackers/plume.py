@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from plumepilot_core.maths.arrays import Array, Namespace, Params, ease
 from plumepilot_core.rules.table import plain_layout
+from plumepilot_core.rules.variables import Setting, Variable
 from plumepilot_core.sensing.senses import Senses
-from plumepilot_core.trackers.kind import Action, Kind, Setting, Variable
+from plumepilot_core.trackers.kind import Action, Kind
 
 DEGREE = 0.017453292519943295
 

@@ -10,9 +10,10 @@ from plumepilot_core.errors import InputError
 from plumepilot_core.maths.arrays import finite
 from plumepilot_core.rules.onnx_network import Network
 from plumepilot_core.rules.table import runnable
-from plumepilot_core.trackers import step as search
-from plumepilot_core.trackers.kind import NOISES, Observation
-from plumepilot_core.trackers.model import Model, load_model
+from plumepilot_core.sensing.samples import Observation
+from plumepilot_core.trackers.kind import NOISES
+from plumepilot_core.trackers.model import TrackerModel, load_model
+from plumepilot_core.trackers.step import TrackerState, first_state, take_step
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Move:
 class Tracker:
     """One search. Make a new tracker for the next."""
 
-    def __init__(self, model: Model, max_step: float = 1.0, seed: int = 0) -> None:
+    def __init__(self, model: TrackerModel, max_step: float = 1.0, seed: int = 0) -> None:
         if finite(max_step, 0, "max_step must be a positive length")[0] <= 0:
             raise InputError(f"max_step must be a positive length, not {max_step!r}")
         self.model = model
@@ -36,7 +37,7 @@ class Tracker:
             self._params["network"] = Network(model.network, model.kind.rules)
         self._random = np.random.default_rng(seed)
         self.inputs: list[float] | None = None  # of its rules, at the last step
-        self._search: search.Search | None = None
+        self._search: TrackerState | None = None
 
     def step(self, concentration: float, wind: Sequence[float], pose: Sequence[float]) -> Move:
         """Take one reading and say where to go next.
@@ -53,8 +54,8 @@ class Tracker:
         values[3:5] /= self.max_step
         now, noise, kind = Observation(*values), self._random.random(NOISES), self.model.kind
 
-        state = self._search or search.start(np, kind, self._params, now, noise)
-        self._search, action = search.step(np, kind, self._params, state, now, noise)
+        state = self._search or first_state(np, kind, self._params, now, noise)
+        self._search, action = take_step(np, kind, self._params, state, now, noise)
         self.inputs = action.inputs and [float(value) for value in action.inputs]
         heading, length, verdict = float(action.heading), float(action.length) * self.max_step, self._search.verdict
         if not verdict.declared:

@@ -8,8 +8,8 @@ import numpy as np
 
 from plumepilot_core.body import pwm
 from plumepilot_core.maths.geometry import wheel_speeds
-from plumepilot_device.config.schema import Config
 from plumepilot_device.drivers import QUIET_PERIODS
+from plumepilot_device.drivers.sections import GpioSections, motor_of
 from plumepilot_device.guard.logic import TIME_OUT
 from plumepilot_device.guard.wiring import HARDWARE_FREQUENCY, SOFTWARE_FREQUENCY, Report, Wiring
 from plumepilot_device.outcome import RobotFault
@@ -23,7 +23,7 @@ class GuardLink(Protocol):
     def close(self) -> None: ...
 
 
-def wiring_of(config: Config) -> Wiring:
+def wiring_of(config: GpioSections) -> Wiring:
     gpio, wheels = config.gpio, (config.left, config.right)
     frequency = gpio.frequency or (SOFTWARE_FREQUENCY if gpio.library == "rpi-gpio" else HARDWARE_FREQUENCY)
     motors = [(wheel.pwm, *wheel.direction) for wheel in wheels if wheel.pwm]
@@ -35,10 +35,10 @@ class Gpio:
     name, trouble = "GPIO guard", "check that the pigpio daemon, if one is used, answers `pigs t`"
     quiet_after, ready_within = QUIET_PERIODS * CYCLE, 10.0
 
-    def __init__(self, guard: GuardLink, config: Config) -> None:
+    def __init__(self, guard: GuardLink, config: GpioSections) -> None:
         self._guard, self._drive, self._wheels = guard, config.drive, (config.left, config.right)
         self._floors, self._floor_speeds, self._top_speeds = np.transpose(
-            [config.motor(wheel) for wheel in self._wheels]
+            [motor_of(config.drive, wheel) for wheel in self._wheels]
         )
         self._speeds, self._owed, self._rolled = [0.0, 0.0], np.zeros(2), [0.0, 0.0]
         self._commanded_at = self._reckoned_at = 0.0

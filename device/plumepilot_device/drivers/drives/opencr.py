@@ -8,8 +8,8 @@ import math
 import struct
 from typing import NamedTuple
 
-from plumepilot_device.config.schema import DriveSettings
 from plumepilot_device.drivers import Port
+from plumepilot_device.drivers.sections import DriveSettings
 from plumepilot_device.outcome import RobotFault
 from plumepilot_device.protocols import dynamixel
 from plumepilot_device.readings import CYCLE, STOP, Battery, Command, Reading, Wheels

@@ -2,8 +2,8 @@
 
 import math
 
-from plumepilot_device.config.schema import GasSettings
 from plumepilot_device.drivers import Port
+from plumepilot_device.drivers.sections import GasSettings
 from plumepilot_device.protocols import pms7003
 from plumepilot_device.readings import CYCLE, Gas, Reading
 

@@ -12,8 +12,8 @@ from types import SimpleNamespace
 import numpy as np
 import rplidar
 
-from plumepilot_device.config.schema import LIDARS, LidarSettings
 from plumepilot_device.drivers import Port
+from plumepilot_device.drivers.sections import LIDARS, LidarSettings
 from plumepilot_device.protocols.rplidar import EXPRESS, HEALTH, NORMAL, decode, decode_express
 from plumepilot_device.readings import Reading, Scan
 

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from plumepilot_core.maths.geometry import rotate
-from plumepilot_device.config.schema import WindSettings
 from plumepilot_device.drivers import QUIET_PERIODS, Port
+from plumepilot_device.drivers.sections import WindSettings
 from plumepilot_device.protocols import windsonic
 from plumepilot_device.readings import CYCLE, Reading, Wind
 

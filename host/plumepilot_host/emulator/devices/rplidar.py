@@ -8,7 +8,7 @@ import numpy as np
 
 from plumepilot_host.emulator.robot.body import Body
 from plumepilot_host.emulator.robot.builds import LIDAR_X
-from plumepilot_host.rooms.polygons import cast
+from plumepilot_host.rooms.rays import cast
 
 NEAREST, FARTHEST, NOISE, DROPPED = 0.2, 12.0, 0.005, 0.03  # metres; and shares of the range, and of the beams
 SPIN_UP = 0.6  # seconds until the rotation is steady

@@ -6,7 +6,8 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial import KDTree
 
-from plumepilot_host.rooms.polygons import cast, dotted
+from plumepilot_host.rooms.polygons import dotted
+from plumepilot_host.rooms.rays import cast
 from plumepilot_host.scenarios.draw_arena import Arena
 
 CELL, SIGHT = 0.02, 1.0

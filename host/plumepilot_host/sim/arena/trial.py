@@ -8,9 +8,9 @@ from plumepilot_core.body.chassis import Chassis, arc
 from plumepilot_core.explorers.explorer import Explorer
 from plumepilot_core.explorers.model import ExplorerModel
 from plumepilot_core.locator import Locator
-from plumepilot_core.navigation.scan_match import Pose
+from plumepilot_core.maths.geometry import Pose
 from plumepilot_core.navigation.scans import ranges_of
-from plumepilot_host.rooms.polygons import scan
+from plumepilot_host.rooms.rays import scan
 from plumepilot_host.sim.arena import world
 from plumepilot_host.sim.arena.coverage import Coverage
 

@@ -11,16 +11,17 @@ import numpy as np
 
 from plumepilot_core import Move, Tracker
 from plumepilot_core.locator import Locator
+from plumepilot_core.maths.geometry import Pose
 from plumepilot_core.mission.blind_search import BlindSearch
 from plumepilot_core.mission.room_search import RoomSearch
 from plumepilot_core.navigation import scans
-from plumepilot_core.navigation.routes import finish
-from plumepilot_core.navigation.scan_match import Pose
+from plumepilot_core.navigation.pieces import finish
 from plumepilot_core.source.passes import Verdict
 from plumepilot_core.trackers.kind import Action
-from plumepilot_core.trackers.model import Model
+from plumepilot_core.trackers.model import TrackerModel
 from plumepilot_device.readings import CYCLE
-from plumepilot_host.rooms.polygons import scan, to_sides
+from plumepilot_host.rooms.polygons import to_sides
+from plumepilot_host.rooms.rays import scan
 from plumepilot_host.scenarios.layout import Layout
 from plumepilot_host.scenarios.plume import Scenario
 from plumepilot_host.sim.arena import world as among_walls
@@ -41,12 +42,12 @@ class Checked:
         return Move(heading, length, (x, y) if declared else None, uncertainty)
 
 
-def search_with(tracker: Model | stepped.Factory) -> NewSearch:
-    factory = partial(Tracker, tracker) if isinstance(tracker, Model) else partial(Checked, tracker)
+def search_with(tracker: TrackerModel | stepped.Factory) -> NewSearch:
+    factory = partial(Tracker, tracker) if isinstance(tracker, TrackerModel) else partial(Checked, tracker)
 
     def new_search(scenario: Scenario, step: float, seed: int) -> Any:
         body = scenario.body
-        if isinstance(tracker, Model) and tracker.kind.blind:
+        if isinstance(tracker, TrackerModel) and tracker.kind.blind:
             return BlindSearch(factory(max_step=step, seed=seed), body.chassis)
         return RoomSearch(lambda: factory(max_step=step, seed=seed), body.chassis, step, body.stride)
 

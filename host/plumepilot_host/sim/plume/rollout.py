@@ -9,17 +9,17 @@ import numpy as np
 
 from plumepilot_core.maths.arrays import Array, Params
 from plumepilot_core.rules.table import runnable
-from plumepilot_core.trackers import step as search
 from plumepilot_core.trackers.kind import Action, Kind
+from plumepilot_core.trackers.step import TrackerState, first_state, take_step
 from plumepilot_host.sim.plume import world
 from plumepilot_host.sim.plume.trials import Trials
 
 
 class State(NamedTuple):
     step: Array
-    robot: world.Robot
+    robot: world.RobotState
     score: world.Score
-    search: search.Search
+    search: TrackerState
 
 
 class Trace(NamedTuple):
@@ -46,13 +46,13 @@ def many_members(params: Params) -> Params:
 
 def _start(kind: Kind, params: Params, trials: Trials) -> State:
     robot, score = world.start(trials, params["wind_rate"].shape[-1])
-    first = search.start(jnp, kind, params, world.observe(trials, robot, 0), trials.noise.tracker[0])
+    first = first_state(jnp, kind, params, world.observe(trials, robot, 0), trials.noise.tracker[0])
     return State(0, robot, score, first)
 
 
 def _step(kind: Kind, params: Params, trials: Trials, old: State) -> tuple[State, Action]:
     now = world.observe(trials, old.robot, old.step)
-    searched, action = search.step(jnp, kind, params, old.search, now, trials.noise.tracker[old.step])
+    searched, action = take_step(jnp, kind, params, old.search, now, trials.noise.tracker[old.step])
     robot, score = world.take_step(trials, old.robot, old.score, action, searched.verdict, old.step)
     return State(old.step + 1, robot, score, searched), action
 

@@ -9,8 +9,9 @@ import numpy as np
 
 from plumepilot_core.errors import InputError
 from plumepilot_core.maths.arrays import Array
+from plumepilot_core.sensing.samples import Observation
 from plumepilot_core.source.passes import Verdict
-from plumepilot_core.trackers.kind import Action, Observation
+from plumepilot_core.trackers.kind import Action
 from plumepilot_host.sim.plume import world
 from plumepilot_host.sim.plume.trials import Trials
 
@@ -18,15 +19,15 @@ Factory = Callable[..., Any]  # called with max_step and seed, once for each sea
 
 
 @jax.jit
-def begin(trials: Trials) -> tuple[world.Robot, world.Score, Observation]:
+def begin(trials: Trials) -> tuple[world.RobotState, world.Score, Observation]:
     robot, score = world.start(trials, 1)
     return robot, score, world.observe(trials, robot, 0)
 
 
 @jax.jit
 def carry_out(
-    trials: Trials, robot: world.Robot, score: world.Score, action: Action, verdict: Verdict, step: Array
-) -> tuple[world.Robot, world.Score, Observation]:
+    trials: Trials, robot: world.RobotState, score: world.Score, action: Action, verdict: Verdict, step: Array
+) -> tuple[world.RobotState, world.Score, Observation]:
     robot, score = world.take_step(trials, robot, score, action, verdict, step)
     return robot, score, world.observe(trials, robot, step + 1)
 

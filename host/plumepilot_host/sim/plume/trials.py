@@ -11,7 +11,7 @@ import numpy as np
 from plumepilot_core.maths.arrays import Array
 from plumepilot_core.trackers.kind import NOISES
 from plumepilot_host.air import puffs
-from plumepilot_host.air.gridded import Grid, load_grid
+from plumepilot_host.air.gridded import GriddedAir, load_grid
 from plumepilot_host.scenarios.draw_plume import Purpose, Values, draw_air, draw_robot, generators
 from plumepilot_host.scenarios.layout import Layout, recorded_layout
 from plumepilot_host.scenarios.plume import Scenario
@@ -45,7 +45,7 @@ class Setup:
 @dataclass(frozen=True)
 class Trials:
     values: Values  # each [trials, 1]
-    air: puffs.PuffRecord | Grid
+    air: puffs.PuffRecord | GriddedAir
     noise: Noise
     area: Array  # x0, x1, y0, y1
     reachable: Array
@@ -63,7 +63,7 @@ class Trials:
 
 class Air(NamedTuple):
     values: Values
-    record: puffs.PuffRecord | Grid
+    record: puffs.PuffRecord | GriddedAir
     layouts: Sequence[Layout] = ()  # in a room with walls
 
 
@@ -102,7 +102,7 @@ def make_trials(
     air = air or make_air(scenario, purpose, seed, numbers)
     randoms = generators(purpose, seed, numbers, 1)
     blocked: list[np.ndarray | None] = [layout.no_start for layout in air.layouts] or [
-        np.asarray(air.record.blocked) if isinstance(air.record, Grid) else None
+        np.asarray(air.record.blocked) if isinstance(air.record, GriddedAir) else None
     ] * len(numbers)
     values = air.values | draw_robot(scenario, air.values, randoms, blocked)
     rows = scenario.goal.steps + 1
@@ -128,6 +128,6 @@ def until_declared(trials: Trials) -> Trials:
 
 def solid_cells(trials: Trials) -> np.ndarray | None:
     """[nx, ny]: the first trial's walls, if it has any."""
-    if isinstance(air := trials.air, Grid):
+    if isinstance(air := trials.air, GriddedAir):
         return np.asarray(air.blocked)
     return np.reshape(air.flow.runs[0, 0] > air.flow.runs[0, 1], air.flow.blocked.shape[1:]) if air.flow else None

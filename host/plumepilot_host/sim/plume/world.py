@@ -8,8 +8,9 @@ import jax.numpy as jnp
 from plumepilot_core.maths.arrays import Array
 from plumepilot_core.maths.geometry import distance_to_move, norm, rotate, share_inside, wrap
 from plumepilot_core.sensing.concentration import follow_haze, rescale
+from plumepilot_core.sensing.samples import Observation
 from plumepilot_core.source.passes import Verdict
-from plumepilot_core.trackers.kind import Action, Observation
+from plumepilot_core.trackers.kind import Action
 from plumepilot_host.air import gridded, puffs, walls
 from plumepilot_host.air.wind import NODES, corners, pick
 from plumepilot_host.sim import sensors
@@ -19,15 +20,15 @@ EXPOSURES = 5  # points of a move at which a lagging sensor meets the air
 FALSE_HIT = 20.0  # a false hit reads anything up to this
 
 
-class Pose(NamedTuple):
+class Poses(NamedTuple):
     x: Array
     y: Array
     heading: Array
 
 
-class Robot(NamedTuple):
-    true: Pose
-    odometry: Pose  # in the tracker's frame, in metres
+class RobotState(NamedTuple):
+    true: Poses
+    odometry: Poses  # in the tracker's frame, in metres
     time: Array
     travelled: Array
     closest: Array  # to the source, so far
@@ -56,14 +57,14 @@ class Score(NamedTuple):
 
 def _frame(trials: Trials, time: Array) -> Array:
     frame = jnp.round(time / trials.frame).astype(int)
-    if isinstance(trials.air, gridded.Grid):
+    if isinstance(trials.air, gridded.GriddedAir):
         return frame + (trials.values["recording.start"] * len(trials.air.gas)).astype(int)
     return frame % trials.air.wind.shape[1]
 
 
 def gas_at(trials: Trials, time: Array, x: Array, y: Array) -> Array:
     air, frame = trials.air, _frame(trials, time)
-    if isinstance(air, gridded.Grid):
+    if isinstance(air, gridded.GriddedAir):
         plume = gridded.interpolate(air, air.gas, trials.area, frame, x, y) * trials.values["source.present"]
     else:
         plume = puffs.sample(air, trials.setup.window, trials.area, frame, x, y)
@@ -72,7 +73,7 @@ def gas_at(trials: Trials, time: Array, x: Array, y: Array) -> Array:
 
 def wind_at(trials: Trials, time: Array, x: Array, y: Array) -> tuple[Array, ...]:
     air, frame = trials.air, _frame(trials, time)
-    if isinstance(air, gridded.Grid):
+    if isinstance(air, gridded.GriddedAir):
         return tuple(gridded.interpolate(air, air.wind[..., part], trials.area, frame, x, y) for part in (0, 1))
     if air.flow:
         return walls.wind(jnp, air.flow, jnp.arange(len(x))[:, None], air.wind, trials.area, frame, x, y)
@@ -81,19 +82,19 @@ def wind_at(trials: Trials, time: Array, x: Array, y: Array) -> tuple[Array, ...
     return tuple(sum(pick(flat, first + part * NODES**2 + node) * share for node, share in around) for part in (0, 1))
 
 
-def start(trials: Trials, members: int) -> tuple[Robot, Score]:
+def start(trials: Trials, members: int) -> tuple[RobotState, Score]:
     v, zero = trials.values, jnp.zeros((trials.count, members))
-    true = Pose(zero + v["start.x"], zero + v["start.y"], zero + v["start.heading"])
-    odometry = Pose(zero + v["frame.x"], zero + v["frame.y"], wrap(jnp, true.heading + v["frame.turn"]))
+    true = Poses(zero + v["start.x"], zero + v["start.y"], zero + v["start.heading"])
+    odometry = Poses(zero + v["frame.x"], zero + v["frame.y"], wrap(jnp, true.heading + v["frame.turn"]))
     distance = norm(jnp, v["source.x"] - true.x, v["source.y"] - true.y)
-    robot = Robot(true, odometry, zero, zero, distance, zero > 0, None, None, zero)
+    robot = RobotState(true, odometry, zero, zero, distance, zero > 0, None, None, zero)
     if trials.setup.sensor != "ideal":
         gas = sensors.settled(jnp, trials.setup.sensor, v, gas_at(trials, zero, true.x, true.y), trials.noise.gas[0, 0])
         robot = robot._replace(gas=gas, haze=gas.count)
     return _smell(trials, robot, 0), Score._make([*[zero + jnp.inf] * 10, distance, zero > 0])
 
 
-def _smell(trials: Trials, robot: Robot, step: Array) -> Robot:
+def _smell(trials: Trials, robot: RobotState, step: Array) -> RobotState:
     v, haze = trials.values, robot.haze
     if robot.gas is None:
         level = sensors.ideal(jnp, v, gas_at(trials, robot.time, *robot.true[:2]), trials.noise.gas[step, 0])
@@ -105,7 +106,7 @@ def _smell(trials: Trials, robot: Robot, step: Array) -> Robot:
     return robot._replace(haze=haze, concentration=level * v["gas.gain"])
 
 
-def observe(trials: Trials, robot: Robot, step: Array) -> Observation:
+def observe(trials: Trials, robot: RobotState, step: Array) -> Observation:
     """All that a tracker gets: readings and odometry in its own frame, with lengths in steps."""
     wind_x, wind_y = wind_at(trials, robot.time, robot.true.x, robot.true.y)
     wind_x, wind_y = sensors.anemometer(jnp, trials.values, wind_x, wind_y, trials.noise.wind[step])
@@ -119,11 +120,11 @@ def _share_free(trials: Trials, x: Array, y: Array, dx: Array, dy: Array) -> Arr
     if trials.setup.guided:
         return jnp.ones_like(x)
     air, share = trials.air, share_inside(jnp, x, y, dx, dy, trials.reachable)
-    blocked = air.blocked[None] if isinstance(air, gridded.Grid) else air.flow and air.flow.blocked
+    blocked = air.blocked[None] if isinstance(air, gridded.GriddedAir) else air.flow and air.flow.blocked
     return share if blocked is None else jnp.minimum(share, gridded.share_free(blocked, trials.area, x, y, dx, dy))
 
 
-def advance(trials: Trials, old: Robot, action: Action, step: Array) -> Robot:
+def advance(trials: Trials, old: RobotState, action: Action, step: Array) -> RobotState:
     """Turn, drive and dwell."""
     v, (x, y, heading), slip = trials.values, old.true, trials.noise.odometry[step]
     # Half of the odometry's error variance is the robot's own bias, and half is new with each move.
@@ -149,8 +150,8 @@ def advance(trials: Trials, old: Robot, action: Action, step: Array) -> Robot:
 
     believed = wrap(jnp, action.heading)
     robot = old._replace(
-        true=Pose(x + dx, y + dy, heading),
-        odometry=Pose(
+        true=Poses(x + dx, y + dy, heading),
+        odometry=Poses(
             old.odometry.x + length * jnp.cos(believed), old.odometry.y + length * jnp.sin(believed), believed
         ),
         time=old.time + duration,
@@ -170,12 +171,12 @@ def true_place(trials: Trials, x: Array, y: Array) -> tuple[Array, Array]:
     return v["start.x"] + dx, v["start.y"] + dy
 
 
-def _overhead(trials: Trials, robot: Robot) -> Array:
+def _overhead(trials: Trials, robot: RobotState) -> Array:
     straight = norm(jnp, robot.true.x - trials.values["start.x"], robot.true.y - trials.values["start.y"])
     return (robot.travelled + 1e-6) / (straight + 1e-6)
 
 
-def score_verdict(trials: Trials, old: Score, robot: Robot, verdict: Verdict, steps: Array) -> Score:
+def score_verdict(trials: Trials, old: Score, robot: RobotState, verdict: Verdict, steps: Array) -> Score:
     """Note a first declaration, made after `steps` moves."""
     v = trials.values
     first = ~old.done & (verdict.declared > 0) & jnp.isinf(old.declared_steps)
@@ -193,7 +194,7 @@ def score_verdict(trials: Trials, old: Score, robot: Robot, verdict: Verdict, st
     return score._replace(done=old.done | _complete(trials, score))
 
 
-def score_move(trials: Trials, old: Score, robot: Robot, steps: Array) -> Score:
+def score_move(trials: Trials, old: Score, robot: RobotState, steps: Array) -> Score:
     """Note an arrival, and the end of the trial, after `steps` moves."""
     v = trials.values
     going = ~old.done & (robot.time <= v["goal.seconds"] + 1e-2)
@@ -208,8 +209,8 @@ def score_move(trials: Trials, old: Score, robot: Robot, steps: Array) -> Score:
 
 
 def take_step(
-    trials: Trials, robot: Robot, score: Score, action: Action, verdict: Verdict, step: Array
-) -> tuple[Robot, Score]:
+    trials: Trials, robot: RobotState, score: Score, action: Action, verdict: Verdict, step: Array
+) -> tuple[RobotState, Score]:
     """Act on what a tracker said after `step` moves."""
     score = score_verdict(trials, score, robot, verdict, step)
     robot = advance(trials, robot, action, step)
