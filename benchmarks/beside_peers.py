@@ -15,10 +15,7 @@ from peers.timing import best_rate  # noqa: E402
 from results import table  # noqa: E402
 from runtime import decoding_rates  # noqa: E402
 
-from plumepilot_core.rules.table import (
-    RuleTable,
-    plain_layout,  # noqa: E402
-)
+from plumepilot_core.rules.table import RuleTable, plain_layout  # noqa: E402
 from plumepilot_core.rules.variables import Variable  # noqa: E402
 from plumepilot_export.fuzzy_text import to_fll  # noqa: E402
 

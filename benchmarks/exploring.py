@@ -22,7 +22,7 @@ from results import table
 from runtime import scratch
 
 from plumepilot_core.body.chassis import EMIR_CHASSIS
-from plumepilot_core.explorers.model import load_explorer_model
+from plumepilot_core.catalogue import load_explorer_model
 from plumepilot_core.files.access import write_together
 from plumepilot_core.maths.geometry import Pose
 from plumepilot_host.emulator.film import Camera

@@ -22,8 +22,8 @@ from runtime import scratch
 
 from plumepilot_calibration.baseline import fit
 from plumepilot_core import InputError
+from plumepilot_core.catalogue import load_model
 from plumepilot_core.folders.common import SHIPPED
-from plumepilot_core.trackers.model import load_model
 from plumepilot_host.emulator.robot.builds import choose_build
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))

@@ -8,16 +8,13 @@ from __future__ import annotations  # so that an old Python gets as far as being
 import contextlib
 import hashlib
 import json
-import math
 import os
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent.parent
 MANIFEST, SELF_TEST, TESTED = "manifest.json", "self-test.json", ".tested"
-TOLERANCE = 1e-4  # metres and radians
 CURE = "flash again, or go back with `plumepilot flash TARGET --rollback`"
 
 
@@ -92,54 +89,17 @@ def _self_test() -> str:
     if (ROOT / TESTED).exists() and (ROOT / TESTED).read_bytes() == stamp:
         return ""
 
-    from plumepilot_core import InputError
+    from plumepilot_core.catalogue import load_any
+    from plumepilot_core.errors import InputError
+    from plumepilot_core.self_test import first_wrong_step
 
     for name, steps in json.loads((ROOT / SELF_TEST).read_bytes()).items():
         try:
-            step = _stepper(name)
+            wrong = first_wrong_step(load_any(name), steps)
         except InputError as error:
             return f"the model {name!r} does not load here: {error}"
-        for number, (inputs, expected) in enumerate(steps, 1):
-            if not np.allclose(step(*inputs), expected, rtol=0, atol=TOLERANCE):
-                return f"the model {name!r} failed its self-test: step {number} is not what the host computed"
+        if wrong:
+            return f"the model {name!r} failed its self-test: step {wrong} is not what the host computed"
     with contextlib.suppress(OSError):  # a release that another user wrote is tested at every start
         (ROOT / TESTED).write_bytes(stamp)
     return ""
-
-
-def _stepper(name: str) -> Callable[..., list[float]]:
-    from plumepilot_core import Explorer, Tracker
-    from plumepilot_core.catalogue import ExplorerModel, Model, load_any
-
-    if isinstance(model := load_any(name), Model | ExplorerModel):
-        step: Any = (Tracker(model) if isinstance(model, Model) else Explorer(model)).step
-        return lambda *inputs: move_numbers(step(*inputs))
-    return lambda number: probe(model, number)
-
-
-def probe(model: Any, number: int) -> list[float]:
-    """The outputs of a policy or of plain tables at a fixed point, as shares of their ranges."""
-    import numpy as np
-
-    def spread(count: int) -> Any:
-        return np.arange(1, count + 1) * (number + 2**0.5) % 1
-
-    if hasattr(model, "problem"):
-        belief = spread(len(model.problem.states)) ** 8
-        return (model.scores(belief / belief.sum()) / model.variables[1][0].high).tolist()
-    shares = []
-    for table in model.tables.values():
-        takes, gives = table.layout.inputs, table.layout.outputs
-        outputs = table.decide(
-            [v.low + share * (v.high - v.low) for v, share in zip(takes, spread(len(takes)), strict=True)]
-        )
-        shares += [value / (v.high - v.low) for value, v in zip(outputs, gives, strict=True)]
-    return shares
-
-
-def move_numbers(move: Any) -> list[float]:
-    """A move as a step in x and y, which has no seam at pi, and what it declares; or an explorer's command."""
-    if isinstance(move, tuple):
-        return list(move)
-    step = [move.length * math.cos(move.heading), move.length * math.sin(move.heading)]
-    return [*step, float(bool(move.source)), *(move.source or (0, 0))]

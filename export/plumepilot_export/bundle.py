@@ -2,22 +2,17 @@
 
 import hashlib
 import json
-import math
 import re
 from collections.abc import Sequence
 from importlib import metadata, util
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-
-from plumepilot_core import Explorer, InputError, Tracker
+from plumepilot_core import InputError, self_test
 from plumepilot_core.catalogue import AnyModel, load_any, model_bytes
 from plumepilot_core.explorers.model import ExplorerModel
 from plumepilot_core.folders.common import find_model, shipped_names
-from plumepilot_core.navigation.scans import ranges_of
 from plumepilot_core.trackers.model import TrackerModel
-from plumepilot_device.release import MANIFEST, SELF_TEST, beside_package, move_numbers, probe
+from plumepilot_device.release import MANIFEST, SELF_TEST, beside_package
 
 FORMAT = 1
 PACKAGES = {"shared": "plumepilot_core", "device": "plumepilot_device", "calibration": "plumepilot_calibration"}
@@ -26,7 +21,6 @@ BESIDE = (
     *("calibration/calibrate.py", "device/robots/turtlebot3.toml", "device/robots/emir.toml"),
 )
 LIBRARIES = {"pyserial": "serial", "pigpio": "pigpio", "rplidar-roboticia": "rplidar", "smbus2": "smbus2"}
-STEPS = 60  # of each model's self-test
 
 
 def _code(module: str) -> dict[str, bytes]:
@@ -44,37 +38,6 @@ def _licence(distribution: str) -> bytes:
     """Its own file, or our copy for a wheel that has none."""
     own = [file for file in metadata.files(distribution) or () if re.match("LICEN[CS]E($|.txt)", file.name)]
     return (Path(own[0].locate()) if own else Path(__file__).parent / f"licences/{distribution}.txt").read_bytes()
-
-
-def _exploring(explorer: Explorer) -> list[object]:
-    """Scans from a robot that crosses an oval room, with the commands that this machine computes."""
-    wall, steps = np.exp(1j * np.arange(0, math.tau, 0.005)), list[object]()
-    for step in range(STEPS // 4):
-        place = 0.313 + 0.127j + 0.021 * step
-        inputs: Any = [
-            step / 10,
-            ranges_of(2 * wall.real + 1j * wall.imag - place).round(3).tolist(),
-            [place.real, place.imag, 0],
-        ]
-        steps.append([inputs, move_numbers(explorer.step(*inputs))])
-    return steps
-
-
-def _recording(model: AnyModel) -> list[object]:
-    """A search up a steady plume, with the moves that this machine computes."""
-    if isinstance(model, ExplorerModel):
-        return _exploring(Explorer(model))
-    if not isinstance(model, TrackerModel):
-        return [[[n], probe(model, n)] for n in range(STEPS // 4)]
-    tracker, random, pose, steps = Tracker(model), np.random.default_rng(0), [12.0, 2.0, 0.0], []
-    for _ in range(STEPS):
-        x, y, _ = pose
-        odor = max(20 - 0.4 * x - 12 * (y / (1 + 0.1 * abs(x))) ** 2 + random.normal(), 0) * (x > 0)
-        inputs = [odor, random.normal((1, 0), 0.15).tolist(), pose]
-        move = tracker.step(*inputs)  # type: ignore[arg-type]
-        steps.append([inputs, move_numbers(move)])
-        pose = [x + move.length * math.cos(move.heading), y + move.length * math.sin(move.heading), move.heading]
-    return list(steps)
 
 
 def _named(models: Sequence[str]) -> dict[str, AnyModel]:
@@ -100,7 +63,7 @@ def make_bundle(models: Sequence[str]) -> dict[str, bytes]:
     for name, model in everyone.items():
         files |= {f"shared/plumepilot_core/models/{name}/{file}": data for file, data in model_bytes(model).items()}
     files |= {f"licences/{name}.txt": _licence(name) for name in ("plumepilot", *LIBRARIES)}
-    files[SELF_TEST] = json.dumps({name: _recording(model) for name, model in sorted(everyone.items())}).encode()
+    files[SELF_TEST] = json.dumps({name: self_test.record(model) for name, model in sorted(everyone.items())}).encode()
     manifest = {
         "format": FORMAT,
         "versions": {name: metadata.version(name) for name in ("plumepilot", *LIBRARIES)},

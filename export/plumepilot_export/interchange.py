@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from plumepilot_core.catalogue import AnyModel, tables_of
+from plumepilot_core.catalogue import AnyModel
 from plumepilot_core.errors import InputError, suggest
 from plumepilot_core.explorers.model import INPUTS, ExplorerModel
 from plumepilot_core.files.outputs import Outputs
@@ -17,7 +17,7 @@ FORMATS = {"onnx": to_onnx, "fis": to_fis, "fll": to_fll}
 
 
 def _converted(model: AnyModel, form: str, name: str | None) -> tuple[bytes, Sequence[Variable], Sequence[Variable]]:
-    if tables := tables_of(model):
+    if tables := model.tables:
         if (name := name or ("rules" if "rules" in tables else "")) not in tables:
             raise InputError(f"a file holds one table; give --table, and choose from {', '.join(tables)}")
         return FORMATS[form](tables[name]), tables[name].layout.inputs, tables[name].layout.outputs

@@ -8,9 +8,8 @@ import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
 from plumepilot_core.explorers import net
-from plumepilot_core.explorers.model import INPUTS, ExplorerModel
-from plumepilot_core.folders.common import EXPLORER_KINDS, POLICY_KINDS
-from plumepilot_core.pomdp.model import PolicyModel, network
+from plumepilot_core.explorers.model import EXPLORER_KINDS, INPUTS, ExplorerModel
+from plumepilot_core.pomdp.model import POLICY_KINDS, PolicyModel, network
 from plumepilot_core.rules.table import RuleTable, runnable
 from plumepilot_core.rules.variables import Variable
 

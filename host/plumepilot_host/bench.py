@@ -68,7 +68,7 @@ def tracker_steps() -> float:
     import jax
     import numpy as np
 
-    from plumepilot_core.trackers.model import load_model
+    from plumepilot_core.catalogue import load_model
     from plumepilot_host.scenarios.draw_plume import Purpose
     from plumepilot_host.scenarios.plume import load_scenario
     from plumepilot_host.sim.plume import rollout
@@ -89,7 +89,7 @@ def lidar_steps() -> float:
     import numpy as np
 
     from plumepilot_core.body.chassis import EMIR_CHASSIS
-    from plumepilot_core.explorers.model import load_explorer_model
+    from plumepilot_core.catalogue import load_explorer_model
     from plumepilot_host.scenarios.arena import load_site
     from plumepilot_host.sim.arena.world import STEP
     from plumepilot_host.train import explore

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from plumepilot_core.catalogue import load_model
 from plumepilot_core.files.outputs import Outputs, unused_name
-from plumepilot_core.trackers.model import load_model
 from plumepilot_device.outcome import RobotFault, Status
 from plumepilot_device.release import beside_package
 from plumepilot_device.run_log import Run, read_log

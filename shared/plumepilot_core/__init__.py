@@ -7,10 +7,10 @@ from plumepilot_core.errors import InputError
 
 if TYPE_CHECKING:
     from plumepilot_core.body.chassis import Chassis
-    from plumepilot_core.explorers.explorer import Explorer, load_explorer
-    from plumepilot_core.plain_tables.model import load_table
-    from plumepilot_core.pomdp.policy import Policy, load_policy
-    from plumepilot_core.trackers.tracker import Move, Tracker, load_tracker
+    from plumepilot_core.catalogue import load_explorer, load_policy, load_table, load_tracker
+    from plumepilot_core.explorers.explorer import Explorer
+    from plumepilot_core.pomdp.policy import Policy
+    from plumepilot_core.trackers.tracker import Move, Tracker
 
 __all__ = [
     "Chassis",
@@ -26,10 +26,10 @@ __all__ = [
 ]
 _HOMES = {
     "body.chassis": ("Chassis",),
-    "explorers.explorer": ("Explorer", "load_explorer"),
-    "pomdp.policy": ("Policy", "load_policy"),
-    "plain_tables.model": ("load_table",),
-    "trackers.tracker": ("Move", "Tracker", "load_tracker"),
+    "catalogue": ("load_explorer", "load_policy", "load_table", "load_tracker"),
+    "explorers.explorer": ("Explorer",),
+    "pomdp.policy": ("Policy",),
+    "trackers.tracker": ("Move", "Tracker"),
 }
 
 

@@ -1,37 +1,125 @@
-"""A model of any sort, for the commands that take any."""
+"""Every family of models, and loading a model by its folder or its shipped name. A new family takes a line here."""
 
 from pathlib import Path
+from typing import Any
 
-from plumepilot_core.explorers.model import ExplorerModel, explorer_files, load_explorer_model
+from plumepilot_core.body.chassis import EMIR_CHASSIS, Chassis
+from plumepilot_core.errors import InputError, suggest
+from plumepilot_core.explorers.explorer import Explorer
+from plumepilot_core.explorers.model import EXPLORER_KINDS, ExplorerModel, explorer_files, read_explorer
 from plumepilot_core.files.access import write_together
-from plumepilot_core.folders.common import EXPLORER_KINDS, POLICY_KINDS, TABLE_KINDS, kind_of
-from plumepilot_core.plain_tables.model import TableModel, load_table_model, table_files
-from plumepilot_core.pomdp.model import PolicyModel, load_policy_model, policy_files
-from plumepilot_core.rules.table import RuleTable
-from plumepilot_core.trackers.model import NETWORK, TrackerModel, load_model, model_files
+from plumepilot_core.folders.common import About, find_model, read_about
+from plumepilot_core.folders.family import Family, M, Task
+from plumepilot_core.maths.geometry import EVERYWHERE
+from plumepilot_core.plain_tables.model import TableModel, read_tables, table_files
+from plumepilot_core.pomdp.model import POLICY_KINDS, PolicyModel, policy_files, read_policy
+from plumepilot_core.pomdp.policy import Policy
+from plumepilot_core.trackers import KINDS
+from plumepilot_core.trackers.model import NETWORK, TrackerModel, model_files, read_tracker
+from plumepilot_core.trackers.tracker import Tracker
 
 AnyModel = TrackerModel | ExplorerModel | PolicyModel | TableModel
-LOADERS = ((EXPLORER_KINDS, load_explorer_model), (POLICY_KINDS, load_policy_model), (TABLE_KINDS, load_table_model))
-WRITERS = {TrackerModel: model_files, ExplorerModel: explorer_files, PolicyModel: policy_files, TableModel: table_files}
+
+TRACKERS = Family(Task.TRACK, "tracks plumes", "a plume tracker, such as `plume`,", KINDS, read_tracker, model_files)
+EXPLORERS = Family(
+    Task.EXPLORE, "explores rooms", "an explorer, such as `explorer`,", EXPLORER_KINDS, read_explorer, explorer_files
+)
+POLICIES = Family(
+    Task.POMDP, "acts in a POMDP", "a POMDP's policy, from `train pomdp`,", POLICY_KINDS, read_policy, policy_files
+)
+TABLES = Family(Task.TABLE, "is a plain rule table", "a model of the kind `table`", ["table"], read_tables, table_files)
+PILOTS = Family(
+    Task.ASTEROIDS,
+    "flies in the asteroid game",
+    "a pilot, such as `asteroids`,",
+    ["asteroids"],
+    read_tables,
+    table_files,
+)
+FAMILIES: tuple[Family[Any], ...] = (TRACKERS, EXPLORERS, POLICIES, TABLES, PILOTS)
+
+
+def family_of(kind: str) -> Family[Any]:
+    return next(family for family in FAMILIES if kind in family.kinds)
+
+
+def _open(name: str | Path) -> tuple[Path, About]:
+    """A model's folder, and its model.json, whose kind is a known one."""
+    folder = find_model(name)
+    about = read_about(folder)
+    kind = str(about.get("kind"))
+    known = [each for family in FAMILIES for each in family.kinds]
+    if kind not in known:
+        raise InputError(f"{folder / 'model.json'}: unknown kind {kind!r}; {suggest(kind, known)}")
+    return folder, about
+
+
+def kind_of(name: str | Path) -> str:
+    _, about = _open(name)
+    return about["kind"]
+
+
+def task_of(name: str | Path) -> Task:
+    return family_of(kind_of(name)).task
+
+
+def load_from(family: Family[M], name: str | Path) -> M:
+    """Loads a model, and refuses one that is for another task."""
+    folder, about = _open(name)
+    if about["kind"] not in family.kinds:
+        raise InputError(f"{folder.name} {family_of(about['kind']).does}, and {family.example} is needed here")
+    return family.read(folder, about)
 
 
 def load_any(name: str | Path) -> AnyModel:
-    kind = kind_of(name)
-    return next((load for kinds, load in LOADERS if kind in kinds), load_model)(name)
+    folder, about = _open(name)
+    return family_of(about["kind"]).read(folder, about)
 
 
-def tables_of(model: AnyModel) -> dict[str, RuleTable]:
-    """Its rule tables, by the names of their files."""
-    if isinstance(model, TableModel):
-        return model.tables
-    table = None if isinstance(model, ExplorerModel) else model.table
-    return {"rules": table} if table else {}
+def load_model(name: str | Path) -> TrackerModel:
+    return load_from(TRACKERS, name)
+
+
+def load_explorer_model(name: str | Path) -> ExplorerModel:
+    return load_from(EXPLORERS, name)
+
+
+def load_policy_model(name: str | Path) -> PolicyModel:
+    return load_from(POLICIES, name)
+
+
+def load_tracker(model: str | Path = "plume", max_step: float = 1.0, seed: int = 0) -> Tracker:
+    """A tracker from a model folder or a shipped name. All its lengths scale with `max_step`."""
+    return Tracker(load_model(model), max_step, seed)
+
+
+def load_explorer(
+    model: str | Path = "explorer",
+    chassis: Chassis = EMIR_CHASSIS,
+    box: tuple[float, ...] = EVERYWHERE,
+    seed: int = 0,
+) -> Explorer:
+    """An explorer from a model folder or a shipped name."""
+    return Explorer(load_explorer_model(model), chassis, box, seed)
+
+
+def load_policy(model: str | Path) -> Policy:
+    """A policy from a folder that `plumepilot train pomdp` wrote."""
+    return Policy(load_policy_model(model))
+
+
+def load_table(model: str | Path) -> TableModel:
+    """A rule table of your own, as a function from a list of inputs to a list of outputs."""
+    return load_from(TABLES, model)
 
 
 def model_bytes(model: AnyModel) -> dict[str, bytes]:
     """Every file of the model's folder."""
-    files = {name: text.encode() for name, text in WRITERS[type(model)](model).items()}  # type: ignore[operator]
-    return files | ({NETWORK: model.network} if isinstance(model, TrackerModel) and model.network else {})
+    texts = family_of(model.kind_name).files(model)
+    files = {name: text.encode() for name, text in texts.items()}
+    if isinstance(model, TrackerModel) and model.network:
+        files[NETWORK] = model.network
+    return files
 
 
 def save_model(model: AnyModel, folder: Path) -> None:

@@ -9,11 +9,12 @@ import pytest
 
 from plumepilot_core import Chassis, InputError, load_explorer, load_tracker
 from plumepilot_core.body import pwm
-from plumepilot_core.catalogue import save_model
+from plumepilot_core.catalogue import load_explorer_model, save_model, task_of
 from plumepilot_core.explorers import net
-from plumepilot_core.explorers.model import explorer_files, load_explorer_model
+from plumepilot_core.explorers.model import explorer_files
 from plumepilot_core.files.access import write_together
-from plumepilot_core.folders.common import SHIPPED, explores, shipped_names
+from plumepilot_core.folders.common import SHIPPED, shipped_names
+from plumepilot_core.folders.family import Task
 from plumepilot_core.locator import Locator
 from plumepilot_core.maths.geometry import Pose
 from plumepilot_core.navigation import scans
@@ -126,7 +127,7 @@ def test_the_papers_input_functions():
     assert 3.5 * (net.INPUTS["linear"](np, x) + 1) == pytest.approx([0.7, 3.5, 7])
 
 
-EXPLORERS = [name for name in shipped_names() if explores(name)]
+EXPLORERS = [name for name in shipped_names() if task_of(name) == Task.EXPLORE]
 
 
 @pytest.mark.parametrize("name", EXPLORERS)

@@ -8,10 +8,9 @@ import numpy as np
 import pytest
 
 from plumepilot_core import InputError
-from plumepilot_core.catalogue import save_model
-from plumepilot_core.folders.common import SHIPPED, kind_of, shipped_names
+from plumepilot_core.catalogue import kind_of, load_model, save_model
+from plumepilot_core.folders.common import SHIPPED, shipped_names
 from plumepilot_core.trackers import KINDS
-from plumepilot_core.trackers.model import load_model
 
 
 @pytest.fixture

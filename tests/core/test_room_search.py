@@ -10,7 +10,10 @@ from plumepilot_core import Move
 from plumepilot_core.body.chassis import EMIR_CHASSIS
 from plumepilot_core.maths.geometry import Pose
 from plumepilot_core.mission.room_search import COLD, RoomSearch
+from plumepilot_core.mission.trail import Trail
 from plumepilot_core.navigation.pieces import finish
+from plumepilot_core.sensing.samples import Sample
+from plumepilot_core.sensing.stuck_gas import StuckGas
 from plumepilot_host.rooms.polygons import corners, rectangle, sides, to_sides
 from plumepilot_host.rooms.rays import cast
 
@@ -19,6 +22,8 @@ ROOM, BLOCK = rectangle(0, 6, 0, 4), rectangle(3, 3.4, 1.4, 2.6)
 
 class Upwind:
     """Declares `claim` once it is within a step of it."""
+
+    inputs = None
 
     def __init__(self, claim=math.inf):
         self.claim = complex(claim)
@@ -30,18 +35,13 @@ class Upwind:
 
 def play(tracker, odor, polygons=(ROOM,), start=5 + 2j, most=400, left=math.inf):
     """The places, what it was doing at each, and its last word."""
-    search, walls, pose, steps = (
-        RoomSearch(tracker, EMIR_CHASSIS, 0.2, 0.4),
-        sides(map(corners, polygons)),
-        Pose(start),
-        [],
-    )
+    search = RoomSearch(lambda sample: Trail(tracker, lambda: None, 0, StuckGas(0)), EMIR_CHASSIS, 0.2, 0.4)
+    walls, pose, steps = sides(map(corners, polygons)), Pose(start), []
     for n in range(most):
         assert np.abs(to_sides(walls, np.array(pose.place))).min() > EMIR_CHASSIS.reach + 0.03
         search.routes.look(pose, cast(walls, pose.place, pose.heading + np.radians(np.arange(360))))
-        move = finish(search.decide(odor(n, pose.place), (0.5, 0), (pose.place.real, pose.place.imag, pose[1]), left))[
-            0
-        ]
+        sample = Sample(n, math.nan, (0.5, 0), (pose.place.real, pose.place.imag, pose.heading))
+        move, _ = finish(search.decide(sample, odor(n, pose.place), left))
         steps.append((pose.place, search.doing))
         if not move or move.source:
             break

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from plumepilot_core import InputError, load_tracker
-from plumepilot_core.folders.common import kind_of, shipped_names
+from plumepilot_core.catalogue import kind_of
+from plumepilot_core.folders.common import shipped_names
 from plumepilot_core.maths.geometry import rotate
 from plumepilot_core.trackers import KINDS
 from robots import ROOT

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from plumepilot_core import InputError
-from plumepilot_core.explorers.model import load_explorer_model
+from plumepilot_core.catalogue import load_explorer_model
 from plumepilot_device.config.load import load_explore_config
 from plumepilot_device.missions.explore import run_explore
 from plumepilot_device.missions.replay import replay_exploring

@@ -5,6 +5,7 @@ import pytest
 
 from plumepilot_core import load_explorer, load_tracker
 from plumepilot_device.config.load import load_plume_config
+from plumepilot_device.drivers.sections import motor_of
 from plumepilot_device.missions.replay import TOLERANCE, replay, replay_exploring
 from plumepilot_device.run_log import read_log
 from robots import ROOT
@@ -37,7 +38,7 @@ def test_a_stored_log():
 
 def test_a_stored_configuration_with_gpio_and_its_calibration():
     config = load_plume_config(STORED / "emir.toml")
-    assert (config.left.encoder, config.right.reversed, config.motor(config.left)) == (
+    assert (config.left.encoder, config.right.reversed, motor_of(config.drive, config.left)) == (
         (6, 5),
         False,
         (0.42, 0.0666, 0.1584),

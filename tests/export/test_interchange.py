@@ -11,8 +11,8 @@ from onnx import TensorProto, helper, numpy_helper
 
 from exports import compare, onnxruntime
 from plumepilot_core import InputError, load_tracker
+from plumepilot_core.catalogue import load_model
 from plumepilot_core.folders.common import SHIPPED
-from plumepilot_core.trackers.model import load_model
 from plumepilot_device.missions.replay import replay
 from plumepilot_export.bundle import make_bundle
 from plumepilot_export.interchange import export_model

@@ -13,8 +13,8 @@ import cluster
 from exports import onnxruntime
 from plumepilot_core import Chassis, InputError
 from plumepilot_core.body.chassis import EMIR_CHASSIS
+from plumepilot_core.catalogue import load_explorer_model
 from plumepilot_core.explorers import net
-from plumepilot_core.explorers.model import load_explorer_model
 from plumepilot_core.maths.geometry import Pose
 from plumepilot_core.navigation import scans
 from plumepilot_export.interchange import export_model

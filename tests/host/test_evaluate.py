@@ -9,14 +9,14 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 from plumepilot_core import InputError
-from plumepilot_core.folders.common import kind_of, shipped_names
+from plumepilot_core.catalogue import kind_of, load_model
+from plumepilot_core.folders.common import shipped_names
 from plumepilot_core.maths.geometry import wrap
 from plumepilot_core.rules.table import runnable
 from plumepilot_core.sensing.samples import Observation
 from plumepilot_core.source.passes import Verdict
 from plumepilot_core.trackers import KINDS
 from plumepilot_core.trackers.kind import Action
-from plumepilot_core.trackers.model import load_model
 from plumepilot_core.trackers.step import first_state, take_step
 from plumepilot_host.evaluation.trackers import as_json, evaluate
 from plumepilot_host.scenarios.draw_plume import Purpose

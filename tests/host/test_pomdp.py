@@ -5,7 +5,7 @@ import pytest
 
 from exports import onnxruntime
 from plumepilot_core import InputError, load_policy
-from plumepilot_core.pomdp.model import load_policy_model
+from plumepilot_core.catalogue import load_policy_model
 from plumepilot_core.pomdp.problem import format_problem
 from plumepilot_core.pomdp.reader import parse_problem, read_problem
 from plumepilot_export.interchange import export_model

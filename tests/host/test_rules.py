@@ -4,10 +4,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from plumepilot_core.catalogue import load_model
 from plumepilot_core.rules import fuzzy
 from plumepilot_core.rules.table import runnable
 from plumepilot_core.trackers import plume
-from plumepilot_core.trackers.model import load_model
 from plumepilot_host.report import page
 from plumepilot_host.report.rule_pages import rules_section
 from plumepilot_host.wording import tables as rules

@@ -10,8 +10,8 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect
 
+from plumepilot_core.catalogue import load_model
 from plumepilot_core.folders.common import SHIPPED
-from plumepilot_core.trackers.model import load_model
 from plumepilot_device.link.stop import REASON, hearing_stops
 from plumepilot_host.emulator.robot.faults import Fault
 from robots import ROOT

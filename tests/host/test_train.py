@@ -6,10 +6,9 @@ import numpy as np
 import pytest
 
 from plumepilot_core import InputError
-from plumepilot_core.catalogue import save_model
+from plumepilot_core.catalogue import load_model, save_model
 from plumepilot_core.files.csv_tables import read_table
 from plumepilot_core.sensing.samples import Observation
-from plumepilot_core.trackers.model import load_model
 from plumepilot_host.train import ddpg, genome
 from plumepilot_host.train.plan import plan_training
 from robots import ROOT

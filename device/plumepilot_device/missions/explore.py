@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from plumepilot_core import Explorer
-from plumepilot_core.explorers.model import ExplorerModel, explorer_files, load_explorer_model
+from plumepilot_core.catalogue import load_explorer_model
+from plumepilot_core.explorers.model import ExplorerModel, explorer_files
 from plumepilot_device.config.schema import Config
 from plumepilot_device.control.log_writer import Record, RunLog
 from plumepilot_device.control.motion import Steps

@@ -7,15 +7,17 @@ from pathlib import Path
 import numpy as np
 
 from plumepilot_core import Move
+from plumepilot_core.catalogue import load_model
+from plumepilot_core.mission.pilot import Decision, Pilot
 from plumepilot_core.navigation.pieces import Pieces
 from plumepilot_core.sensing.samples import Sample
-from plumepilot_core.trackers.model import load_model, model_files
+from plumepilot_core.trackers.model import model_files
 from plumepilot_device.config.schema import Config
 from plumepilot_device.control import motion
 from plumepilot_device.control.log_writer import RunLog
 from plumepilot_device.control.loop import SCAN_SECONDS
 from plumepilot_device.control.session import Setup, run_session, save_beside
-from plumepilot_device.missions.pilot import Decision, Pilot
+from plumepilot_device.missions.piloting import new_pilot, show_scan
 from plumepilot_device.outcome import Outcome, RobotFault, Status
 from plumepilot_device.readings import STOP
 from plumepilot_device.state.baseline_watch import BaselineWatch
@@ -33,7 +35,7 @@ def mapping(steps: motion.Steps[motion.T], pilot: Pilot, log: RunLog) -> motion.
             if pilot.search and state.scan.time == state.time and state.time - looked_at >= SCAN_SECONDS - 1e-6:
                 looked_at, scan = state.time, scan_record(state)
                 log.write("scan", **scan)
-                pilot.look(scan)
+                show_scan(pilot, scan)
             command = steps.send(state)
     except StopIteration as end:
         return end.value
@@ -63,7 +65,7 @@ def standing(state: State, work: Pieces[Decision]) -> motion.Steps[tuple[State, 
 
 def find_source(config: Config, pilot: Pilot, log: RunLog) -> motion.Steps[Outcome]:
     assert config.gas
-    mission, drift = config.mission, BaselineWatch(pilot.baseline, config.gas.clean)
+    mission, drift = config.mission, BaselineWatch(pilot.settings.baseline, config.gas.clean)
     state = yield STOP
     began = state.time
     while True:
@@ -108,7 +110,7 @@ def run_plume(config: Config, setup: Setup) -> tuple[Outcome, RunLog]:
         return None
 
     header = {"mission": "plume", "model": model_files(model), "network": base64.b64encode(model.network).decode()}
-    pilot = Pilot(config, model, mapping=bool(config.lidar))
+    pilot = new_pilot(config, model, has_lidar=bool(config.lidar))
     outcome, log = run_session(
         config,
         setup,

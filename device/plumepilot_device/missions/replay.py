@@ -13,7 +13,7 @@ from plumepilot_core.navigation.pieces import finish
 from plumepilot_core.sensing.samples import Sample
 from plumepilot_core.trackers.model import TrackerModel
 from plumepilot_device.missions.explore import decide, new_explorer
-from plumepilot_device.missions.pilot import Pilot
+from plumepilot_device.missions.piloting import new_pilot, show_scan
 from plumepilot_device.readings import Command
 from plumepilot_device.run_log import Run
 
@@ -53,10 +53,11 @@ def replay(run: Run, model: AnyModel | None = None) -> Iterator[Step]:
         )
     if not isinstance(model := model or run.model, TrackerModel):
         raise InputError(f"{run.path} is a search for a source, which only a plume tracker can replay")
-    pilot, scans = Pilot(config, model, bool(run.header.get("mapping"))), deque(run.scans)
+    pilot = new_pilot(config, model, has_lidar=bool(run.header.get("mapping")))
+    scans = deque(run.scans)
     for record in run.decisions:
         while scans and scans[0]["time"] <= round(record["time"], 3):
-            pilot.look(scans.popleft())
+            show_scan(pilot, scans.popleft())
         source = record.get("source")
         logged = Move(record["heading"], record["length"], source and tuple(source), record.get("uncertainty"))
         sample = Sample(record["time"], record["level"], tuple(record["wind"]), tuple(record["pose"]))

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from plumepilot_core.catalogue import load_model
 from plumepilot_core.errors import InputError
 from plumepilot_core.folders.common import find_model
-from plumepilot_core.trackers.model import load_model
 from plumepilot_device.config.calibration import read_calibration
 from plumepilot_device.config.load import load_config, unused_calibration
 from plumepilot_device.config.schema import Config

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from plumepilot_core.catalogue import PILOTS, load_from
 from plumepilot_core.plain_tables import asteroid_pilot
-from plumepilot_core.plain_tables.model import TableModel, load_table_model
+from plumepilot_core.plain_tables.model import TableModel
 from plumepilot_host.support.extras import needing
 
 with needing("asteroids", "the asteroid game", also="It also needs Python's tkinter, which on Debian is python3-tk"):
@@ -29,7 +30,7 @@ class FuzzyPilot(KesslerController):
     name = "PlumePilot"
 
     def __init__(self, model: str | Path | TableModel = "asteroids") -> None:
-        self._tables = (model if isinstance(model, TableModel) else load_table_model(model, "asteroids")).tables
+        self._tables = (model if isinstance(model, TableModel) else load_from(PILOTS, model)).tables
 
     def actions(self, ship_state: Any, game_state: Any) -> tuple[float, float, bool, bool]:
         return *asteroid_pilot.fly(self._tables, view_of(ship_state, game_state)), False

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from plumepilot_core.catalogue import PILOTS, load_from
 from plumepilot_core.plain_tables.asteroid_pilot import View
-from plumepilot_core.plain_tables.model import TableModel, load_table_model
+from plumepilot_core.plain_tables.model import TableModel
 from plumepilot_host.asteroids.controllers import FuzzyPilot, LeadAim, view_of
 from plumepilot_host.support.intervals import mean_with_interval
 from plumepilot_host.support.processes import in_processes
@@ -52,8 +53,8 @@ def with_random_outputs(model: TableModel, seed: int) -> TableModel:
 
 def load_pilot(name: str, number: int) -> TableModel | None:
     if name == "random-outputs":
-        return with_random_outputs(load_table_model("asteroids-hand"), number)
-    return None if name == LEAD_AIM else load_table_model(name, "asteroids")
+        return with_random_outputs(load_from(PILOTS, "asteroids-hand"), number)
+    return None if name == LEAD_AIM else load_from(PILOTS, name)
 
 
 def _play_all(names: Sequence[str], asteroids: int, number: int) -> list[tuple[float, int]]:

@@ -13,7 +13,8 @@ from plumepilot_host.cli import pomdps
 from plumepilot_host.cli.console import Force, Json, Seed, finish, print_table, say, stage, start_jax
 
 app = typer.Typer()
-WITHOUT_FOLDER = {"full-sweep": "plume", "lead-aim": "asteroids", "random-outputs": "asteroids"}
+# These two go by the values of `Task`, which is not imported here, since --help would then wait for numpy.
+WITHOUT_FOLDER = {"full-sweep": "trackers", "lead-aim": "asteroids", "random-outputs": "asteroids"}
 TAKES = {
     "trackers": {"scenario", "plot"},
     "explorers": {"scenario", "plot", "robot"},
@@ -56,37 +57,38 @@ def evaluate_models(
     as_json: Json = False,
 ) -> None:
     """Compare trackers, explorers, POMDP policies or asteroid pilots on the same unseen trials."""
-    from plumepilot_core.folders.common import EXPLORER_KINDS, POLICY_KINDS, kind_of
+    from plumepilot_core.catalogue import task_of
+    from plumepilot_core.folders.family import Task
     from plumepilot_host.support.own_code import names_python
 
     first = models[0]
-    kind = "plume" if names_python(first) else WITHOUT_FOLDER.get(first) or kind_of(first)
-    task = "policies" if pomdp or kind in POLICY_KINDS else "explorers" if kind in EXPLORER_KINDS else kind
-    if task == "table":
+    task = Task.TRACK if names_python(first) else Task(WITHOUT_FOLDER.get(first) or task_of(first))
+    if pomdp:
+        task = Task.POMDP
+    if task == Task.TABLE:
         raise InputError(f"{first} is a plain rule table, which only your own code can score")
-    task = task if task in TAKES else "trackers"
     given = {"scenario": scenario, "robot": robot, "asteroids": asteroids, "plot": plot}
     for name in {name for name, value in given.items() if value} - TAKES[task]:
         raise InputError(
             f"--{name} does not apply to {task}" + "; a scenario describes its own robot" * (name == "robot")
         )
-    if task != "asteroids":
+    if task != Task.ASTEROIDS:
         _picture_path(plot)
     outputs = Outputs("eval", force)
     if plot:
         outputs.claim(plot)
-    if task == "policies":
+    if task == Task.POMDP:
         pomdps.compare(models, pomdp, trials, seed, as_json)
         return
-    if task == "asteroids":
+    if task == Task.ASTEROIDS:
         files = _compare_pilots(models, asteroids or 10, trials or 20, seed, rivals, plot, as_json)
-    elif task == "explorers":
+    elif task == Task.EXPLORE:
         files = _compare_explorers(models, scenario or "arena", trials or 20, seed, rivals, robot, plot, as_json)
     else:
         files = _compare_trackers(models, scenario or "wide", trials, seed, rivals, plot, as_json)
     if plot:
         outputs.write(files)
-        say(f"Wrote {plot}" + f", which is the first game of {first}" * (task == "asteroids"))
+        say(f"Wrote {plot}" + f", which is the first game of {first}" * (task == Task.ASTEROIDS))
 
 
 def _compare_pilots(
@@ -181,7 +183,8 @@ def show_scenario(
     as_json: Json = False,
 ) -> None:
     """List the scenarios, or draw one."""
-    from plumepilot_core.folders.common import explores
+    from plumepilot_core.catalogue import task_of
+    from plumepilot_core.folders.family import Task
     from plumepilot_host.scenarios.arena import arena_names, load_site, names_arena
     from plumepilot_host.scenarios.plume import load_scenario, scenario_names
 
@@ -194,8 +197,8 @@ def show_scenario(
 
     outputs = Outputs("scenario", force)
     out = outputs.choose(out, Path(f"{Path(name).stem}.png"))
-    if names_arena(name) and (not model or explores(model)):
-        from plumepilot_core.explorers.model import load_explorer_model
+    if names_arena(name) and (not model or task_of(model) == Task.EXPLORE):
+        from plumepilot_core.catalogue import load_explorer_model
         from plumepilot_host.report.arenas import arena_picture
 
         figure = arena_picture(
@@ -203,7 +206,7 @@ def show_scenario(
         )
     else:
         start_jax()
-        from plumepilot_core.trackers.model import load_model
+        from plumepilot_core.catalogue import load_model
         from plumepilot_host.report.figures import scenario_picture
 
         figure = scenario_picture(load_scenario(name), seed, load_model(model) if model else None, trial)

@@ -80,7 +80,7 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Solve a POMDP, and write its policy as readable rules."""
-    from plumepilot_core.pomdp.model import load_policy_model
+    from plumepilot_core.catalogue import load_policy_model
     from plumepilot_host.support.folder_lock import holding
     from plumepilot_host.train.policies import plan_pomdp
 
@@ -117,7 +117,7 @@ def train(
 
 
 def compare(models: list[str], file: Path | None, episodes: int | None, seed: int, as_json: bool) -> None:
-    from plumepilot_core.pomdp.model import load_policy_model
+    from plumepilot_core.catalogue import load_policy_model
     from plumepilot_core.pomdp.reader import read_problem
     from plumepilot_host.pomdp.evaluate import evaluate, result_table
 

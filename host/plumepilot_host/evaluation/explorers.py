@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from plumepilot_core.body.chassis import Chassis
-from plumepilot_core.explorers.model import ExplorerModel, load_explorer_model
+from plumepilot_core.catalogue import load_explorer_model
+from plumepilot_core.explorers.model import ExplorerModel
 from plumepilot_host.scenarios.arena import Site
 from plumepilot_host.scenarios.draw_arena import draw_arena
 from plumepilot_host.scenarios.draw_plume import Purpose, generators

@@ -2,18 +2,18 @@
 
 import cmath
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
 from plumepilot_core import Move
 from plumepilot_core.maths.geometry import EVERYWHERE
-from plumepilot_core.mission.room_search import LAST_CALL
+from plumepilot_core.mission.room_search import LAST_CALL, Activity
 from plumepilot_core.navigation.occupancy import WALL
 from plumepilot_core.navigation.pieces import Pieces
 from plumepilot_core.navigation.routes import Routes
 from plumepilot_core.navigation.scan_match import walls_of
 from plumepilot_core.navigation.scans import points_of
+from plumepilot_core.sensing.samples import Sample
 from plumepilot_host.analysis.gas_map import gas_map
 from plumepilot_host.scenarios.plume import Scenario
 
@@ -26,7 +26,8 @@ FEWEST_HITS = 2
 class FullSweep:
     """Lanes along the walls over the whole room, and then the peak of a gas map."""
 
-    doing = "exploring"
+    doing = Activity.EXPLORING
+    inputs: list[float] | None = None  # it has no rules
 
     def __init__(self, scenario: Scenario, step: float, seed: int) -> None:
         self.routes, self._stride = Routes(scenario.body.chassis, EVERYWHERE), scenario.body.stride
@@ -34,19 +35,18 @@ class FullSweep:
         self._path, self._origin, self._way = np.empty(0, complex), 0j, 0j
         self._visited: list[complex] = []
 
-    def decide(
-        self, concentration: float, wind: Sequence[float], pose: Sequence[float], left: float
-    ) -> Pieces[Move | None]:
-        place = complex(*pose[:2])
+    def decide(self, sample: Sample, concentration: float, seconds_left: float) -> Pieces[Move | None]:
+        place, heading = sample.frame
+        wind = complex(*sample.wind)
         if not self._readings:
-            self._lay_lanes(place, complex(*wind))
+            self._lay_lanes(place, wind)
         before = self._visited[-1] if self._visited else place
-        self._readings.append((place + LAG * (before - place), 2**concentration - 1, complex(*wind)))
+        self._readings.append((place + LAG * (before - place), 2**concentration - 1, wind))
         self._visited.append(place)
-        while not (move := self._next_move(pose[2])):
+        while not (move := self._next_move(heading)):
             if not (yield from self._choose_goal()):
                 return self._peak()
-        return self._peak() if left < LAST_CALL else Move(cmath.phase(move), abs(move))
+        return self._peak() if seconds_left < LAST_CALL else Move(cmath.phase(move), abs(move))
 
     def _lay_lanes(self, place: complex, wind: complex) -> None:
         """Along whichever pair of walls lies more across the wind."""

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from plumepilot_core import InputError, Tracker
-from plumepilot_core.trackers.model import TrackerModel, load_model
+from plumepilot_core.catalogue import load_model
+from plumepilot_core.trackers.model import TrackerModel
 from plumepilot_host.scenarios.draw_plume import Purpose
 from plumepilot_host.scenarios.plume import Scenario
 from plumepilot_host.sim.plume import rollout, stepped

@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from plumepilot_core.catalogue import load_policy_model
 from plumepilot_core.errors import InputError
-from plumepilot_core.pomdp.model import PolicyModel, load_policy_model
+from plumepilot_core.pomdp.model import PolicyModel
 from plumepilot_core.pomdp.problem import Problem
 from plumepilot_host.pomdp.dynamics import Beliefs, Choose, Dynamics
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from plumepilot_core.trackers import KINDS
 
-NOTES = {name: "odor-blind" for name in KINDS if KINDS[name].blind}
+NOTES = {name: "odor-blind" for name in KINDS if KINDS[name].odor_blind}
 NOTES |= {name: "stand-in" for name in KINDS if KINDS[name].summary.startswith("stand-in")}
 
 

@@ -15,7 +15,7 @@ from flask import request
 from werkzeug.exceptions import HTTPException
 from werkzeug.serving import BaseWSGIServer, make_server
 
-from plumepilot_core.catalogue import AnyModel, save_model, tables_of
+from plumepilot_core.catalogue import AnyModel, save_model
 from plumepilot_core.errors import InputError
 from plumepilot_core.explorers.model import ExplorerModel
 from plumepilot_core.trackers.model import TrackerModel
@@ -120,7 +120,7 @@ class Studio:
 
         model, inputs = self._source(form)
         marks = inputs[form["step"]] if 0 <= form["step"] < len(inputs) else None
-        return {"picture": page.picture(models.fuzzy_sets(tables_of(model)["rules"], marks or ()))}
+        return {"picture": page.picture(models.fuzzy_sets(model.tables["rules"], marks or ()))}
 
     def _drafts(self, form: Form) -> list[str]:
         model, names = self._source(form)[0], [f"{OWN}/before", f"{OWN}/edited"]

@@ -6,27 +6,29 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
-from plumepilot_core.catalogue import AnyModel, load_any
+from plumepilot_core.catalogue import FAMILIES, AnyModel, kind_of, load_any
 from plumepilot_core.errors import InputError
 from plumepilot_core.files.access import only_within
 from plumepilot_core.files.toml_settings import read_toml
 from plumepilot_core.folders import common
+from plumepilot_core.folders.family import Task
 from plumepilot_host.scenarios import arena as arenas
 from plumepilot_host.scenarios import plume as plumes
 
 T = TypeVar("T")
 OWN = ".studio"  # drafts, and what training prints
 MOST_FILES, DEPTH = 20_000, 4  # that a listing looks at
-TASKS = {
-    "tracks plumes": "plume",
-    "explores rooms": "explore",
-    "flies in the asteroid game": "asteroids",
-    "acts in a POMDP": "pomdp",
+TASK_NAMES = {  # as `train` and the page have them
+    Task.TRACK: "plume",
+    Task.EXPLORE: "explore",
+    Task.POMDP: "pomdp",
+    Task.TABLE: "table",
+    Task.ASTEROIDS: "asteroids",
 }
 
 
 def task_of(kind: str) -> str:
-    return next((TASKS.get(words, "table") for words, kinds in common.PURPOSES.items() if kind in kinds), "")
+    return next((TASK_NAMES[family.task] for family in FAMILIES if kind in family.kinds), "")
 
 
 class Workspace:
@@ -83,7 +85,7 @@ class Workspace:
 
     def listing(self) -> dict[str, Any]:
         """A broken model is listed too, so that opening it says what is wrong."""
-        models = [{"name": name, "task": task_of(common.kind_of(name))} for name in common.shipped_names()]
+        models = [{"name": name, "task": task_of(kind_of(name))} for name in common.shipped_names()]
         found: dict[str, list[Any]] = {"models": models, "logs": [], "robots": [], "trainings": [], "pomdp": []}
         found |= {"plume": plumes.scenario_names(), "explore": arenas.arena_names()}
         with self.confined():
@@ -94,7 +96,7 @@ class Workspace:
                     folder = f"./{folder}" if folder in common.shipped_names() else folder
                     entry = {"name": folder, "task": ""}
                     with contextlib.suppress(InputError):
-                        entry["task"] = task_of(common.kind_of(path.parent))
+                        entry["task"] = task_of(kind_of(path.parent))
                     models.append(entry)
                     found["trainings"] += [entry] * path.with_name("checkpoint.npz").exists()
                 elif name.lower().endswith((".jsonl", ".jsonl.gz")):

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from plumepilot_core.body.chassis import EMIR_CHASSIS
+from plumepilot_core.catalogue import family_of, load_from, load_model
 from plumepilot_core.errors import InputError, suggest
-from plumepilot_core.plain_tables.model import load_table_model
 from plumepilot_core.trackers import KINDS
-from plumepilot_core.trackers.model import TrackerModel, load_model
+from plumepilot_core.trackers.model import TrackerModel
 from plumepilot_device.config.load import load_chassis
 from plumepilot_host.train import checkpoint
 from plumepilot_host.train.blank import blank_model
@@ -94,7 +94,7 @@ def plan_tables(
     elif "start" not in origin or len(origin) != 2:
         raise InputError("give the table's folder with --from, and either --score FILE.py:NAME or --gym ID")
     options = _options(tables.Options if method == "es" else tables.PerturbOptions, method, given)
-    start = load_table_model(out if saved and (out / "model.json").exists() else origin["start"], task)
+    start = load_from(family_of(task), out if saved and (out / "model.json").exists() else origin["start"])
     start, about = (
         replace(start, params=checkpoint.start_of(saved)) if saved else start,
         _about(task, method, origin, options),

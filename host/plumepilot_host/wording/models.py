@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from plumepilot_core.catalogue import AnyModel, tables_of
+from plumepilot_core.catalogue import AnyModel
 from plumepilot_core.errors import InputError
 from plumepilot_core.pomdp.model import PolicyModel
 from plumepilot_core.rules.table import RuleTable
@@ -27,7 +27,7 @@ class Worded(NamedTuple):
 def need_tables(model: AnyModel, use: str) -> dict[str, RuleTable]:
     if isinstance(model, TrackerModel):
         model.need_table(use)
-    if not (tables := tables_of(model)):
+    if not (tables := model.tables):
         kind = model.kind if isinstance(model.kind, str) else model.kind.name
         raise InputError(
             f"a model of the kind {kind} has no rule table to be {use}; its folder's CSV files have its numbers"

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from plumepilot_core.errors import InputError
 from plumepilot_core.explorers import net, simple
 from plumepilot_core.explorers.follow import Follower
 from plumepilot_core.explorers.frontier import REACH, Frontier
-from plumepilot_core.explorers.model import ExplorerModel, load_explorer_model
+from plumepilot_core.explorers.model import ExplorerModel
 from plumepilot_core.maths.arrays import finite
 from plumepilot_core.maths.geometry import EVERYWHERE, Pose
 from plumepilot_core.navigation import scans
@@ -100,13 +99,3 @@ class Explorer:
         points = scans.points_of(ranges)
         away = -np.sign(points[np.abs(points).argmin()]) if len(points) else 0
         return self._follower.unblocked(points, float(speed), float(turn), complex(0.3 * away))
-
-
-def load_explorer(
-    model: str | Path = "explorer",
-    chassis: Chassis = EMIR_CHASSIS,
-    box: tuple[float, ...] = EVERYWHERE,
-    seed: int = 0,
-) -> Explorer:
-    """An explorer from a model folder or a shipped name."""
-    return Explorer(load_explorer_model(model), chassis, box, seed)

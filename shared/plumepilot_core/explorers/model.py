@@ -8,18 +8,23 @@ from plumepilot_core.errors import InputError, suggest
 from plumepilot_core.explorers import frontier, net, simple
 from plumepilot_core.explorers.net import Design
 from plumepilot_core.folders.common import (
-    EXPLORER_KINDS,
-    find_model,
+    About,
     format_about,
     format_settings,
-    read_about_of,
     read_settings,
 )
 from plumepilot_core.folders.layers import format_layer, read_layer
 from plumepilot_core.maths.arrays import Params
 from plumepilot_core.navigation.scans import SECTORS
+from plumepilot_core.rules.table import RuleTable
 from plumepilot_core.rules.variables import Variable
 
+EXPLORER_KINDS = {
+    "frontier": "maps the room, and drives to where it would see most that is new",
+    "net": "a network with no memory, from ten lidar sectors to the motors",
+    "wall-follower": "keeps the wall on its right",
+    "random-walk": "drives straight, and turns at random when something is in the way",
+}
 SETTINGS = {"frontier": frontier.SETTINGS, "wall-follower": simple.WALL_SETTINGS}
 MOST_HIDDEN = 64
 INPUTS = tuple(
@@ -36,6 +41,14 @@ class ExplorerModel:
     training: dict[str, Any] = field(default_factory=dict)
 
     @property
+    def kind_name(self) -> str:
+        return self.kind
+
+    @property
+    def tables(self) -> dict[str, RuleTable]:
+        return {}
+
+    @property
     def outputs(self) -> tuple[Variable, ...]:
         meaning = "a share of the motors' range, before the PWM map"
         return tuple(Variable(name, -1, 1, "", meaning, "") for name in net.OUTPUTS[self.design.outputs])
@@ -47,9 +60,7 @@ class ExplorerModel:
         return [[each.name for each in INPUTS], *hidden, [each.name for each in self.outputs]]
 
 
-def load_explorer_model(name: str | Path) -> ExplorerModel:
-    folder = find_model(name)
-    about = read_about_of(folder, EXPLORER_KINDS, "an explorer, such as `explorer`,")
+def read_explorer(folder: Path, about: About) -> ExplorerModel:
     kind = about["kind"]
     if kind != "net":
         params = read_settings(folder, SETTINGS[kind]) if kind in SETTINGS else {}

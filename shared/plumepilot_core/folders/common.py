@@ -1,7 +1,7 @@
 """What the folders of all models share: their names, model.json and settings.csv. See docs/formats.md."""
 
 import json
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,32 +13,10 @@ from plumepilot_core.files.csv_tables import format_table, key, read_table
 from plumepilot_core.maths.arrays import Params
 from plumepilot_core.rules.table import shortest
 from plumepilot_core.rules.variables import Setting
-from plumepilot_core.trackers import KINDS
 
 FORMAT = 1
 SHIPPED = Path(__file__).parent.parent / "models"
-EXPLORER_KINDS = {
-    "frontier": "maps the room, and drives to where it would see most that is new",
-    "net": "a network with no memory, from ten lidar sectors to the motors",
-    "wall-follower": "keeps the wall on its right",
-    "random-walk": "drives straight, and turns at random when something is in the way",
-}
-POLICY_KINDS = {
-    "votes": "rules that each vote for one action of a POMDP",
-    "fdms": "the paper's fuzzy decision making system, with a value for each action of a POMDP",
-    "q-network": "a value for each action of a POMDP, from a table or a network",
-}
-TABLE_KINDS = {
-    "table": "TSK rules with inputs and outputs of your own",
-    "asteroids": "four TSK systems that fly a ship",
-}
-PURPOSES = {
-    "tracks plumes": KINDS.keys(),
-    "explores rooms": EXPLORER_KINDS.keys(),
-    "acts in a POMDP": POLICY_KINDS.keys(),
-    "is a plain rule table": ("table",),
-    "flies in the asteroid game": ("asteroids",),
-}
+About = dict[str, Any]  # a model.json, as it was parsed
 
 
 def shipped_names() -> list[str]:
@@ -59,16 +37,8 @@ def find_model(name: str | Path, base: Path = Path()) -> Path:
     return folder
 
 
-def kind_of(name: str | Path) -> str:
-    return read_about(find_model(name))["kind"]
-
-
-def explores(name: str | Path) -> bool:
-    """Whether a model is an explorer, and not a tracker."""
-    return kind_of(name) in EXPLORER_KINDS
-
-
-def read_about(folder: Path) -> dict[str, Any]:
+def read_about(folder: Path) -> About:
+    """The folder's model.json. Its kind is for the catalogue to check."""
     path = folder / "model.json"
     try:
         about = json.loads(read_text(path))
@@ -77,17 +47,6 @@ def read_about(folder: Path) -> dict[str, Any]:
     if not isinstance(about, dict) or not isinstance(about.setdefault("training", {}), dict):
         raise InputError(f"{path}: must be a JSON object, and so must its 'training'")
     check_format(path, about.get("format"), FORMAT)
-    if (kind := str(about.get("kind"))) not in (kinds := [each for some in PURPOSES.values() for each in some]):
-        raise InputError(f"{path}: unknown kind {kind!r}; {suggest(kind, kinds)}")
-    return about
-
-
-def read_about_of(folder: Path, kinds: Container[str], needed: str) -> dict[str, Any]:
-    """Refuses a model that is for something else."""
-    about = read_about(folder)
-    if about["kind"] not in kinds:
-        does = next(words for words, some in PURPOSES.items() if about["kind"] in some)
-        raise InputError(f"{folder.name} {does}, and {needed} is needed here")
     return about
 
 

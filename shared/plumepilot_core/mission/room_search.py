@@ -3,23 +3,24 @@
 import cmath
 import math
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from enum import StrEnum
 
 import numpy as np
 
 from plumepilot_core.body.chassis import Chassis
 from plumepilot_core.maths.arrays import ease
-from plumepilot_core.maths.geometry import EVERYWHERE, Pose
+from plumepilot_core.maths.geometry import EVERYWHERE
 from plumepilot_core.mission.scout import Scout
 from plumepilot_core.mission.stand_off import MARGIN
+from plumepilot_core.mission.trail import Trail
 from plumepilot_core.navigation.pieces import Pieces
 from plumepilot_core.navigation.routes import Routes
+from plumepilot_core.sensing.samples import Sample
 from plumepilot_core.sensing.senses import CLEAN
 from plumepilot_core.trackers.tracker import Move
 
-EXPLORING, TRACKING, GOING_ROUND, CHECKING = "exploring", "tracking", "going round", "checking"
 COLD = 80  # readings without odor, after which the trail has died
 REAL = 5  # hits that stray readings do not add up to
 SWERVE = math.radians(80)  # by which a tracker's move may be turned to pass a thing
@@ -37,88 +38,114 @@ CHECKS = (4 + 4j, 6 - 4j, 11 + 5j, 14 - 4j)
 BEYOND, SAME = 2.5, 3.0  # how far upwind odor tells against it; and how near a second declaration bears it out
 
 
+class Activity(StrEnum):
+    """What a search is doing, in the words of the run log."""
+
+    EXPLORING = "exploring"
+    TRACKING = "tracking"
+    GOING_ROUND = "going round"
+    CHECKING = "checking"
+
+
 class RoomSearch:
     """One search. `step` is the tracker's longest move, and `stride` the longest while exploring."""
 
     def __init__(
         self,
-        new_tracker: Callable[[], Any],
+        new_trail: Callable[[Sample], Trail],
         chassis: Chassis,
         step: float,
         stride: float,
         box: tuple[float, ...] = EVERYWHERE,
         stand_off: float = 0.0,
     ) -> None:
-        self.routes, self.doing = Routes(chassis, box), EXPLORING
-        self._new_tracker, self._longest, self._stride, self._step = new_tracker, step, stride, min(step, LARGEST)
-        self._scout, self._tracker = Scout(self.routes, self._step, stride), new_tracker()
-        self._path = np.empty(0, complex)  # round an obstacle, or to the next check
-        self._clean = self._hits = self._still = 0
-        self._concentration, self._upwind = 0.0, 0j  # the latter where odor was met
-        self._claim: Move | None = None  # the tracker's latest declaration
-        self._strongest = 0.0, 0j
+        self.routes = Routes(chassis, box)
+        self.doing = Activity.EXPLORING
         self.inputs: list[float] | None = None  # of the tracker's rules, if the last decision asked them
-        self._checks: list[complex] = []
-        self._borne_out, self._refuted, self._stand_off = False, False, stand_off
-        self._lately, self._smelt = deque[complex](maxlen=LINGER), False
+        self._new_trail = new_trail
+        self._longest = step
+        self._step = min(step, LARGEST)
+        self._stride = stride
+        self._stand_off = stand_off
+        self._scout = Scout(self.routes, self._step, stride)
+        self._trail: Trail | None = None  # once odor has been met
+        self._path = np.empty(0, complex)  # round an obstacle, or to the next check
+        self._lately = deque[complex](maxlen=LINGER)  # the last places on the trail
+        self._hits = 0
+        self._readings_since_hit = 0
+        self._idle_moves = 0  # in a row
+        self._last_concentration = 0.0
+        self._strongest = 0.0
+        self._strongest_at = 0j
+        self._upwind = 0j  # where odor was met
+        self._smelt = False  # whether there were more hits than stray readings give
+        self._claim: Move | None = None  # the tracker's latest declaration
+        self._checks: list[complex] = []  # places that are still to be visited, to check it
+        self._borne_out = False
+        self._refuted = False
 
     @property
     def ending(self) -> str:
         """Why `decide` gave None."""
         return "Searched, and met odor, but could not locate its source" if self._smelt else "Searched, nothing found"
 
-    def decide(
-        self, concentration: float, wind: Sequence[float], pose: Sequence[float], left: float = math.inf
-    ) -> Pieces[Move | None]:
+    def decide(self, sample: Sample, concentration: float, seconds_left: float = math.inf) -> Pieces[Move | None]:
         """The next move, or None when the room is searched. Give `routes.look` a scan from this place first.
 
-        `left` is the seconds until the time limit. A declaration that there is no more time to check is let stand.
+        A declaration that there is no more time to check is let stand.
         """
-        self.routes.pose = Pose(complex(*pose[:2]), pose[2])
-        self._take_in(concentration, complex(*wind))
+        self.routes.pose = sample.frame
+        self._take_in(sample, concentration)
         self.inputs = None
         yield
         move: complex | None = 0j
-        if self.doing in (TRACKING, GOING_ROUND):
-            wanted = self._tracker.step(concentration=concentration, wind=wind, pose=pose)
-            self.inputs = getattr(self._tracker, "inputs", None)
+        if self._trail and self.doing in (Activity.TRACKING, Activity.GOING_ROUND):
+            wanted = self._trail.step(sample, concentration, self.routes.free_lengths)
+            self.inputs = self._trail.inputs
             yield
             self._hear(wanted)
-            if self.doing != CHECKING:
-                move = yield from self._track(
-                    cmath.rect(min(wanted.length, self._longest), wanted.heading), complex(*wind)
-                )
-        if self.doing == CHECKING:
-            move = yield from self._check()
-        if self.doing == EXPLORING:
+            if self.doing != Activity.CHECKING:
+                way = cmath.rect(min(wanted.length, self._longest), wanted.heading)
+                move = yield from self._track(way, complex(*sample.wind))
+        if self.doing == Activity.CHECKING:
+            move = yield from self._check(sample)
+        if self.doing == Activity.EXPLORING:
             move = yield from self._explore()
-        stands = self._borne_out or (not self._refuted and (move is None or left < LAST_CALL))
+        stands = self._borne_out or (not self._refuted and (move is None or seconds_left < LAST_CALL))
         claim = self._claim if self._claim and stands else Move(0, 0)
         if move is None and not claim.source:
             return None
-        return replace(claim, heading=cmath.phase(move) if move else pose[2], length=abs(move or 0))
+        return replace(claim, heading=cmath.phase(move) if move else sample.frame.heading, length=abs(move or 0))
 
-    def _turn_to(self, doing: str) -> None:
-        self.doing, self._path, self._scout.path, self._still = doing, self._path[:0], self._path[:0], 0
+    def _turn_to(self, doing: Activity) -> None:
+        self.doing = doing
+        self._path = self._scout.path = np.empty(0, complex)
+        self._idle_moves = 0
 
-    def _take_in(self, concentration: float, wind: complex) -> None:
+    def _take_in(self, sample: Sample, concentration: float) -> None:
+        """Notes a reading, and takes up a trail or gives one up."""
+        wind = complex(*sample.wind)
         hit = concentration > CLEAN
-        rising, self._concentration = hit and concentration > self._concentration, concentration
-        self._hits, self._clean = self._hits + hit, 0 if hit else self._clean + 1
+        rising = hit and concentration > self._last_concentration
+        self._last_concentration = concentration
+        self._hits += hit
+        self._readings_since_hit = 0 if hit else self._readings_since_hit + 1
         self._smelt |= self._hits >= REAL
         self._scout.note(wind, hit)
-        if concentration > self._strongest[0]:
-            self._strongest = concentration, self.routes.pose.place
-        if self.doing == CHECKING:
+        if concentration > self._strongest:
+            self._strongest = concentration
+            self._strongest_at = self.routes.pose.place
+        if self.doing == Activity.CHECKING:
             found = rising and ((self.routes.pose.place - self._claimed) / self._way_up).real > BEYOND * self._step
             self._refuted = found
         else:
-            found, self._upwind = hit and self.doing == EXPLORING, ease(self._upwind, -wind, 0.2 * hit)
+            found = hit and self.doing == Activity.EXPLORING
+            self._upwind = ease(self._upwind, -wind, 0.2 * hit)
         if found:
-            self._tracker = self._new_tracker()
-            self._turn_to(TRACKING)
-        elif self.doing == TRACKING and (self._clean > COLD or self._still > TRAPPED):
-            self._turn_to(EXPLORING)
+            self._trail = self._new_trail(sample)
+            self._turn_to(Activity.TRACKING)
+        elif self.doing == Activity.TRACKING and (self._readings_since_hit > COLD or self._idle_moves > TRAPPED):
+            self._turn_to(Activity.EXPLORING)
 
     @property
     def _claimed(self) -> complex:
@@ -144,10 +171,10 @@ class RoomSearch:
             self.routes.keep_from(self._claimed, self._stand_off + MARGIN)
         if not self._borne_out:
             self._checks = [self._claimed + self._step * self._way_up * offset for offset in CHECKS]
-            self._checks.append(self._strongest[1])
-            self._turn_to(CHECKING)
+            self._checks.append(self._strongest_at)
+            self._turn_to(Activity.CHECKING)
 
-    def _check(self) -> Pieces[complex]:
+    def _check(self, sample: Sample) -> Pieces[complex]:
         while not (move := self._along_path(self._stride)) and self._checks:
             goal = self._checks.pop(0)
             span = abs(goal - self.routes.pose.place) + 1
@@ -156,8 +183,9 @@ class RoomSearch:
             gaps = np.abs(plan.places(cells) - goal)
             self._path = plan.path(cells[gaps.argmin()]) if gaps.min(initial=math.inf) < 4 * self._step else self._path
         if not move:
-            self._tracker, self._clean = self._new_tracker(), 0
-            self._turn_to(TRACKING)
+            self._trail = self._new_trail(sample)
+            self._readings_since_hit = 0
+            self._turn_to(Activity.TRACKING)
         return move
 
     def _explore(self) -> Pieces[complex | None]:
@@ -175,7 +203,7 @@ class RoomSearch:
             return move
         move = self.routes.nearest_open(wanted, SWERVE)
         upwind = (wanted * wind.conjugate()).real < -UPWIND * abs(wanted * wind)
-        blocked = abs(move) < abs(wanted) / 2 and upwind and self._clean < 3
+        blocked = abs(move) < abs(wanted) / 2 and upwind and self._readings_since_hit < 3
         self._lately.append(self.routes.pose.place)
         if (
             len(self._lately) == LINGER
@@ -194,8 +222,8 @@ class RoomSearch:
             beyond = beyond[plan.cost[beyond] < 1.5 * ROUND]
             self._path = plan.path(beyond[0]) if len(beyond) else self._path
         way_round = self._along_path(self._step)
-        self.doing = GOING_ROUND if way_round else TRACKING
-        self._still = 0 if abs(way_round or move) > self._step / 4 else self._still + 1
+        self.doing = Activity.GOING_ROUND if way_round else Activity.TRACKING
+        self._idle_moves = 0 if abs(way_round or move) > self._step / 4 else self._idle_moves + 1
         return way_round or move
 
     def _along_path(self, longest: float) -> complex:

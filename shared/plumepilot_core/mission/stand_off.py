@@ -1,119 +1,42 @@
-"""Locating a source without going to it, for sources that are hot.
+"""Keeping away from a source that is hot.
 
-A tracker declares by passing the source. With a stand-off the robot instead fits a Gaussian plume to its readings, for
-every place where the source could be. It turns aside from moves that would take it near a likely place, and declares
-when one place is left. A nose cannot sense a source from upwind, so this lowers the risk but cannot remove it.
+A tracker declares by passing the source. With a stand-off the robot instead turns aside from moves that would take it
+near a likely place. A nose cannot sense a source from upwind, so this lowers the risk but cannot remove it.
 """
 
 import math
-from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
-from plumepilot_core.maths.arrays import ease
 from plumepilot_core.maths.geometry import distance_to_move, share_inside
-from plumepilot_core.sensing.concentration import FULL_SCALE
+from plumepilot_core.source.plume_fit import PlumeFit
 from plumepilot_core.trackers.tracker import Move
 
-CELLS = 600
-WIDTH = 0.07  # metres: the plume's standard deviation at the source
-SPREADS = np.array([0.12, 0.24])[:, None]  # its growth with distance
-THINNING = 1.3  # concentration on the axis falls as this power of the width
-LEVELS = np.geomspace(0.7, 70, 10)[:, None, None]  # what the plume adds at 1 m, in clean-air baselines
-MISFIT = 0.35  # usual error of the fit, in the natural logarithm of the count
-NO_SOURCE = 0.1  # prior chance
-STALE = 1.0  # seconds: the mean age of a sensor's newest value
 HEADINGS = np.linspace(-math.pi, math.pi, 16, endpoint=False)
 # A heading's worth is a sum of these.
 LOYALTY = 0.6  # times the cosine of its angle from the tracker's choice
 CURIOSITY = 3.0  # times the information in a reading LOOK moves ahead
 CAUTION = 35.0  # times minus the chance of coming too near
 WALL = 1.0  # lost if the work rectangle cuts the move short
-LOOK, SAMPLES = 2.3, 128
+LOOK = 2.3
 MARGIN = 0.15  # metres added to the stand-off for the fit's error
-HAZE_READINGS = 20  # the lowest count among these bounds the haze; the room is taken to start clean
-SURE = 0.33  # metres: root mean square spread of the likely places at which to declare
+
+FreeLengths = Callable[[np.ndarray, float], np.ndarray]  # how far the way is clear along unit vectors, up to a length
 
 
-class StandOff:
-    def __init__(self, box: tuple[float, ...], distance: float, baseline: float, lag: float, dwell: float) -> None:
-        self.box, self.distance, self.baseline, self.lag, self.dwell = box, distance, max(baseline, 1), lag, dwell
-        x0, x1, y0, y1 = box
-        self.cell = math.sqrt((x1 - x0) * (y1 - y0) / CELLS)
-        axes = np.arange(x0, x1 + self.cell / 2, self.cell), np.arange(y0, y1 + self.cell / 2, self.cell)
-        self.x, self.y = (values.ravel() for values in np.meshgrid(*axes))
-        self.response = np.zeros((len(SPREADS), len(self.x)))  # what the lagging sensor would hold, for a level of 1
-        self.fit = np.zeros((len(LEVELS), *self.response.shape))  # log likelihood, less that of there being no source
-        self.chance = np.zeros(len(self.x))  # of each place
-        self.samples = np.zeros(SAMPLES, int)  # of `fit`, drawn by their likelihood
-        self.wind = np.zeros(2)
-        self.place = np.zeros(2)
-        self.recent: deque[float] = deque([self.baseline], HAZE_READINGS)
-        self.time, self.count = 0.0, 0
-
-    def _plume(self, dx: np.ndarray, dy: np.ndarray, spread: np.ndarray) -> np.ndarray:
-        """Concentration at (dx, dy) from a source whose level is 1."""
-        along = self.wind / (np.hypot(*self.wind) + 1e-9)
-        down = np.maximum(dx * along[0] + dy * along[1], 0)
-        width = WIDTH + spread * down
-        return ((WIDTH + spread) / width) ** THINNING * np.exp(-0.5 * (dx**2 + dy**2 - down**2) / width**2)
-
-    def observe(self, time: float, level: float, wind: Sequence[float], pose: Sequence[float]) -> None:
-        """`level` is the sensor's count."""
-        self.recent.append(level)
-        place = np.array(pose[:2])
-        self.count += 1
-        self.wind = ease(self.wind, np.array(wind), max(1 / self.count, 0.15))
-        moving = max(time - self.time - self.dwell, 0) / 3
-        exposures = [(1 / 6, moving), (1 / 2, moving), (5 / 6, moving), (1, max(self.dwell - STALE, self.dwell / 2))]
-        for share, seconds in exposures if self.count > 1 else [(1, math.inf)]:
-            x, y = ease(self.place, place, share)
-            plume = self._plume(x - self.x, y - self.y, SPREADS)
-            self.response = ease(self.response, plume, 1 - math.exp(-seconds / self.lag))
-        self.time, self.place = time, place
-
-        def likelihood(plume: np.ndarray | float) -> np.ndarray:
-            least = np.minimum(0.8 * self.baseline + plume, FULL_SCALE)
-            most = max(1.1 * min(self.recent), self.baseline) + plume
-            misfit = np.log(np.clip(level, least, most) / max(level, 1)) / MISFIT
-            return -2 * np.log1p(misfit**2 / 4)  # heavy tails, for a plume that meanders
-
-        self.fit += likelihood(LEVELS * self.baseline * self.response) - likelihood(0.0)
-        top = max(self.fit.max(), 0)
-        weights = np.exp(np.maximum(self.fit - top, -50)) * (1 - NO_SOURCE) / self.fit.size
-        self.chance = weights.sum(axis=(0, 1)) / (weights.sum() + NO_SOURCE * math.exp(-top))
-        self.samples = np.searchsorted(weights.cumsum(), (np.arange(SAMPLES) + 0.5) / SAMPLES * weights.sum())
-
-    def _information(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-        """How much the likely sources disagree about the reading at each place."""
-        level, spread, cell = np.unravel_index(self.samples, self.fit.shape)
-        plume = LEVELS.ravel()[level] * self._plume(x - self.x[cell], y - self.y[cell], SPREADS.ravel()[spread])
-        return np.log1p(np.log(np.minimum(1 + plume, FULL_SCALE / self.baseline)).var(axis=1) / MISFIT**2) / 2
-
-    def steer(self, wanted: Move, free_lengths: Callable[[np.ndarray, float], np.ndarray] | None = None) -> Move:
-        """The tracker's move, or a safer or more telling one; with the source, once the fit is sure of it.
-
-        `free_lengths` gives how far, up to a length, the way is clear along each of some unit vectors x + iy.
-        """
-        headings = wanted.heading + HEADINGS[:, None]
-        dx, dy = wanted.length * np.cos(headings), wanted.length * np.sin(headings)
-        reach = LOOK * share_inside(np, self.place[0], self.place[1], LOOK * dx, LOOK * dy, self.box)
-        share = share_inside(np, self.place[0], self.place[1], dx, dy, self.box)
-        if free_lengths:
-            reach = free_lengths(np.exp(1j * headings[:, 0]), LOOK * wanted.length)[:, None] / wanted.length
-            share = np.minimum(reach, 1)
-        x, y = self.x - self.place[0] - share * dx / 2, self.y - self.place[1] - share * dy / 2
-        nearest = distance_to_move(np, x, y, share * dx / 2, share * dy / 2)  # over the second half of the move
-        risk = np.clip((self.distance + MARGIN - nearest) / (2 * MARGIN), 0, None) @ self.chance
-        information = self._information(self.place[0] + reach * dx, self.place[1] + reach * dy)
-        worth = LOYALTY * np.cos(HEADINGS) + CURIOSITY * information - CAUTION * risk - WALL * (share[:, 0] < 0.5)
-        heading = float(headings[np.argmax(worth), 0])
-
-        if self.chance.sum() < 0.999:
-            return Move(heading, wanted.length)
-        mean_x, mean_y = (float(np.average(values, weights=self.chance)) for values in (self.x, self.y))
-        spread = math.sqrt(self.chance @ ((self.x - mean_x) ** 2 + (self.y - mean_y) ** 2))
-        if spread > SURE:
-            return Move(heading, wanted.length)
-        return Move(heading, wanted.length, (mean_x, mean_y), 1.5 * math.hypot(spread, self.cell))
+def safer_heading(wanted: Move, fit: PlumeFit, distance: float, free_lengths: FreeLengths | None) -> float:
+    """The tracker's heading, or a safer or more telling one. `distance` is the stand-off."""
+    headings = wanted.heading + HEADINGS[:, None]
+    dx, dy = wanted.length * np.cos(headings), wanted.length * np.sin(headings)
+    reach = LOOK * share_inside(np, fit.place[0], fit.place[1], LOOK * dx, LOOK * dy, fit.box)
+    share = share_inside(np, fit.place[0], fit.place[1], dx, dy, fit.box)
+    if free_lengths:
+        reach = free_lengths(np.exp(1j * headings[:, 0]), LOOK * wanted.length)[:, None] / wanted.length
+        share = np.minimum(reach, 1)
+    x, y = fit.x - fit.place[0] - share * dx / 2, fit.y - fit.place[1] - share * dy / 2
+    nearest = distance_to_move(np, x, y, share * dx / 2, share * dy / 2)  # over the second half of the move
+    risk = np.clip((distance + MARGIN - nearest) / (2 * MARGIN), 0, None) @ fit.chance
+    information = fit.information(fit.place[0] + reach * dx, fit.place[1] + reach * dy)
+    worth = LOYALTY * np.cos(HEADINGS) + CURIOSITY * information - CAUTION * risk - WALL * (share[:, 0] < 0.5)
+    return float(headings[np.argmax(worth), 0])

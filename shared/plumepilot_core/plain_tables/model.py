@@ -8,12 +8,23 @@ from pathlib import Path
 from typing import Any
 
 from plumepilot_core.errors import InputError
-from plumepilot_core.folders.common import TABLE_KINDS, find_model, format_about, read_about_of
+from plumepilot_core.folders.common import About, format_about
 from plumepilot_core.maths.arrays import Params, finite
 from plumepilot_core.plain_tables import asteroid_pilot
-from plumepilot_core.rules.table import LARGEST, RuleTable, check_count, format_rules, plain_layout, read_rules
+from plumepilot_core.rules.table import (
+    LARGEST,
+    RuleTable,
+    check_count,
+    format_rules,
+    plain_layout,
+    read_rules,
+)
 from plumepilot_core.rules.variables import RuleLayout, Variable
 
+TABLE_KINDS = {
+    "table": "TSK rules with inputs and outputs of your own",
+    "asteroids": "four TSK systems that fly a ship",
+}
 MOST_RULES, MOST_VARIABLES = 1000, 100
 
 
@@ -24,6 +35,10 @@ class TableModel:
     rule_names: dict[str, tuple[str, ...]]
     params: Params  # the tables' arrays, named as in "turn.centres"
     training: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def kind_name(self) -> str:
+        return self.kind
 
     @cached_property
     def tables(self) -> dict[str, RuleTable]:
@@ -68,10 +83,7 @@ def _own_layout(path: Path, about: dict[str, Any]) -> RuleLayout:
     return plain_layout(parts[0], parts[1], MOST_RULES)
 
 
-def load_table_model(name: str | Path, kind: str = "") -> TableModel:
-    folder = find_model(name)
-    needed = {"table": "a model of the kind `table`", "asteroids": "a pilot, such as `asteroids`,"}
-    about = read_about_of(folder, [kind] if kind else TABLE_KINDS, needed.get(kind, "a rule table"))
+def read_tables(folder: Path, about: About) -> TableModel:
     layouts = (
         asteroid_pilot.LAYOUTS if about["kind"] == "asteroids" else {"rules": _own_layout(folder / "model.json", about)}
     )
@@ -82,11 +94,6 @@ def load_table_model(name: str | Path, kind: str = "") -> TableModel:
     # One that was written by hand need not state its count.
     check_count(folder, count := sum(map(len, names.values())), about.get("rules", count))
     return TableModel(about["kind"], layouts, names, params, about["training"])
-
-
-def load_table(model: str | Path) -> TableModel:
-    """A rule table of your own, as a function from a list of inputs to a list of outputs."""
-    return load_table_model(model, "table")
 
 
 def table_files(model: TableModel) -> dict[str, str]:

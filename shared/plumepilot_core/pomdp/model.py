@@ -10,7 +10,7 @@ import numpy as np
 
 from plumepilot_core.errors import InputError, suggest
 from plumepilot_core.files.csv_tables import as_text, format_table, read_table
-from plumepilot_core.folders.common import POLICY_KINDS, find_model, format_about, read_about_of
+from plumepilot_core.folders.common import About, format_about
 from plumepilot_core.folders.layers import format_layer, read_layer
 from plumepilot_core.maths.arrays import Array, Namespace, Params
 from plumepilot_core.pomdp.groups import LISTED, Groups, format_groups, listing, members_of, read_groups
@@ -29,6 +29,11 @@ from plumepilot_core.rules.table import (
 )
 from plumepilot_core.rules.variables import Variable
 
+POLICY_KINDS = {
+    "votes": "rules that each vote for one action of a POMDP",
+    "fdms": "the paper's fuzzy decision making system, with a value for each action of a POMDP",
+    "q-network": "a value for each action of a POMDP, from a table or a network",
+}
 CONDITIONS, MOST_RULES = 3, 5000
 TERMS = "surely not|probably not|perhaps|probably|surely"
 
@@ -55,6 +60,14 @@ class PolicyModel:
     votes: tuple[Vote, ...] = ()
     params: Params = field(default_factory=dict)  # an FDMS's rule table, or a network's layers
     training: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def kind_name(self) -> str:
+        return self.kind
+
+    @property
+    def tables(self) -> dict[str, RuleTable]:
+        return {"rules": self.table} if self.table else {}
 
     @property
     def rule_count(self) -> int | None:
@@ -174,9 +187,7 @@ def _format_votes(model: PolicyModel) -> dict[str, str]:
     return {"rules.csv": format_table(rows), "groups.csv": format_groups(named, states)}
 
 
-def load_policy_model(name: str | Path) -> PolicyModel:
-    folder = find_model(name)
-    about = read_about_of(folder, POLICY_KINDS, "a POMDP's policy, from `train pomdp`,")
+def read_policy(folder: Path, about: About) -> PolicyModel:
     problem = read_problem(folder / "problem.pomdp")
     groups, votes = _read_votes(folder, problem) if about["kind"] == "votes" else ({}, ())
     model = PolicyModel(about["kind"], problem, groups, votes, training=about["training"])

@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from numbers import Integral
-from pathlib import Path
 
 import numpy as np
 
 from plumepilot_core.errors import InputError, suggest
-from plumepilot_core.pomdp.model import PolicyModel, load_policy_model
+from plumepilot_core.pomdp.model import PolicyModel
 
 
 def _number(given: str | int, names: Sequence[str], what: str) -> int:
@@ -53,8 +52,3 @@ class Policy:
             )
         self.belief = belief / belief.sum()
         return self.action
-
-
-def load_policy(model: str | Path) -> Policy:
-    """A policy from a folder that `plumepilot train pomdp` wrote."""
-    return Policy(load_policy_model(model))

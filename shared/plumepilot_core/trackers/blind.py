@@ -41,7 +41,9 @@ def _sweep(xp: Namespace, params: Params, old: Sweep, senses: Senses, noise: Arr
     return Sweep(side, way, old.x, old.y, up_x, up_y), Action(senses.heading(xp, way * params["advance"], side), 1.0)
 
 
-UPWIND = Kind("upwind", "odor-blind: straight into the present wind", no_memory, _upwind, escapes=False)
+UPWIND = Kind(
+    "upwind", "odor-blind: straight into the present wind", no_memory, _upwind, escapes=False, odor_blind=True
+)
 SWEEP = Kind(
     "sweep",
     "odor-blind: lanes across the wind, working upwind and back",
@@ -54,4 +56,5 @@ SWEEP = Kind(
         Setting("steering", 0.1, 0, 0.6, "per step", "how fast the lanes turn with the wind"),
     ),
     escapes=False,
+    odor_blind=True,
 )

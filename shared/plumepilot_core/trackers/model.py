@@ -8,7 +8,12 @@ import numpy as np
 
 from plumepilot_core.errors import InputError
 from plumepilot_core.files.access import read_bytes
-from plumepilot_core.folders.common import find_model, format_about, format_settings, read_about_of, read_settings
+from plumepilot_core.folders.common import (
+    About,
+    format_about,
+    format_settings,
+    read_settings,
+)
 from plumepilot_core.maths.arrays import Params
 from plumepilot_core.rules.onnx_network import Network
 from plumepilot_core.rules.table import RuleTable, check_count, format_rules, read_rules
@@ -33,6 +38,14 @@ class TrackerModel:
         layout = self.kind.rules
         return RuleTable(self.kind.name, layout, self.rule_names, self.params) if layout and not self.network else None
 
+    @property
+    def tables(self) -> dict[str, RuleTable]:
+        return {"rules": self.table} if self.table else {}
+
+    @property
+    def kind_name(self) -> str:
+        return self.kind.name
+
     def need_table(self, use: str) -> None:
         if self.network:
             raise InputError(f"this model is an ONNX network, and only a rule table can be {use}")
@@ -42,10 +55,9 @@ def starting_settings(kind: Kind) -> Params:
     return {setting.name: np.float32(setting.start) for setting in settings_of(kind)}
 
 
-def load_model(name: str | Path) -> TrackerModel:
-    folder = find_model(name)
-    about = _read_about(folder)
+def read_tracker(folder: Path, about: About) -> TrackerModel:
     kind = KINDS[about["kind"]]
+    _check_ranges(folder / "model.json", about, kind)
     params = read_settings(folder, settings_of(kind))
     if (folder / NETWORK).exists():
         if kind.rules is None:
@@ -78,15 +90,13 @@ def _describe(variables: tuple[Variable, ...]) -> list[dict[str, Any]]:
     return [each.listed for each in variables]
 
 
-def _read_about(folder: Path) -> dict[str, Any]:
-    about, path = read_about_of(folder, KINDS, "a plume tracker, such as `plume`,"), folder / "model.json"
-    kind = about["kind"]
-    if layout := KINDS[kind].rules:
-        # The ranges are part of the tracker's code, so an edit here would silently do nothing.
-        for part, variables in (("inputs", layout.inputs), ("outputs", layout.outputs)):
-            if _ranges(about.get(part)) != _ranges(_describe(variables)):
-                raise InputError(f"{path}: the names and ranges of {part!r} are not those of the kind {kind!r}")
-    return about
+def _check_ranges(path: Path, about: About, kind: Kind) -> None:
+    """The ranges are part of the tracker's code, so an edit to them would silently do nothing."""
+    if not kind.rules:
+        return
+    for part, variables in (("inputs", kind.rules.inputs), ("outputs", kind.rules.outputs)):
+        if _ranges(about.get(part)) != _ranges(_describe(variables)):
+            raise InputError(f"{path}: the names and ranges of {part!r} are not those of the kind {kind.name!r}")
 
 
 def _ranges(listed: object) -> list[tuple[object, ...]]:

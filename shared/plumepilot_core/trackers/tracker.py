@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from plumepilot_core.rules.onnx_network import Network
 from plumepilot_core.rules.table import runnable
 from plumepilot_core.sensing.samples import Observation
 from plumepilot_core.trackers.kind import NOISES
-from plumepilot_core.trackers.model import TrackerModel, load_model
+from plumepilot_core.trackers.model import TrackerModel
 from plumepilot_core.trackers.step import TrackerState, first_state, take_step
 
 
@@ -62,8 +61,3 @@ class Tracker:
             return Move(heading, length)
         x, y, uncertainty = (float(value) * self.max_step for value in verdict[1:])
         return Move(heading, length, (x, y), uncertainty)
-
-
-def load_tracker(model: str | Path = "plume", max_step: float = 1.0, seed: int = 0) -> Tracker:
-    """A tracker from a model folder or a shipped name. All its lengths scale with `max_step`."""
-    return Tracker(load_model(model), max_step, seed)

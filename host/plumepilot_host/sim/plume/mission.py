@@ -1,10 +1,11 @@
 """Trials of the whole mission. The robot's own numpy code decides, and the compiled world moves and senses."""
 
 import cmath
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple, Protocol
 
 import jax
 import numpy as np
@@ -12,10 +13,12 @@ import numpy as np
 from plumepilot_core import Move, Tracker
 from plumepilot_core.locator import Locator
 from plumepilot_core.maths.geometry import Pose
-from plumepilot_core.mission.blind_search import BlindSearch
-from plumepilot_core.mission.room_search import RoomSearch
+from plumepilot_core.mission.pilot import Pilot, PilotSettings
+from plumepilot_core.mission.room_search import Activity
 from plumepilot_core.navigation import scans
-from plumepilot_core.navigation.pieces import finish
+from plumepilot_core.navigation.pieces import Pieces, finish
+from plumepilot_core.navigation.routes import Routes
+from plumepilot_core.sensing.samples import Sample
 from plumepilot_core.source.passes import Verdict
 from plumepilot_core.trackers.kind import Action
 from plumepilot_core.trackers.model import TrackerModel
@@ -28,37 +31,70 @@ from plumepilot_host.sim.arena import world as among_walls
 from plumepilot_host.sim.plume import stepped, world
 from plumepilot_host.sim.plume.trials import Trials
 
-NewSearch = Callable[[Scenario, float, int], Any]  # from the scenario, the tracker's step and a seed, to a RoomSearch
+
+class Search(Protocol):
+    """What decides for a robot with a lidar: the pilot, or a rival to it."""
+
+    @property
+    def routes(self) -> Routes: ...
+    @property
+    def doing(self) -> Activity: ...
+    @property
+    def inputs(self) -> list[float] | None: ...
+    def decide(self, sample: Sample, concentration: float, seconds_left: float) -> Pieces[Move | None]: ...
+
+
+NewSearch = Callable[[Scenario, float, int], Search]  # from the scenario, the tracker's step and a seed
 
 
 class Checked:
     """A user's own tracker, whose moves are checked before the mission acts on them."""
 
-    def __init__(self, factory: stepped.Factory, **arguments: Any) -> None:
-        self._tracker = factory(**arguments)
+    inputs: list[float] | None = None
 
-    def step(self, **readings: Any) -> Move:
-        heading, length, declared, x, y, uncertainty = stepped.read_move(self._tracker.step(**readings), 1)
+    def __init__(self, factory: stepped.Factory, max_step: float, seed: int) -> None:
+        self._tracker = factory(max_step=max_step, seed=seed)
+
+    def step(self, concentration: float, wind: Sequence[float], pose: Sequence[float]) -> Move:
+        move = self._tracker.step(concentration=concentration, wind=wind, pose=pose)
+        heading, length, declared, x, y, uncertainty = stepped.read_move(move, 1)
         return Move(heading, length, (x, y) if declared else None, uncertainty)
 
 
+class Piloted:
+    """The robot's own pilot, as a `Search`. The world gives it concentrations and no counts, so it has no stand-off."""
+
+    def __init__(self, tracker: TrackerModel | stepped.Factory, scenario: Scenario, step: float, seed: int) -> None:
+        settings = PilotSettings(
+            chassis=scenario.body.chassis, has_lidar=True, max_step=step, stride=scenario.body.stride
+        )
+        if isinstance(tracker, TrackerModel):
+            pilot = Pilot(settings, partial(Tracker, tracker, step, seed), tracker.kind.odor_blind)
+        else:
+            pilot = Pilot(settings, partial(Checked, tracker, step, seed))
+        assert pilot.search
+        self._search = pilot.search
+        self.routes = pilot.search.routes
+        self.decide = pilot.choose
+
+    @property
+    def doing(self) -> Activity:
+        return self._search.doing
+
+    @property
+    def inputs(self) -> list[float] | None:
+        return self._search.inputs
+
+
 def search_with(tracker: TrackerModel | stepped.Factory) -> NewSearch:
-    factory = partial(Tracker, tracker) if isinstance(tracker, TrackerModel) else partial(Checked, tracker)
-
-    def new_search(scenario: Scenario, step: float, seed: int) -> Any:
-        body = scenario.body
-        if isinstance(tracker, TrackerModel) and tracker.kind.blind:
-            return BlindSearch(factory(max_step=step, seed=seed), body.chassis)
-        return RoomSearch(lambda: factory(max_step=step, seed=seed), body.chassis, step, body.stride)
-
-    return new_search
+    return partial(Piloted, tracker)
 
 
 class Stop(NamedTuple):
     time: float
     true: Pose
     odor: float
-    doing: str  # next
+    doing: Activity  # next
     ranges: np.ndarray
     inputs: list[float] | None  # of the rules
 
@@ -67,7 +103,7 @@ class Stop(NamedTuple):
 class Searcher:
     """One robot. Like the real one, it corrects its odometry by its scans."""
 
-    search: Any
+    search: Search
     scenario: Scenario
     layout: Layout
     random: np.random.Generator
@@ -89,16 +125,9 @@ class Searcher:
         self._last, error = (true, odometry, pose), pose.heading - odometry.heading
         wind *= cmath.exp(1j * error)
         self.search.routes.look(pose, scans.ranges_of(points))
-        deciding = self.search.decide(
-            odor,
-            (wind.real, wind.imag),
-            (pose.place.real, pose.place.imag, pose.heading),
-            self.scenario.goal.seconds - time,
-        )
-        move, cycles = finish(deciding)
-        self.stops.append(
-            Stop(time, true, odor, self.search.doing, self.search.routes.ranges, getattr(self.search, "inputs", None))
-        )
+        sample = Sample(time, math.nan, (wind.real, wind.imag), (pose.place.real, pose.place.imag, pose.heading))
+        move, cycles = finish(self.search.decide(sample, odor, self.scenario.goal.seconds - time))
+        self.stops.append(Stop(time, true, odor, self.search.doing, self.search.routes.ranges, self.search.inputs))
         self.gave_up = move is None
         return move and replace(move, heading=move.heading - error), cycles * CYCLE
 
