@@ -86,7 +86,7 @@ def test_a_declaration_that_odor_upwind_told_against_is_never_reported():
     def odor(n, place):
         return (20 - abs(place.real - 3)) * (n < 14 and abs(place.imag - 2) < 1.2)
 
-    trackers = iter([Upwind(), Upwind(4 + 2j)])
+    trackers = iter([Upwind(4 + 2j)])
     _, doing, last = play(lambda: next(trackers, Upwind()), odor, most=900)
     assert "checking" in doing
     assert last is None

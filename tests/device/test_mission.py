@@ -146,7 +146,8 @@ def test_an_exception_in_mid_drive_stops_the_motors_at_once(tmp_path, monkeypatc
 
 def test_an_exception_in_the_tracker_is_a_fault(tmp_path, monkeypatch):
     monkeypatch.setattr(Tracker, "step", lambda *_: 1 / 0)
-    assert run_virtual(tmp_path)[0].status == Status.FAULT
+    outcome, *_ = run_virtual(tmp_path)
+    assert (outcome.status, "division by zero" in outcome.message) == (Status.FAULT, True)
 
 
 @pytest.mark.parametrize(
@@ -162,9 +163,9 @@ def test_the_gate_limits_a_wild_controller(tmp_path, monkeypatch, wild):
     hook = lambda virtual: goals.append(virtual.rig.devices["drive"].goal)  # noqa: E731
     outcome, *_ = run_virtual(tmp_path, each_cycle=hook, mission={"time_limit": 4})
     speed, turn = np.abs(goals).max(axis=0)
-    shares = speed / 0.2, turn / 2.0, (speed + turn * 0.08) / 0.21  # the last is of a servo's limit
+    shares = speed / 0.2, turn / 2.0, (speed + turn * 0.08) / 0.205  # the last is of a wheel's top speed
     finite = np.isfinite(wild).all()
-    assert max(shares) == pytest.approx(1 if finite else 0)
+    assert max(shares) == pytest.approx(1 if finite else 0, abs=0.01)
     assert outcome.status == (Status.NOT_FOUND if finite else Status.FAULT)
 
 

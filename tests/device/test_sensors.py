@@ -175,9 +175,9 @@ def test_a_port_is_exclusive_survives_unplugging_and_tolerates_having_no_dtr(tmp
 
 def test_the_manuals_new_sensor_takes_one_file_and_one_line(tmp_path, monkeypatch):
     code = re.search("```python\n(.*?)```", (ROOT / "docs/architecture.md").read_text(), re.DOTALL)[1]
-    monkeypatch.setitem(sys.modules, "plumepilot_device.drivers.counter", module := types.ModuleType("counter"))
+    monkeypatch.setitem(sys.modules, "plumepilot_device.drivers.gas.counter", module := types.ModuleType("counter"))
     exec(code, vars(module))
-    monkeypatch.setitem(GAS_SENSORS, "counter", Driver("counter", "Counter", 9600))
+    monkeypatch.setitem(GAS_SENSORS, "counter", Driver("gas.counter", "Counter", 9600))
 
     def fit(rig):
         rig.devices["gas"] = types.SimpleNamespace(exchange=lambda received: b"1234\r\n")

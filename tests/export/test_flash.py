@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from plumepilot_core import InputError
+from plumepilot_core import InputError, self_test
 from plumepilot_core.folders.common import SHIPPED
 from plumepilot_device.outcome import RobotFault
 from plumepilot_device.run_log import read_log
@@ -128,8 +128,10 @@ def test_a_target_without_python_or_numpy_is_refused(tmp_path, ssh, robot):
 
 
 def test_a_model_that_decides_otherwise_on_the_robot_never_goes_live(ssh, robot, monkeypatch):
-    numbers = bundle.move_numbers
-    monkeypatch.setattr(bundle, "move_numbers", lambda move: [value + 1e-3 for value in numbers(move)])
+    def slightly_off(model, record=self_test.record):
+        return [(inputs, [value + 1e-3 for value in outputs]) for inputs, outputs in record(model)]
+
+    monkeypatch.setattr(self_test, "record", slightly_off)
     with pytest.raises(RobotFault, match=r"failed its self-test.*unchanged"):
         flash(Target("robot", str(robot)), ssh=ssh, python=sys.executable)
     assert sorted(path.name for path in (robot / "releases").iterdir()) == [".lock", live(robot), "notes.txt"]

@@ -1,13 +1,14 @@
 """The benchmarks are too slow to run here, but a name that has moved must not go unnoticed in them."""
 
-import importlib
-
-import pytest
+import subprocess
+import sys
 
 from robots import ROOT
 
 
-@pytest.mark.parametrize("name", sorted(path.stem for path in (ROOT / "benchmarks").glob("*.py")))
-def test_a_benchmark_can_be_imported(monkeypatch, name):
-    monkeypatch.syspath_prepend(ROOT / "benchmarks")
-    assert importlib.import_module(name).__doc__
+def test_every_benchmark_can_be_imported():
+    """In another process, since one of them confines its process to a single core."""
+    names = sorted(path.stem for path in (ROOT / "benchmarks").glob("*.py"))
+    command = [sys.executable, "-c", f"import {', '.join(names)}"]
+    done = subprocess.run(command, cwd=ROOT / "benchmarks", capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr

@@ -5,6 +5,7 @@ import pytest
 
 from plumepilot_core import InputError, Move
 from plumepilot_core.body.chassis import EMIR_CHASSIS
+from plumepilot_core.catalogue import load_model
 from plumepilot_core.maths.geometry import EVERYWHERE
 from plumepilot_core.navigation.routes import Routes
 from plumepilot_host.evaluation.trackers import as_json, evaluate
@@ -52,11 +53,11 @@ def test_a_room_with_no_source_is_searched_to_its_end(tmp_path):
 
 def test_a_search_that_ignores_its_lidar_is_caught_colliding(tmp_path):
     class Reckless:
-        routes, doing = Routes(EMIR_CHASSIS, EVERYWHERE), ""
+        routes, doing, inputs = Routes(EMIR_CHASSIS, EVERYWHERE), "", None
 
-        def decide(self, concentration, wind, pose, left):
+        def decide(self, sample, concentration, seconds_left):
             yield
-            return Move(pose[2], 0.4)
+            return Move(sample.frame.heading, 0.4)
 
     scenario = lab(tmp_path)
     air = make_air(scenario, Purpose.TRAIN, 0, range(5))
@@ -83,7 +84,9 @@ def test_a_tracker_can_be_trained_among_obstacles(tmp_path):
         plan_training(tmp_path / "m", start="plume", scenarios=(str(tmp_path / "lab.toml"),), **sizes).progress
     )
     assert len(words) == 2
-    assert (tmp_path / "m/rules.csv").read_text().count("\n") == 12
+    trained, start = load_model(tmp_path / "m"), load_model("plume")
+    assert trained.rule_names == start.rule_names
+    assert not np.allclose(trained.params["constants"], start.params["constants"])
 
 
 def test_an_own_trackers_slip_is_named(tmp_path):

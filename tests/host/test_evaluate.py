@@ -71,7 +71,9 @@ def test_numpy_and_jax_make_the_same_decisions(name):
         )
         before = jax.tree.map(np.float32, state or first_state(np, model.kind, params, now, noise))
         state, ours = take_step(np, model.kind, params, before, now, noise)
-        theirs = compiled(before, now, noise)[1]
+        their_state, theirs = compiled(before, now, noise)
+        assert np.array(their_state.verdict) == pytest.approx(np.array(state.verdict), abs=1e-3)
+        assert np.array(their_state.evidence) == pytest.approx(np.array(state.evidence), rel=1e-3, abs=1e-3)
         differences.append([wrap(np, ours.heading - float(theirs.heading)), ours.length - float(theirs.length)])
         place = np.array([place[0] + np.cos(ours.heading), place[1] + np.sin(ours.heading), ours.heading])
     assert np.abs(differences).max() < 1e-4  # the two round float32 differently, and a centroid sums many terms

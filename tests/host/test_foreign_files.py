@@ -121,7 +121,7 @@ def test_force_replaces_only_what_was_named(theirs):
 
 def test_one_commands_output_is_not_anothers(theirs):
     plumepilot("export plume --out first.fis")
-    plumepilot("export plume --format fll --out first.fis")
+    plumepilot(f"export {STORED}/1/table --out first.fis")
     with pytest.raises(InputError, match="did not write"):
         plumepilot("pomdp random --out first.fis")
 

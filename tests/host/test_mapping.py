@@ -125,7 +125,7 @@ def test_a_loop_round_a_building_closes():
     scans = arenas.driven(walls, truth, np.random.default_rng(0), view=math.pi, farthest=5)
     poses, loops, _ = solve_poses(scans)
     assert poses[0] == scans[0].odometry
-    assert loops > 0
+    assert loops >= 3
     assert max(abs(scan.odometry.place - pose.place) for scan, pose in zip(scans, truth, strict=True)) > 2
     assert abs(poses[0].to(poses[-1]).place - truth[0].to(truth[-1]).place) < 0.15
 

@@ -37,7 +37,10 @@ def cost(scenario: Scenario, score: Score, present: np.ndarray) -> tuple[np.ndar
     goal = scenario.goal
 
     def lateness(steps: np.ndarray, seconds: np.ndarray) -> np.ndarray:
-        return np.minimum(np.maximum(steps / goal.steps, seconds / goal.seconds), 1)
+        by_steps = steps / goal.steps
+        by_time = seconds / goal.seconds
+        used = np.maximum(by_steps, by_time)
+        return np.minimum(used, 1)
 
     declared, arrived = np.isfinite(score.declared_steps), np.isfinite(score.arrival_steps)
     # Near misses cost less than far ones, which gives the first generations a slope to follow.

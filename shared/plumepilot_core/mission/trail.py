@@ -44,7 +44,7 @@ class Trail:
 
     def step(self, sample: Sample, concentration: float, free_lengths: FreeLengths | None = None) -> Move:
         """The next move along the trail, and the source once it is known."""
-        move = self._tracker.step(concentration=concentration, wind=sample.wind, pose=sample.pose)
+        move = self._tracker.step(concentration, sample.wind, sample.pose)
         self.inputs = self._tracker.inputs
         if self._fit:
             move = self._standing_off(self._fit, move, sample, free_lengths)
