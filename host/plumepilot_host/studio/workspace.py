@@ -4,7 +4,7 @@ import contextlib
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from plumepilot_core.catalogue import FAMILIES, AnyModel, kind_of, load_any
 from plumepilot_core.errors import InputError
@@ -15,7 +15,6 @@ from plumepilot_core.folders.family import Task
 from plumepilot_host.scenarios import arena as arenas
 from plumepilot_host.scenarios import plume as plumes
 
-T = TypeVar("T")
 OWN = ".studio"  # drafts, and what training prints
 MOST_FILES, DEPTH = 20_000, 4  # that a listing looks at
 TASK_NAMES = {  # as `train` and the page have them
@@ -55,7 +54,7 @@ class Workspace:
             raise InputError(f"{name} already exists; choose another name")
         return path
 
-    def _checked(self, name: str, shipped: list[str], load: Callable[[str], T]) -> tuple[str, T]:
+    def _checked[T](self, name: str, shipped: list[str], load: Callable[[str], T]) -> tuple[str, T]:
         place = name if name in shipped else str(self.path(name))
         with self.confined():
             return place, load(place)

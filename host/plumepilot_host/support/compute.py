@@ -4,12 +4,9 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TypeVar
 
 from plumepilot_host.support.processes import cores
 
-T = TypeVar("T")
-R = TypeVar("R")
 MOST_THREADS = 8  # each holds a batch of plumes in memory
 
 
