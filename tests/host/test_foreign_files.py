@@ -50,8 +50,8 @@ UNNAMED = {
     "import wind-tunnel scan.csv --source 2 1 --out notes.toml": "notes-2.npz",
     "calibrate baseline --from air.csv": "robot.calibration.baseline-2.png",
 }
-# The demo and flash have tests of their own, and the studio trains by `train`.
-OTHERS = {"demo", "flash", "studio", "drive", "stop", "bench", "pomdp info", "doctor", "replay", "decode"}
+# The demo is slow, and is tried in tests/manual; the studio has tests of its own. The rest write nothing.
+OTHERS = {"demo", "studio", "drive", "stop", "bench", "pomdp info", "doctor", "replay", "decode"}
 FOREIGN = ["run.html", "results.csv", "scan.toml", "notes.pomdp", "notes.npz", "film.mp4", "room-map/poses.csv"]
 FOREIGN += ["robot.calibration.baseline.png", "robot.calibration.json.previous"]
 FOREIGN += [f"theirs/{name}" for name in ("robot.toml", "model.json", "rules.csv", "map.png")]
@@ -70,7 +70,7 @@ def theirs(tmp_path, monkeypatch):
     """Makes a user's folder the current one, and gives what is in it."""
     monkeypatch.chdir(tmp_path)
     for path in map(Path, FOREIGN):
-        path.parent.mkdir(exist_ok=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(f"A week's work on {path}\n")
     shutil.copy(STORED / "2/run.jsonl", "run.jsonl")
     shutil.copy(STORED / "1/robot.toml", "robot.toml")
@@ -90,7 +90,7 @@ def theirs(tmp_path, monkeypatch):
 def test_every_command_is_accounted_for():
     commands = get_command(app).commands.items()
     names = {f"{name} {part}".strip() for name, each in commands for part in getattr(each, "commands", [""])}
-    assert names == {*NAMED, *(line.split()[0] for line in UNNAMED), *OTHERS}
+    assert names == {*NAMED, *(line.split()[0] for line in UNNAMED), "flash", *OTHERS}
 
 
 @pytest.mark.parametrize("command", NAMED)
@@ -106,6 +106,12 @@ def test_a_default_name_gives_way_and_is_used_again(theirs, line):
     assert Path(UNNAMED[line]).exists()
     plumepilot(line)
     assert not list(Path().glob("*-3*"))
+    assert contents().items() >= theirs.items()
+
+
+def test_flash_fills_a_folder_round_the_files_that_it_has(theirs):
+    plumepilot("flash ./theirs")
+    assert Path("theirs/current/device/run_plume.py").exists()
     assert contents().items() >= theirs.items()
 
 

@@ -71,6 +71,18 @@ def test_the_readme(tmp_path):
     assert all(address.startswith("data:") for address in re.findall(r'(?:src|href)="([^"]*)', page))
 
 
+def test_the_demo_leaves_the_files_in_its_folder_alone(tmp_path):
+    theirs = [tmp_path / "demo" / name for name in ("report.html", "model/rules.csv", "robot/robot.toml")]
+    for path in theirs:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("a week's work")
+    subprocess.run(
+        [sys.executable, "-m", "plumepilot_host.cli", "demo", "--generations", "2"], cwd=tmp_path, check=True
+    )
+    assert (tmp_path / "demo/report-2.html").exists()
+    assert {path.read_text() for path in theirs} == {"a week's work"}
+
+
 def test_the_tutorial(tmp_path):
     said = follow("docs/tutorial.md", tmp_path)
     assert re.search(r"Source at .* ± ", said)
