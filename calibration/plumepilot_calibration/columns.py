@@ -63,10 +63,10 @@ def count_scale(path: Path, label: str) -> float:
     )
 
 
-def seconds_in_unit(name: str) -> float | None:
-    """Of a time column, if its name tells."""
+def seconds_in_unit(name: str) -> float:
+    """Of a time column. One whose name gives no unit has seconds."""
     known = _TIME.fullmatch(_letters(name))
     unit = (known and known["unit"]) or re.split(r"[_(\[/]", name.rstrip(")]"))[-1]
     if unit in ("ms", "millis", "milliseconds"):
         return 0.001
-    return 60.0 if unit in ("min", "minutes") else None
+    return 60.0 if unit in ("min", "minutes") else 1.0

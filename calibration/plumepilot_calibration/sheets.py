@@ -57,8 +57,7 @@ def _times(path: Path, name: str, rows: Sequence[Row]) -> np.ndarray:
             raise InputError(f"{path}: {name!r} has no seconds; show them in the spreadsheet, or remove the column")
         return np.unwrap(times, period=DAY if times.max() >= 3600 else 3600)
     times = np.array([row.number(name) for row in rows])
-    # No sensor here is as slow as one row in 100 s, so such steps are milliseconds.
-    return times * (columns.seconds_in_unit(name) or (0.001 if np.ptp(times) > 100 * len(times) else 1))
+    return times * columns.seconds_in_unit(name)
 
 
 def _filled(path: Path, rows: Sequence[Row], name: str) -> list[Row]:
@@ -107,7 +106,7 @@ def read_counts(path: Path, named: Named) -> Counts:
         times = np.arange(len(rows), dtype=float)  # like a PMS7003's frames
         words += ". The rows were taken to be a second apart; if one column has their times, give --time-column."
     if len(times) > 20 and not 0.004 < (step := np.ptp(times) / len(times)) < 30:
-        cure = "give seconds, or clock times with hours and seconds, such as 14:05:09"
+        cure = "give seconds, a unit in the heading as in 'time (ms)', or clock times such as 14:05:09"
         raise InputError(f"{path}: by its time column the rows are {step:.2g} s apart; {cure}")
     order = np.argsort(times, kind="stable")
     return Counts(times[order], counts[order], columns.is_dust(name) or scale != 1, words)

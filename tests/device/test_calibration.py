@@ -83,7 +83,7 @@ def clock(form):
         ("time;a;count_0_3;b", clock("%Y-03-04 %H:%M:%S"), ";"),
         ("time,a,count_0_3,b", clock("%M:%S.0"), ","),
         ("millis,a,count_0_3,b", lambda t: str(1000 * t), ","),
-        ("t,a,count_0_3,b", lambda t: str(1.8e12 + 1000 * t), ","),
+        ("t (ms),a,count_0_3,b", lambda t: str(1.8e12 + 1000 * t), ","),
         ("a,b,count_0_3,c", str, ","),
     ],
 )
@@ -109,6 +109,7 @@ def test_a_file_as_loggers_and_spreadsheets_write_it_gives_the_same_baseline(tmp
         ("time,level\n1,0.41\n2,0.4", "raw counts"),
         ("time,PM0.3\n14:05,12\n14:05,13", "no seconds"),
         ("time,PM0.3\n" + "".join(f"{n}000000,12\n" for n in range(30)), "time column"),
+        ("time,PM0.3\n" + "".join(f"{n}000,12\n" for n in range(30)), r"as in 'time \(ms\)'"),
         ("time,PM0.3\n1,12\n2,twelve", "row 3"),
         ("time,PM0.3\n1,-5", "between 0"),
         ("time,PM0.3\n", "no value"),

@@ -19,6 +19,7 @@ from robots import SOURCE, make_room, run_virtual
         (TURTLEBOT3, 0.3, "gas-frozen", "frozen"),
         (choose_build("turtlebot3", ["ads1115"]), 0, "gas-frozen@30", "frozen"),
         (EMIR, 0.3, "gas-frozen@10", "frozen"),
+        (EMIR, 0, "gas-overflow@10", "saturated over"),
     ],
 )
 def test_a_stuck_sensor_is_a_named_fault_and_no_source(tmp_path, build, stand_off, fault, words):
