@@ -23,13 +23,17 @@ def _thinned(weights: np.ndarray, most: int, random: np.random.Generator) -> tup
         return np.arange(len(weights)), weights
     priority = weights / random.random(len(weights))
     order = np.argsort(-priority)
-    return order[:most], np.maximum(weights[order[:most]], priority[order[most]])
+    kept = order[:most]
+    least = priority[order[most]]
+    return kept, np.maximum(weights[kept], least)
 
 
 def merged(parts: list[Lessons], most: int, random: np.random.Generator) -> Lessons:
     beliefs = sparse.vstack([part.beliefs for part in parts], "csr")
     first, which = distinct(beliefs, 4)
-    kept, weights = _thinned(np.bincount(which, np.concatenate([part.weights for part in parts])), most, random)
+    visits = np.concatenate([part.weights for part in parts])
+    totals = np.bincount(which, visits)
+    kept, weights = _thinned(totals, most, random)
     return Lessons(beliefs[first[kept]], np.vstack([part.regrets for part in parts])[first[kept]], weights)
 
 
@@ -48,9 +52,9 @@ def meet(
     steps = list(dynamics.episodes(choose, episodes, min(dynamics.horizon(0.01), MOST_STEPS), random, sometimes))
     beliefs = sparse.vstack([step.beliefs for step in steps], "csr")
     first, which = distinct(beliefs, 5)
-    kept, weights = _thinned(
-        np.bincount(which, np.concatenate([s.shares * dynamics.discount**s.time for s in steps])), most, random
-    )
+    visits = np.concatenate([step.shares * dynamics.discount**step.time for step in steps])
+    totals = np.bincount(which, visits)
+    kept, weights = _thinned(totals, most, random)
     beliefs = beliefs[first[kept]]
     ahead, own = solver.values(beliefs)
     value = solver.value - weights @ (own - ahead[np.arange(len(kept)), choose(beliefs)])

@@ -64,7 +64,9 @@ def express(model: Tunable, vectors: np.ndarray, conclusions_only: bool = False)
         change.reshape(len(vectors), -1)[:, free.ravel()] = vectors[:, used : used + free.sum()]
         used += free.sum()
         wanted = start * np.exp(change * gene.scale) if gene.by_ratio else start + change * gene.scale
-        value = np.clip(wanted, np.minimum(gene.low, start), np.maximum(gene.high, start))
+        low = np.minimum(gene.low, start)
+        high = np.maximum(gene.high, start)
+        value = np.clip(wanted, low, high)
         pulled = (np.log(wanted / value) if gene.by_ratio else wanted - value) / gene.scale
         excess += np.nansum(pulled.reshape(len(vectors), -1) ** 2, axis=1)
         params[gene.name] = np.moveaxis(value, 0, -1).astype(np.float32)

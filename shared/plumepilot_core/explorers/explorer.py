@@ -89,7 +89,10 @@ class Explorer:
         with np.errstate(divide="ignore"):
             across = (np.where(ways.real > 0, x1 - x, x - x0) + rim) / np.abs(ways.real)
             along = (np.where(ways.imag > 0, y1 - y, y - y0) + rim) / np.abs(ways.imag)
-        return np.minimum(np.where(ranges > 0, ranges, math.inf), np.maximum(np.minimum(across, along), 0.01))
+        to_box = np.minimum(across, along)
+        to_fence = np.maximum(to_box, 0.01)
+        to_walls = np.where(ranges > 0, ranges, math.inf)
+        return np.minimum(to_walls, to_fence)
 
     def _by_network(self, time: float, ranges: np.ndarray, pose: Pose) -> tuple[float, float]:
         speed, turn = net.command(np, self.model.design, self.model.params, self._chassis, scans.pool(ranges))

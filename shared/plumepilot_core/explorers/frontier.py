@@ -111,7 +111,9 @@ class Frontier:
         places = plan.places(cells)
         allowed = (places.real > x0) & (places.real < x1) & (places.imag > y0) & (places.imag < y1)
         roomy, toll = chassis.reach + self._params["berth"], np.full(len(plan.free), math.inf)
-        tight = np.maximum(roomy - plan.clearance[cells[allowed]], 0) / max(roomy - narrowest, 0.01)
+        lacking = roomy - plan.clearance[cells[allowed]]
+        lacking = np.maximum(lacking, 0)
+        tight = lacking / max(roomy - narrowest, 0.01)
         toll[cells[allowed]] = 1 + 4 * tight**2
         for snag, extra in self._snags:
             toll[cells[np.abs(places - snag) < SNAG]] += extra

@@ -62,10 +62,13 @@ class OccupancyGrid:
         if not len(points):
             return
         ways = (points - place) / np.maximum(ranges, 1e-9)
-        self.cover(np.append(place + ways * np.minimum(ranges, reach), place))
+        ends = place + ways * np.minimum(ranges, reach)
+        self.cover(np.append(ends, place))
         # A beam clears no farther than its neighbours reach, or it would rub out a wall that it grazes.
         beside = np.concatenate([ranges[:1], ranges, ranges[-1:]])
-        clear = np.minimum(np.minimum(np.minimum(beside[2:], beside[:-2]), ranges) * 0.99 - self.cell, reach)
+        neighbours = np.minimum(beside[2:], beside[:-2])
+        nearest = np.minimum(neighbours, ranges)
+        clear = np.minimum(nearest * 0.99 - self.cell, reach)
         steps = np.arange(0.5, clear.max() / self.cell, dtype=np.float32)[:, None]
         start, ways = (place - self.origin) / self.cell, ways.astype(np.complex64)
         cells = (start.imag + steps * ways.imag).astype(np.int32) * self.evidence.shape[1]

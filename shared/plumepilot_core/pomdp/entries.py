@@ -29,7 +29,8 @@ class Entries:
         self.add([*head, *[ANY] * len(tails)], 0, line)
         if len(self._values) + len(values) > MOST_CELLS:
             raise TooLarge
-        self._indices.frombytes(np.stack(np.broadcast_arrays(*head, *tails), axis=1).astype(np.int32).tobytes())
+        columns = np.broadcast_arrays(*head, *tails)
+        self._indices.frombytes(np.stack(columns, axis=1).astype(np.int32).tobytes())
         self._values.frombytes(values.astype(float).tobytes())
         self._lines.extend([line] * len(values))
 
@@ -54,7 +55,8 @@ class Entries:
         for strides, keys, entries in self._patterns():
             wanted = sum(part * stride for part, stride in zip(index, strides, strict=True))
             place = np.minimum(keys.searchsorted(wanted), len(keys) - 1)
-            last = np.maximum(last, np.where(keys[place] == wanted, entries[place], -1))
+            found = np.where(keys[place] == wanted, entries[place], -1)
+            last = np.maximum(last, found)
         return np.append(self._values, [0])[last], np.append(self._lines, [0])[last]
 
     def filled(self) -> tuple[np.ndarray, ...]:
@@ -65,9 +67,9 @@ class Entries:
             if (count := count + len(keys) * math.prod(open_sizes.tolist())) > MOST_CELLS:
                 raise TooLarge
             if len(keys):
-                parts.append(
-                    (
-                        keys[:, None] + np.ravel_multi_index(tuple(np.indices(open_sizes.tolist())), self.shape).ravel()
-                    ).ravel()
-                )
-        return np.unravel_index(np.unique(np.concatenate(parts)), self.shape)
+                open_cells = tuple(np.indices(open_sizes.tolist()))
+                offsets = np.ravel_multi_index(open_cells, self.shape).ravel()
+                parts.append((keys[:, None] + offsets).ravel())
+        flat = np.concatenate(parts)
+        cells = np.unique(flat)
+        return np.unravel_index(cells, self.shape)

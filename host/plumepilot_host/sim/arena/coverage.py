@@ -51,9 +51,11 @@ class Coverage:
         unseen = self.unseen[window]
         ways = self.places[window][unseen] - place
         beam = np.floor((np.angle(ways) - first) * (len(ranges) / math.tau)).astype(int)
-        seen = np.abs(ways) < np.minimum(
-            np.minimum(ranges[beam % len(ranges)], ranges[(beam + 1) % len(ranges)]), SIGHT
-        )
+        before = ranges[beam % len(ranges)]
+        after = ranges[(beam + 1) % len(ranges)]
+        nearer = np.minimum(before, after)
+        sight = np.minimum(nearer, SIGHT)
+        seen = np.abs(ways) < sight
         unseen[unseen.copy()] = ~seen
 
     @property

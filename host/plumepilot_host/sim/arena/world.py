@@ -52,7 +52,9 @@ class Side(NamedTuple):
 
 def flat(walls: np.ndarray) -> np.ndarray:
     """[5, sides], in real numbers."""
-    return np.array([walls[0].real, walls[0].imag, walls[1].real, walls[1].imag, np.abs(walls[1])])
+    starts, ways = walls
+    lengths = np.abs(ways)
+    return np.array([starts.real, starts.imag, ways.real, ways.imag, lengths])
 
 
 def seen_from(xp: Namespace, walls: Array, pose: tuple[Array, ...]) -> Side:
