@@ -3,6 +3,9 @@
 import json
 import math
 import shutil
+import sys
+from collections import namedtuple
+from types import SimpleNamespace
 
 import jax.numpy as jnp
 import numpy as np
@@ -11,7 +14,7 @@ from PIL import Image
 
 import cluster
 from exports import onnxruntime
-from plumepilot_core import Chassis, InputError
+from plumepilot_core import Chassis, InputError, errors
 from plumepilot_core.body.chassis import EMIR_CHASSIS
 from plumepilot_core.catalogue import load_explorer_model
 from plumepilot_core.explorers import net
@@ -228,7 +231,18 @@ def test_training_for_a_users_robot(tmp_path):
     assert (robot["radius"], robot["track"], robot["floor"]) == (0.105, 0.16, 0)
 
 
+def test_on_a_python_that_ray_has_no_build_for_the_cure_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "ray", None)
+    monkeypatch.setattr(errors, "sys", SimpleNamespace(version_info=namedtuple("Version", "major minor")(3, 15)))
+    with (
+        pytest.raises(InputError, match=r"no build for Python 3\.15 yet; install PlumePilot on Python 3\.14"),
+        open_pool("a:1"),
+    ):
+        pass
+
+
 def test_a_cluster_needs_an_address():
+    pytest.importorskip("ray", reason="Ray has no build for this Python")
     with pytest.raises(InputError, match="HOST:PORT"), open_pool("local"):
         pass
 
