@@ -77,8 +77,7 @@ def _count_sheet(path: Path, named: Named) -> Sheet:
         raise InputError(f"{error}. Name the one that holds the count with --column") from error
 
 
-def _counts(path: Path, rows: Sequence[Row], label: str) -> np.ndarray:
-    scale = columns.count_scale(path, label)
+def _counts(path: Path, rows: Sequence[Row], label: str, scale: float) -> np.ndarray:
     values = np.array([row.number(label, 0, FULL_SCALE / scale) for row in rows])
     grouped = all(re.fullmatch(r"\d{1,3}[.,]\d{3}|\d{3}", row.text(label)) for row in rows)
     suspect = (grouped and columns.is_dust(key(label))) or np.median(values) < 66
@@ -97,7 +96,8 @@ def read_counts(path: Path, named: Named) -> Counts:
     )
     assert name  # the header was found by it
     label, rows = sheet.labels[name], _filled(path, sheet.rows, name)
-    counts, scale = _counts(path, rows, label), columns.count_scale(path, label)
+    scale = columns.count_scale(path, label)
+    counts = _counts(path, rows, label, scale)
     words = f"The counts are the column {label!r}" + f" times {scale:.3g}" * (scale != 1)
     if time := key(named.times) or _time_column(sheet, rows[0]):
         times = _times(path, time, rows)

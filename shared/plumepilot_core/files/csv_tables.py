@@ -92,8 +92,9 @@ def read_table(path: Path, needs: Sequence[str | Column], limit: int = MAX_TEXT_
         body = lines[len(title) + 1 :]
         if logged:
             body = _without_debris(body, header, ends_whole)
-        rows = _rows(path, _keys(header), body, separator != ",")
-        labels = {name: label for name, label in zip(_keys(header), header.cells, strict=True) if name}
+        keys = _keys(header)
+        rows = _rows(path, keys, body, separator != ",")
+        labels = {name: label for name, label in zip(keys, header.cells, strict=True) if name}
         return Sheet(list(labels), rows, labels, title)
     names = ", ".join(name if isinstance(name, str) else name.example for name in needs)
     raise NoHeader(f"{path}: found no header row with the columns {names}; {_columns_in_words(path, text)}")

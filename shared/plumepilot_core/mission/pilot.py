@@ -50,7 +50,6 @@ class Pilot:
     def __init__(self, settings: PilotSettings, new_tracker: Callable[[], Stepping], odor_blind: bool = False) -> None:
         self.settings = settings
         self.stuck = StuckGas(settings.baseline)
-        self.inputs: list[float] | None = None  # of the tracker's rules, if the last decision asked them
         self._new_tracker = new_tracker
         self._haze: float | None = None
         self._readings = 0
@@ -69,6 +68,11 @@ class Pilot:
                 stand_off=settings.stand_off,
             )
 
+    @property
+    def inputs(self) -> list[float] | None:
+        """Of the tracker's rules, if the last decision asked them."""
+        return (self.search or self._trail).inputs
+
     def look(self, pose: Pose, ranges: np.ndarray) -> None:
         """Takes in a scan: 360 ranges in metres, with 0 for no return."""
         if self.search:
@@ -85,11 +89,8 @@ class Pilot:
         """As `decide`, for a caller that has worked out the concentration itself."""
         self.stuck.take(sample.level, concentration > CLEAN, sample.pose[:2])
         if self.search:
-            planned = yield from self.search.decide(sample, concentration, seconds_left)
-            self.inputs = self.search.inputs
-            return planned
+            return (yield from self.search.decide(sample, concentration, seconds_left))
         move = self._trail.step(sample, concentration)
-        self.inputs = self._trail.inputs
         return self._kept_inside(move, sample)
 
     def _baseline_for(self, level: float) -> float:

@@ -34,9 +34,8 @@ COARSE = {calm: _stencil(1.5, 0.12, calm) for calm in (False, True)}
 class Suspicion:
     def __init__(self, step: float, box: tuple[float, ...]) -> None:
         self._step, self._box = step, box
-        self._odds = OccupancyGrid(
-            step
-        )  # their log, against those at the start; `inspected` is where the robot has stood
+        # The log of the odds, against those at the start; `inspected` is where the robot has stood.
+        self._odds = OccupancyGrid(step)
 
     def note(self, pose: Pose, ranges: np.ndarray, wind: complex, hit: bool) -> None:
         calm, upwind, grid = abs(wind) < CALM, -cmath.exp(1j * cmath.phase(wind)), self._odds

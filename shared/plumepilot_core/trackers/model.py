@@ -40,7 +40,8 @@ class TrackerModel:
 
     @property
     def tables(self) -> dict[str, RuleTable]:
-        return {"rules": self.table} if self.table else {}
+        table = self.table
+        return {"rules": table} if table else {}
 
     @property
     def kind_name(self) -> str:

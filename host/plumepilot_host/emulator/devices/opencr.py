@@ -37,10 +37,8 @@ class OpenCR:
         self._beat_at, self.goal = -math.inf, (0.0, 0.0)
         self.booted_at, self.rejected = -60.0, 0  # the latter counts goals that a servo refused
         self._servos = [0.0, 0.0]  # the speed that each holds
-        self.origin: tuple[int, ...] = (
-            2**31 - 9000,
-            -1,
-        )  # ticks at the start, placed so that a run meets wrapping and stuffing
+        # Ticks at the start, placed so that a run meets wrapping and stuffing.
+        self.origin: tuple[int, ...] = (2**31 - 9000, -1)
         struct.pack_into("<HI", self.table, 0, 0x5000, 1)
         self.table[148] = self.table[149] = 1
 
