@@ -7,9 +7,14 @@ import struct
 from typing import NamedTuple
 
 HEADER = b"\xff\xff\xfd\x00"
-PING, READ, WRITE, STATUS = 0x01, 0x02, 0x03, 0x55
+PING = 0x01
+READ = 0x02
+WRITE = 0x03
+STATUS = 0x55
 LONGEST = 256  # of the length field; the OpenCR's whole table is shorter
-_PLAIN, _STUFFED = b"\xff\xff\xfd", b"\xff\xff\xfd\xfd"
+_BODY_AT = 7  # bytes: after the header, the device and the length
+_PLAIN = b"\xff\xff\xfd"
+_STUFFED = b"\xff\xff\xfd\xfd"
 
 
 def _crc_of_byte(byte: int) -> int:
@@ -45,19 +50,21 @@ def decode(data: bytes) -> tuple[list[Packet], bytes]:
     """The whole packets in `data`, and the bytes to put before the next piece."""
     packets: list[Packet] = []
     at = 0
-    while (start := data.find(HEADER, at)) >= 0:
-        if start + 7 > len(data):
+    while True:
+        start = data.find(HEADER, at)
+        if start < 0:
+            return packets, data[max(at, len(data) - len(HEADER) + 1) :]
+        if start + _BODY_AT > len(data):
             return packets, data[start:]
         device, length = struct.unpack_from("<BH", data, start + 4)
-        end = start + 7 + length
+        end = start + _BODY_AT + length
         # Stuffing keeps the header out of a packet, so a second header means that this one was cut short.
         plausible = 3 <= length <= LONGEST and data.find(HEADER, start + 4, end - 2) < 0
         if plausible and end > len(data):
             return packets, data[start:]
         if plausible and crc(data[start : end - 2]) == int.from_bytes(data[end - 2 : end], "little"):
-            body = data[start + 7 : end - 2].replace(_STUFFED, _PLAIN)
-            packets.append(Packet(device, body[0], body[1:]))
+            body = data[start + _BODY_AT : end - 2].replace(_STUFFED, _PLAIN)
+            packets.append(Packet(device, instruction=body[0], data=body[1:]))
             at = end
         else:
             at = start + 1
-    return packets, data[max(at, len(data) - len(HEADER) + 1) :]

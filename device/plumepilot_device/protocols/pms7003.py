@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 from plumepilot_core.sensing.concentration import FULL_SCALE
 
-HEADER, FRAME_BYTES = b"BM\x00\x1c", 32
+HEADER = b"BM\x00\x1c"
+FRAME_BYTES = 32
+DENSE_SMOKE = 400  # ug/m3 of PM2.5, from which a count may have wrapped round
 _WORDS = struct.Struct(">16H")
 
 
@@ -15,8 +17,11 @@ def command(code: int, value: int) -> bytes:
     return head + struct.pack(">H", sum(head))
 
 
-PASSIVE, ACTIVE, READ = command(0xE1, 0), command(0xE1, 1), command(0xE2, 0)
-SLEEP, WAKE = command(0xE4, 0), command(0xE4, 1)
+PASSIVE = command(0xE1, 0)
+ACTIVE = command(0xE1, 1)
+READ = command(0xE2, 0)
+SLEEP = command(0xE4, 0)
+WAKE = command(0xE4, 1)
 
 
 class DustFrame(NamedTuple):
@@ -27,25 +32,36 @@ class DustFrame(NamedTuple):
 
 def decode(data: bytes) -> tuple[list[DustFrame], bytes]:
     """The whole data frames in `data`, and the bytes to put before the next piece. Acknowledgements are skipped."""
-    frames, at = [], 0
-    while (start := data.find(HEADER, at)) >= 0 and start + FRAME_BYTES <= len(data):
+    frames: list[DustFrame] = []
+    at = 0
+    while True:
+        start = data.find(HEADER, at)
+        if start < 0 or start + FRAME_BYTES > len(data):
+            return frames, data[max(at, len(data) - FRAME_BYTES + 1) :]
         words = _WORDS.unpack_from(data, start)
-        whole = sum(data[start : start + FRAME_BYTES - 2]) == words[-1]
-        if whole and (frame := _read(words)):
+        checksum = words[-1]
+        if sum(data[start : start + FRAME_BYTES - 2]) != checksum:
+            at = start + 1
+            continue
+        frame = _read(words)
+        if frame:
             frames.append(frame)
-        at = start + (FRAME_BYTES if whole else 1)
-    return frames, data[max(at, len(data) - FRAME_BYTES + 1) :]
+        at = start + FRAME_BYTES
 
 
 def _read(words: tuple[int, ...]) -> DustFrame | None:
-    masses, counts = words[2:5], words[8:14]  # these masses have the factory's calibration, CF=1
+    masses = words[2:5]  # PM1, PM2.5 and PM10 by the factory's calibration, CF=1
+    factory_pm2_5 = words[3]
     pm2_5 = words[6]
+    counts = words[8:14]  # of particles over 0.3, 0.5, 1, 2.5, 5 and 10 um
+    count_0_3 = counts[0]
     # The counts are cumulative, so one that is below the next has wrapped round. So has one that is far too small for
     # the mass: real smoke gives over a hundred counts for each ug/m3.
-    dense = masses[1] >= 400 and (counts[0] < 20 * masses[1] or any(a < b for a, b in pairwise(counts)))
-    wrapped = counts[0] < counts[1] or dense
-    if wrapped or counts[0] == FULL_SCALE:
+    wrapped = count_0_3 < counts[1]
+    if factory_pm2_5 >= DENSE_SMOKE:
+        wrapped = count_0_3 < 20 * factory_pm2_5 or any(finer < coarser for finer, coarser in pairwise(counts))
+    if wrapped or count_0_3 == FULL_SCALE:
         return DustFrame(FULL_SCALE, True, pm2_5)
     if any(masses) and not any(counts):
         return None  # mass with no particles contradicts itself
-    return DustFrame(counts[0], False, pm2_5)
+    return DustFrame(count_0_3, False, pm2_5)

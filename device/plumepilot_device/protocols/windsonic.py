@@ -15,10 +15,13 @@ FAULTS = {
     "09": "its ROM checksum is wrong",
     "V": "it marks its reading as void",
 }
-LONGEST_LINE = 64
+LONGEST_LINE = 64  # bytes
+CALM = 0.05  # m/s, below which the direction is empty, or frozen at its last value
 
 # Gill's fields have fixed widths. Matching them exactly catches damage that the weak XOR checksum would let through.
-_ANGLE, _SPEED, _SIGNED = rb"(?P<angle>\d{3})?", rb"(?P<speed>\d{3,5}\.\d{1,2})?", rb"[+-]\d{3,5}\.\d{1,2}"
+_ANGLE = rb"(?P<angle>\d{3})?"
+_SPEED = rb"(?P<speed>\d{3,5}\.\d{1,2})?"
+_SIGNED = rb"[+-]\d{3,5}\.\d{1,2}"
 _FREE = rb"\d{1,5}(?:\.\d{0,3})?"  # NMEA's have any width
 _END = rb",(?P<unit>[MNPKF]),(?P<status>[0-9A-F]{2}|[AV])"
 _BODIES = [
@@ -43,18 +46,29 @@ def checksum(body: bytes) -> int:
 
 def decode(data: bytes) -> tuple[list[WindLine], bytes]:
     """The whole lines in `data`, and the bytes to put before the next piece."""
-    lines, end = [], 0
+    lines = []
+    end = 0
     for match in _LINE.finditer(data):
-        body, stated = match[1] or match[3], match[2] or match[4]
-        fields = next(filter(None, (pattern.fullmatch(body) for pattern in _BODIES)), None)
-        if fields and checksum(body) == int(stated, 16) and (line := _read(fields.groupdict())):
+        body = match[1] or match[3]  # Gill's framing, or NMEA's
+        stated_checksum = int(match[2] or match[4], 16)
+        line = _parse(body) if checksum(body) == stated_checksum else None
+        if line:
             lines.append(line)
         end = match.end()
     return lines, data[max(end, len(data) - LONGEST_LINE) :]
 
 
+def _parse(body: bytes) -> WindLine | None:
+    for pattern in _BODIES:
+        fields = pattern.fullmatch(body)
+        if fields:
+            return _read(fields.groupdict())
+    return None
+
+
 def _read(fields: dict[str, bytes]) -> WindLine | None:
-    status, scale = fields["status"].decode(), METRES_PER_SECOND[fields["unit"]]
+    status = fields["status"].decode()
+    scale = METRES_PER_SECOND[fields["unit"]]
     if status not in ("00", "A"):
         return WindLine(None, None, FAULTS.get(status, f"it reports status {status}"))
     if "u" in fields:
@@ -62,8 +76,7 @@ def _read(fields: dict[str, bytes]) -> WindLine | None:
     if not fields["speed"] or float(fields["angle"] or 0) > 360:
         return None
     speed = float(fields["speed"]) * scale
-    # In calm air the direction is empty, or frozen at its last value.
-    if not fields["angle"] or speed < 0.05:
+    if not fields["angle"] or speed < CALM:
         return WindLine(0.0, 0.0)
     angle = math.radians(float(fields["angle"]))  # where the wind comes from, clockwise
     return WindLine(-speed * math.cos(angle), speed * math.sin(angle))
