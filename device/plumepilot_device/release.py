@@ -14,7 +14,9 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent.parent
-MANIFEST, SELF_TEST, TESTED = "manifest.json", "self-test.json", ".tested"
+MANIFEST = "manifest.json"
+SELF_TEST = "self-test.json"
+TESTED = ".tested"  # names the Python and the numpy that passed the self-test
 CURE = "flash again, or go back with `plumepilot flash TARGET --rollback`"
 
 
@@ -30,11 +32,10 @@ def lasting_path(name: str) -> Path:
 
 
 def _manifest() -> dict[str, Any] | None:
-    return (
-        json.loads((ROOT / MANIFEST).read_bytes())
-        if (ROOT / SELF_TEST).exists() or (ROOT / MANIFEST).exists()
-        else None
-    )
+    """None in a clone. A release that has lost its manifest is still known by its self-test, and raises."""
+    if not (ROOT / SELF_TEST).exists() and not (ROOT / MANIFEST).exists():
+        return None
+    return json.loads((ROOT / MANIFEST).read_bytes())
 
 
 def flashed() -> bool:
@@ -51,18 +52,22 @@ def refuse_within(path: Path) -> None:
 
 def default_model() -> str:
     """The first tracker that was flashed."""
-    return manifest["models"][0] if (manifest := _manifest()) else "plume"
+    manifest = _manifest()
+    return manifest["models"][0] if manifest else "plume"
 
 
 def default_explorer() -> str:
-    return manifest["explorer"] if (manifest := _manifest()) else "explorer"
+    manifest = _manifest()
+    return manifest["explorer"] if manifest else "explorer"
 
 
 def check_release() -> None:
+    """Ends the program if the release is damaged, or computes otherwise than the host did."""
     try:
-        if not (manifest := _manifest()):
+        manifest = _manifest()
+        if not manifest:
             return
-        import fcntl
+        import fcntl  # here, as the host imports this file on systems that lack it
 
         # Held until the program ends, and a later flash does not clear away a release that is held.
         fcntl.flock(os.open(ROOT / MANIFEST, os.O_RDONLY), fcntl.LOCK_SH)
@@ -71,12 +76,12 @@ def check_release() -> None:
                 raise ValueError(f"{name} has changed")
     except (OSError, ValueError, KeyError, TypeError) as error:
         sys.exit(f"Error: the release in {ROOT} is damaged: {error}; {CURE}")
-    if problem := _self_test():
+    problem = _version_problem() or _self_test()
+    if problem:
         sys.exit(f"Error: {problem}")
 
 
-def _self_test() -> str:
-    """Once for each Python and numpy: every model must make the moves that it made on the host."""
+def _version_problem() -> str:
     if sys.version_info < (3, 11):  # noqa: UP036
         return f"this is Python {sys.version.split()[0]}, and 3.11 or later is needed, as on Raspberry Pi OS Bookworm"
     try:
@@ -85,6 +90,13 @@ def _self_test() -> str:
         return "numpy is missing: sudo apt install python3-numpy"
     if np.lib.NumpyVersion(np.__version__) < "1.24.0":
         return f"this is numpy {np.__version__}, and 1.24 or later is needed"
+    return ""
+
+
+def _self_test() -> str:
+    """Once for each Python and numpy: every model must make the moves that it made on the host."""
+    import numpy as np
+
     stamp = f"{sys.version} {np.__version__} {os.uname().machine}".encode()
     if (ROOT / TESTED).exists() and (ROOT / TESTED).read_bytes() == stamp:
         return ""

@@ -17,6 +17,7 @@ from plumepilot_device.guard.wiring import Pins, Wiring
 from plumepilot_device.outcome import RobotFault
 
 PASS = 0.02  # seconds between looks at the clock, the button and the encoders
+LOOP = 0  # the file descriptor of the socket to the control loop
 
 
 def open_pins(wiring: Wiring) -> Pins:
@@ -31,15 +32,20 @@ def open_pins(wiring: Wiring) -> Pins:
 
 def tell(**message: object) -> None:
     with contextlib.suppress(OSError):  # the loop is not reading, and must not hold the guard up
-        os.write(0, json.dumps(message).encode() + b"\n")
+        os.write(LOOP, json.dumps(message).encode() + b"\n")
 
 
 def serve(guard: Guard) -> None:
-    number, sent_at, duties, rest = 0, -math.inf, [0.0, 0.0], b""
+    """Carries out the newest command, again and again, until the loop's end of the socket closes."""
+    number = 0
+    sent_at = -math.inf
+    duties = [0.0, 0.0]
+    rest = b""
     while True:
-        if select.select([0], [], [], PASS)[0]:
+        readable, _, _ = select.select([LOOP], [], [], PASS)
+        if readable:
             try:
-                data = os.read(0, 65536)
+                data = os.read(LOOP, 65536)
             except ConnectionError:
                 return
             if not data:
@@ -50,8 +56,18 @@ def serve(guard: Guard) -> None:
         tell(number=number, report=guard.serve(duties, time.monotonic() - sent_at))
 
 
+def serve_then_stop(guard: Guard) -> None:
+    try:
+        serve(guard)
+    except Exception:
+        with contextlib.suppress(Exception):  # the first error is the one to tell, and a second guard follows
+            guard.stop()
+        raise
+    guard.stop()
+
+
 def main(wiring: Wiring, claim: str) -> int:
-    os.set_blocking(0, False)
+    os.set_blocking(LOOP, False)
     with socket.socket(socket.AF_UNIX) as lock:
         try:
             lock.bind(f"\0plumepilot-gpio-{claim}")  # a name that the kernel frees however its owner ends
@@ -60,14 +76,7 @@ def main(wiring: Wiring, claim: str) -> int:
             return 0
         tell(pid=os.getpid())
         try:
-            guard = Guard(wiring, open_pins(wiring))
-            try:
-                serve(guard)
-            except Exception:
-                with contextlib.suppress(Exception):  # the first error is the one to tell, and a second guard follows
-                    guard.stop()
-                raise
-            guard.stop()
+            serve_then_stop(Guard(wiring, open_pins(wiring)))
         except Exception as error:
             tell(error=str(error) if isinstance(error, RobotFault) else f"the GPIO guard failed: {error!r}")
             return 1
@@ -75,5 +84,7 @@ def main(wiring: Wiring, claim: str) -> int:
     return 0
 
 
+wiring_json, claim_name = sys.argv[1:]
+status = main(Wiring(*json.loads(wiring_json)), claim_name)
 # No clean-up at exit: it would turn outputs into floating inputs, and pigpio's thread spins once its daemon has gone.
-os._exit(main(Wiring(*json.loads(sys.argv[1])), sys.argv[2]))
+os._exit(status)

@@ -12,7 +12,8 @@ class PigpioPins:
     def __init__(self, wiring: Wiring) -> None:
         # The host is named, because PIGPIO_ADDR could otherwise send these commands to another robot.
         self._pi = pigpio.pi("localhost", wiring.pigpio_port, show_errors=False)
-        self._frequency, self._inputs = wiring.frequency, set[int]()
+        self._frequency = wiring.frequency
+        self._inputs: set[int] = set()
         if not self._pi.connected:
             raise RobotFault(
                 f"there is no pigpio daemon on port {wiring.pigpio_port}; start it with `sudo pigpiod -l`. "

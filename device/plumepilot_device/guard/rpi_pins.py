@@ -4,7 +4,6 @@ import os
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from plumepilot_device.guard.wiring import PWM_CHANNELS, Wiring
 from plumepilot_device.outcome import RobotFault
@@ -24,8 +23,10 @@ class RpiPins:
             raise RobotFault(f"RPi.GPIO does not load ({error}); `sudo apt install python3-rpi-lgpio`") from error
         GPIO.setwarnings(False)
         GPIO.setmode(GPIO.BCM)
-        self._gpio, self._frequency = GPIO, wiring.frequency
-        self._known, self._pulses = set[int](), dict[int, Any]()
+        self._gpio = GPIO
+        self._frequency = wiring.frequency
+        self._known: set[int] = set()  # the pins that are set up
+        self._pulses: dict[int, GPIO.PWM] = {}
 
     def write(self, pin: int, level: int) -> None:
         if pin not in self._known:
@@ -61,13 +62,14 @@ class RpiPins:
 class KernelPins(RpiPins):
     def __init__(self, wiring: Wiring) -> None:
         # PWM goes first, so that a motor that was left running is stopped even if the library does not load.
-        self._period = round(1e9 / wiring.frequency)
+        self._period = round(1e9 / wiring.frequency)  # nanoseconds
         self._channels = _open_channels(wiring, self._period) if wiring.motors else {}
         super().__init__(wiring)
 
     def pwm(self, pin: int, duty: float) -> None:
         with (self._channels[pin] / "duty_cycle").open("r+b", buffering=0) as file:
-            file.truncate(file.write(b"%d\n" % round(duty * self._period)))
+            written = file.write(b"%d\n" % round(duty * self._period))
+            file.truncate(written)
 
 
 def _device_of(chip: Path) -> str:
@@ -83,29 +85,40 @@ def find_chip(root: Path = Path("/sys/class/pwm")) -> Path:
 
 
 def _open_channels(wiring: Wiring, period: int) -> dict[int, Path]:
+    """Each PWM pin's folder, switched on with a duty of 0."""
     chip = Path(wiring.pwm_chip) if wiring.pwm_chip else find_chip()
     if not (chip / "npwm").exists():
         raise RobotFault(f"there is no {chip}; {OVERLAY}")
-    if owner := OTHER_CHIPS.get(_device_of(chip)):
+    owner = OTHER_CHIPS.get(_device_of(chip))
+    if owner:
         raise RobotFault(f"{chip} belongs to the Pi's {owner}; remove 'gpio.pwm_chip', {OVERLAY}")
-    numbers = PWM_CHANNELS[4 if int((chip / "npwm").read_text()) >= 4 else 2]
+    channel_count = int((chip / "npwm").read_text())
+    numbers = PWM_CHANNELS[4 if channel_count >= 4 else 2]
     channels = {pin: chip / f"pwm{numbers[pin]}" for pin, *_ in wiring.motors}
     if len(set(channels.values())) < len(channels):
         raise RobotFault("'left.pwm' and 'right.pwm' are on one PWM channel; take 12 or 18, and 13 or 19")
     for pin, channel in channels.items():
         if not channel.exists():
             (chip / "export").write_text(str(numbers[pin]))
-        until = time.monotonic() + EXPORT_SECONDS
-        while not all(os.access(channel / name, os.W_OK) for name in ("period", "duty_cycle", "enable")):
-            if time.monotonic() > until:
-                raise RobotFault(f"{channel} is not writable; add yourself to the gpio group and log in again")
-            time.sleep(0.005)
-        # The kernel refuses a period below the duty, and any duty while a new channel's period is still 0.
-        if int((channel / "period").read_text()):
-            (channel / "duty_cycle").write_text("0")
-        (channel / "period").write_text(str(period))
-        if (channel / "polarity").exists() and (channel / "polarity").read_text().strip() != "normal":
-            (channel / "enable").write_text("0")  # inverted, a duty of 0 would be full speed
-            (channel / "polarity").write_text("normal")
-        (channel / "enable").write_text("1")
+        _wait_until_writable(channel)
+        _enable(channel, period)
     return channels
+
+
+def _wait_until_writable(channel: Path) -> None:
+    until = time.monotonic() + EXPORT_SECONDS
+    while not all(os.access(channel / name, os.W_OK) for name in ("period", "duty_cycle", "enable")):
+        if time.monotonic() > until:
+            raise RobotFault(f"{channel} is not writable; add yourself to the gpio group and log in again")
+        time.sleep(0.005)
+
+
+def _enable(channel: Path, period: int) -> None:
+    # The kernel refuses a period below the duty, and any duty while a new channel's period is still 0.
+    if int((channel / "period").read_text()):
+        (channel / "duty_cycle").write_text("0")
+    (channel / "period").write_text(str(period))
+    if (channel / "polarity").exists() and (channel / "polarity").read_text().strip() != "normal":
+        (channel / "enable").write_text("0")  # inverted, a duty of 0 would be full speed
+        (channel / "polarity").write_text("normal")
+    (channel / "enable").write_text("1")

@@ -3,11 +3,14 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
+# Each pin's channel, by how many channels the chip has.
 PWM_CHANNELS = {
-    2: {12: 0, 18: 0, 13: 1, 19: 1},
-    4: {12: 0, 13: 1, 18: 2, 19: 3},
-}  # of each pin: up to Pi 4, and on Pi 5
-HARDWARE_FREQUENCY, SOFTWARE_FREQUENCY, SOFTWARE_LIMIT = 20_000, 1000, 10_000
+    2: {12: 0, 18: 0, 13: 1, 19: 1},  # up to Pi 4
+    4: {12: 0, 13: 1, 18: 2, 19: 3},  # Pi 5
+}
+HARDWARE_FREQUENCY = 20_000  # Hz
+SOFTWARE_FREQUENCY = 1000  # Hz
+SOFTWARE_LIMIT = 10_000  # Hz
 
 
 class Wiring(NamedTuple):
