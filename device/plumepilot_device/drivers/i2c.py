@@ -34,16 +34,20 @@ class Chip:
     """Read once in each period. A chip that does not answer is silent, which the gate notices."""
 
     name: str
-    period: float
+    period: float  # seconds
 
     def __init__(self, bus: Bus, settings: GasSettings | BatterySettings | GyroSettings) -> None:
-        self._bus, self._address, self._read_at = bus, settings.address, -math.inf
-        self.quiet_after, self.ready_within = QUIET_PERIODS * self.period, 5.0
+        self._bus = bus
+        self._address = settings.address
+        self._read_at = -math.inf
+        self.quiet_after = QUIET_PERIODS * self.period
+        self.ready_within = 5.0
         self._silence = f"check its wires, and that `i2cdetect -y {settings.bus}` shows {settings.address:x}"
         self.trouble = self._silence
 
     def get(self, register: int, size: int = 2, signed: bool = False) -> int:
-        return int.from_bytes(self._bus.read_i2c_block_data(self._address, register, size), "big", signed=signed)
+        data = self._bus.read_i2c_block_data(self._address, register, size)
+        return int.from_bytes(data, "big", signed=signed)
 
     def put(self, register: int, value: int, size: int = 2) -> None:
         self._bus.write_i2c_block_data(self._address, register, list(value.to_bytes(size, "big")))

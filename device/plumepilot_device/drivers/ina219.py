@@ -6,8 +6,13 @@ from plumepilot_device.readings import Battery, Reading
 
 
 class Ina219(Chip):
-    name, period = "battery monitor", 0.5
-    CONFIG, SHUNT, VOLTAGE = 0, 1, 2
+    name = "battery monitor"
+    period = 0.5  # seconds
+    # Registers.
+    CONFIG = 0
+    SHUNT = 1
+    VOLTAGE = 2
+
     WIDEST = 0x399F  # 32 V, 320 mV across the shunt, 12 bits, continuous
 
     def __init__(self, bus: Bus, settings: BatterySettings) -> None:
@@ -20,4 +25,5 @@ class Ina219(Chip):
             return []
         # The current comes from the shunt's voltage, which needs no calibration register and cannot overflow one.
         amps = self.get(self.SHUNT, signed=True) * 10e-6 / self._shunt
-        return [Battery(now, (self.get(self.VOLTAGE) >> 3) * 0.004, amps)]
+        volts = (self.get(self.VOLTAGE) >> 3) * 0.004
+        return [Battery(now, volts, amps)]

@@ -1,7 +1,20 @@
 """The gas sensors and drives that robot.toml can name. A new one takes a file here, and a line below."""
 
 from importlib import import_module
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Protocol, cast
+
+from plumepilot_device.drivers import Device, Port
+
+if TYPE_CHECKING:  # both import this file
+    from plumepilot_device.drivers.i2c import Bus
+    from plumepilot_device.drivers.sections import DriveSettings, GasSettings
+
+
+class Lines(Protocol):
+    """What a driver needs of the hardware."""
+
+    def open_port(self, path: str, baud: int) -> Port: ...
+    def open_bus(self, number: int) -> "Bus": ...
 
 
 class Driver(NamedTuple):
@@ -11,9 +24,15 @@ class Driver(NamedTuple):
     name: str
     baud: int = 0
 
-    def open(self, hardware: Any, settings: Any) -> Any:
-        line = hardware.open_port(settings.port, self.baud) if self.baud else hardware.open_bus(settings.bus)
-        return getattr(import_module(f"{__package__}.{self.module}"), self.name)(line, settings)
+    def open(self, hardware: Lines, settings: "GasSettings | DriveSettings") -> Device:
+        line: Port | Bus
+        if self.baud:
+            line = hardware.open_port(settings.port, self.baud)
+        else:
+            line = hardware.open_bus(cast("GasSettings", settings).bus)  # no drive is on I2C
+        module = import_module(f"{__package__}.{self.module}")
+        driver_class = getattr(module, self.name)
+        return driver_class(line, settings)
 
 
 GAS_SENSORS = {

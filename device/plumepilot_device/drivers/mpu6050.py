@@ -9,16 +9,27 @@ from plumepilot_device.readings import CYCLE, Reading, Spin
 
 
 class Mpu6050(Chip):
-    name, period = "gyro", CYCLE
-    FILTER, RANGE, RATE_Z, POWER, IDENTITY = 0x1A, 0x1B, 0x47, 0x6B, 0x75
+    name = "gyro"
+    period = CYCLE
+    # Registers.
+    FILTER = 0x1A
+    RANGE = 0x1B
+    RATE_Z = 0x47
+    POWER = 0x6B
+    IDENTITY = 0x75
+
     IDENTITIES = (0x68, 0x70, 0x72, 0x98)  # its own, and those of the look-alikes that are sold under its name
     AWAKE = 0x01  # and clocked by the gyro
-    SETTLING, STILL_SAMPLES, STILL = 0.1, 20, 0.02  # seconds; the readings for its zero, and their spread in rad/s
+    SETTLING = 0.1  # seconds after waking
+    STILL_SAMPLES = 20  # the readings for its zero
+    STILL = 0.02  # rad/s: their widest spread
 
     def __init__(self, bus: Bus, settings: GyroSettings) -> None:
         super().__init__(bus, settings)
         self._scale = math.radians(1 / 65.5) * (-1 if settings.upside_down else 1)
-        self._settled_at, self._first, self._zero = math.inf, list[float](), math.nan
+        self._settled_at = math.inf
+        self._first: list[float] = []  # the rates for its zero
+        self._zero = math.nan
 
     def measure(self, now: float) -> list[Reading]:
         rate = self.get(self.RATE_Z, signed=True) * self._scale
@@ -37,7 +48,8 @@ class Mpu6050(Chip):
 
     def _wake(self, now: float) -> None:
         self._settled_at = math.inf
-        if (identity := self.get(self.IDENTITY, 1)) not in self.IDENTITIES:
+        identity = self.get(self.IDENTITY, 1)
+        if identity not in self.IDENTITIES:
             self.trouble = f"it calls itself {identity:#x}, which no MPU-6050 does; check 'gyro.address'"
             return
         self.put(self.POWER, self.AWAKE, 1)

@@ -24,25 +24,42 @@ class GuardLink(Protocol):
 
 
 def wiring_of(config: GpioSections) -> Wiring:
-    gpio, wheels = config.gpio, (config.left, config.right)
-    frequency = gpio.frequency or (SOFTWARE_FREQUENCY if gpio.library == "rpi-gpio" else HARDWARE_FREQUENCY)
-    motors = [(wheel.pwm, *wheel.direction) for wheel in wheels if wheel.pwm]
-    encoders = [wheel.encoder for wheel in wheels if wheel.encoder]
-    return Wiring(gpio.library, frequency, motors, encoders, gpio.button, gpio.pigpio_port, gpio.pwm_chip)
+    gpio = config.gpio
+    wheels = (config.left, config.right)
+    usual_frequency = SOFTWARE_FREQUENCY if gpio.library == "rpi-gpio" else HARDWARE_FREQUENCY
+    return Wiring(
+        library=gpio.library,
+        frequency=gpio.frequency or usual_frequency,
+        motors=[(wheel.pwm, *wheel.direction) for wheel in wheels if wheel.pwm],
+        encoders=[wheel.encoder for wheel in wheels if wheel.encoder],
+        button=gpio.button,
+        pigpio_port=gpio.pigpio_port,
+        pwm_chip=gpio.pwm_chip,
+    )
 
 
 class Gpio:
-    name, trouble = "GPIO guard", "check that the pigpio daemon, if one is used, answers `pigs t`"
-    quiet_after, ready_within = QUIET_PERIODS * CYCLE, 10.0
+    name = "GPIO guard"
+    trouble = "check that the pigpio daemon, if one is used, answers `pigs t`"
+    quiet_after = QUIET_PERIODS * CYCLE
+    ready_within = 10.0
 
     def __init__(self, guard: GuardLink, config: GpioSections) -> None:
-        self._guard, self._drive, self._wheels = guard, config.drive, (config.left, config.right)
-        self._floors, self._floor_speeds, self._top_speeds = np.transpose(
-            [motor_of(config.drive, wheel) for wheel in self._wheels]
-        )
-        self._speeds, self._owed, self._rolled = [0.0, 0.0], np.zeros(2), [0.0, 0.0]
-        self._commanded_at = self._reckoned_at = 0.0
-        self._heard_at, self._moved_at = math.inf, -math.inf
+        self._guard = guard
+        self._drive = config.drive
+        self._wheels = (config.left, config.right)  # every pair below is in this order
+        motors = [motor_of(config.drive, wheel) for wheel in self._wheels]
+        self._floors = np.array([motor.floor for motor in motors])
+        self._floor_speeds = np.array([motor.floor_speed for motor in motors])
+        self._top_speeds = np.array([motor.top_speed for motor in motors])
+        self._ways = np.array([-1.0 if wheel.reversed else 1.0 for wheel in self._wheels])
+        self._speeds = [0.0, 0.0]  # m/s, as last commanded
+        self._owed = np.zeros(2)
+        self._rolled = [0.0, 0.0]  # metres
+        self._commanded_at = 0.0
+        self._reckoned_at = 0.0
+        self._heard_at = math.inf
+        self._moved_at = -math.inf
 
     def poll(self, now: float) -> list[Reading]:
         if self._drive.kind != "gpio":
@@ -67,19 +84,22 @@ class Gpio:
 
     def _reckon(self, now: float) -> None:
         """With no encoders, the wheels are taken to have done as they were told, for as long as the guard let them."""
-        seconds, self._reckoned_at = max(min(now, self._commanded_at + TIME_OUT) - self._reckoned_at, 0), now
+        driven_until = min(now, self._commanded_at + TIME_OUT)
+        seconds = max(driven_until - self._reckoned_at, 0)
+        self._reckoned_at = now
         self._rolled = [rolled + speed * seconds for rolled, speed in zip(self._rolled, self._speeds, strict=True)]
 
     def command(self, now: float, command: Command) -> None:
         self._reckon(now)
-        self._commanded_at, drive = now, self._drive
-        wanted = np.array(wheel_speeds(*command, drive.track))
+        self._commanded_at = now
+        if any(command):
+            self._moved_at = now
+        wanted = np.array(wheel_speeds(command.speed, command.turn, self._drive.track))
         speeds, self._owed = pwm.pulse(np, wanted, self._floor_speeds, self._owed)
         self._speeds = speeds.tolist()
-        self._moved_at = now if any(command) else self._moved_at
-        speeds = np.array([-s if wheel.reversed else s for s, wheel in zip(self._speeds, self._wheels, strict=True)])
-        commands = pwm.command_for(np, speeds, self._floor_speeds, self._top_speeds)
-        self._guard.send(pwm.duty(np, commands, self._floors).tolist())
+        commands = pwm.command_for(np, self._ways * speeds, self._floor_speeds, self._top_speeds)
+        duties = pwm.duty(np, commands, self._floors)
+        self._guard.send(duties.tolist())
 
     def close(self) -> None:
         self._guard.close()

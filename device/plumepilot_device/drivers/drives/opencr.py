@@ -14,9 +14,20 @@ from plumepilot_device.outcome import RobotFault
 from plumepilot_device.protocols import dynamixel
 from plumepilot_device.readings import CYCLE, STOP, Battery, Command, Reading, Wheels
 
-BOARD, TICKS_PER_TURN = 200, 4096
-MILLIS, DEBUG, STATUS, HEARTBEAT, BATTERY, POSITIONS, TORQUE, VELOCITY = 10, 14, 18, 19, 42, 136, 149, 150
-_SPAN = VELOCITY - MILLIS
+BOARD = 200  # its DYNAMIXEL id
+TICKS_PER_TURN = 4096
+
+# Addresses in the board's table.
+MILLIS = 10
+DEBUG = 14
+STATUS = 18
+HEARTBEAT = 19
+BATTERY = 42
+POSITIONS = 136
+TORQUE = 149
+VELOCITY = 150
+
+_SPAN = VELOCITY - MILLIS  # bytes that are read in each cycle
 _ASK = dynamixel.encode(BOARD, dynamixel.READ, struct.pack("<HH", MILLIS, _SPAN))
 
 
@@ -26,8 +37,18 @@ class Model(NamedTuple):
     top_speed: float  # which leaves room for rounding a command to hundredths
 
 
-BURGER, WAFFLE = Model(0.16, 0.2104, 0.205), Model(0.287, 0.261, 0.255)
-FASTEST, SLACK = 0.5, 0.1  # a wheel that moved by more than these m/s and metres did not roll there
+class Counters(NamedTuple):
+    """Each has 32 bits, and wraps."""
+
+    millis: int  # the board's clock
+    left: int  # ticks
+    right: int
+
+
+BURGER = Model(track=0.16, limit=0.2104, top_speed=0.205)
+WAFFLE = Model(track=0.287, limit=0.261, top_speed=0.255)
+FASTEST = 0.5  # m/s; a wheel that moved faster did not roll there
+SLACK = 0.1  # metres that it may move beyond that
 POWER_DIP = "the wheels' servos lost power, so the robot's place is lost; check the battery and the servos' cables"
 
 
@@ -54,22 +75,27 @@ def velocity(command: Command) -> bytes:
 
 class OpenCR:
     name = "OpenCR"
-    quiet_after, ready_within = 1.9 * CYCLE, 10.0  # its answer is read a cycle after it was asked for
+    quiet_after = 1.9 * CYCLE  # its answer is read a cycle after it was asked for
+    ready_within = 10.0
 
     def __init__(self, port: Port, settings: DriveSettings) -> None:
-        self.port, self._rest, self._beat = port, b"", 0
+        self.port = port
+        self._rest = b""
+        self._beat = 0
         self.trouble = f"check its power, its cable on {port.path}, and that it has the ROS 2 firmware"
-        self._tick = math.tau * settings.wheel_radius / TICKS_PER_TURN
-        self._last: tuple[int, int, int] | None = None  # the board's clock, and each wheel's position
-        self._left = self._right = 0.0
+        self._tick = math.tau * settings.wheel_radius / TICKS_PER_TURN  # metres
+        self._last: Counters | None = None
+        self._left = self._right = 0.0  # metres rolled
         self._model = _model(settings)
         self._repair = b""
 
     def poll(self, now: float) -> list[Reading]:
         packets, self._rest = dynamixel.decode(self._rest + self.port.read(now))
         replies = [p.data for p in packets if p.device == BOARD and p.instruction == dynamixel.STATUS and p.data]
-        if errors := [reply[0] for reply in replies if reply[0]]:
+        errors = [reply[0] for reply in replies if reply[0]]
+        if errors:
             raise RobotFault(f"the OpenCR refused a command with error {errors[0]}; check its firmware")
+        # Padded, so that an index is an address.
         tables = [bytes(MILLIS) + reply[1:] for reply in replies if len(reply) == _SPAN + 1]
         return self._read(now, tables[-1]) if tables else []
 
@@ -85,16 +111,25 @@ class OpenCR:
             self._repair = write(DEBUG, b"\x00") + write(TORQUE, b"\x01")
             self.trouble = "it stays in debug mode or with its torque off; reset it"
             return []
-        millis, (left, right) = struct.unpack_from("<I", table, MILLIS)[0], struct.unpack_from("<ii", table, POSITIONS)
-        before = self._last or (millis, left, right)
-        if _difference(millis, before[0]) < 0:
+        (millis,) = struct.unpack_from("<I", table, MILLIS)
+        left, right = struct.unpack_from("<ii", table, POSITIONS)
+        (centivolts,) = struct.unpack_from("<I", table, BATTERY)
+        self._roll(Counters(millis, left, right))
+        return [Wheels(now, self._left, self._right), Battery(now, centivolts / 100)]
+
+    def _roll(self, counters: Counters) -> None:
+        """Adds what each wheel has rolled since the last reply."""
+        before = self._last or counters
+        millis = _difference(counters.millis, before.millis)
+        if millis < 0:
             raise RobotFault("the OpenCR restarted, so the robot's place is lost; check the battery")
-        rolled = _difference(left, before[1]) * self._tick, _difference(right, before[2]) * self._tick
-        if max(map(abs, rolled)) > FASTEST * _difference(millis, before[0]) / 1000 + SLACK:
+        left = _difference(counters.left, before.left) * self._tick
+        right = _difference(counters.right, before.right) * self._tick
+        if max(abs(left), abs(right)) > FASTEST * millis / 1000 + SLACK:
             raise RobotFault(POWER_DIP)
-        self._last = millis, left, right
-        self._left, self._right = self._left + rolled[0], self._right + rolled[1]
-        return [Wheels(now, self._left, self._right), Battery(now, struct.unpack_from("<I", table, BATTERY)[0] / 100)]
+        self._last = counters
+        self._left += left
+        self._right += right
 
     def command(self, now: float, command: Command) -> None:
         self._beat = self._beat % 255 + 1

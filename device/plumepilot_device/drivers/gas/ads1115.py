@@ -13,24 +13,32 @@ FULL_SCALES = (6.144, 4.096, 2.048, 1.024, 0.512, 0.256)  # the ADS1115's, in vo
 class Ads1115(Chip):
     """Counts run from 0 to 65535 over the full scale, like the PMS7003's."""
 
-    name, period = "gas sensor", 0.25
-    RESULT, CONFIG = 0, 1
+    name = "gas sensor"
+    period = 0.25  # seconds
+    # Registers.
+    RESULT = 0
+    CONFIG = 1
+
     RAIL = 0.95  # of the supply: no input gets much higher, and a supply may be a few per cent low
 
     def __init__(self, bus: Bus, settings: GasSettings) -> None:
         super().__init__(bus, settings)
         # Start one conversion against ground, at 128 samples a second, with the comparator off.
         self._config = 0xC183 | settings.channel << 12 | FULL_SCALES.index(settings.full_scale) << 9
-        self._warm_up, self._warm_at, self._started = settings.warm_up, math.inf, False
+        self._warm_up = settings.warm_up
+        self._warm_at = math.inf
+        self._started = False
         self.ready_within += settings.warm_up
         self._highest = min(0x7FFF, self.RAIL * settings.supply / settings.full_scale * 0x8000)
 
     def measure(self, now: float) -> list[Reading]:
         # The top bit starts a conversion, and reads 1 again once that is done.
-        done, self._started = self._started and self.get(self.CONFIG) == self._config, False
+        done = self._started and self.get(self.CONFIG) == self._config
+        self._started = False  # and it stays so if the bus fails before the next start
         result = self.get(self.RESULT, signed=True)
         self.put(self.CONFIG, self._config)
-        self._started, self._warm_at = True, min(self._warm_at, now + self._warm_up)
+        self._started = True
+        self._warm_at = min(self._warm_at, now + self._warm_up)
         if not done or now < self._warm_at:
             return []
         saturated = result >= self._highest

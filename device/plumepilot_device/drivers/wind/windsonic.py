@@ -15,7 +15,9 @@ class WindSonic:
     name = "wind sensor"
 
     def __init__(self, port: Port, settings: WindSettings) -> None:
-        self.port, self.settings, self._rest = port, settings, b""
+        self.port = port
+        self.settings = settings
+        self._rest = b""
         self.quiet_after = QUIET_PERIODS / settings.rate
         self.ready_within = 6 + self.quiet_after  # it is silent for 5 s after power-on
         self._silence = (
@@ -38,9 +40,8 @@ class WindSonic:
             self.trouble = f"{newest.fault}; check that nothing stands between its transducers"
             return []
         self.trouble = self._silence
-        x, y = rotate(
-            np, newest.x, -newest.y if self.settings.mirrored else newest.y, math.radians(self.settings.angle)
-        )
+        leftwards = -newest.y if self.settings.mirrored else newest.y
+        x, y = rotate(np, newest.x, leftwards, math.radians(self.settings.angle))
         return [Wind(now, float(x), float(y))]
 
     def close(self) -> None:
