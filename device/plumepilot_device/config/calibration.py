@@ -14,11 +14,18 @@ from plumepilot_core.files.outputs import numbered
 FORMAT = 1
 PARTS = ("baseline", "wind", "wheels")
 # Settings that change what a part measured, with their defaults.
-DEPENDS: dict[str, dict[str, Any]] = {
+DEPENDS: dict[str, dict[str, object]] = {
     "baseline": {"gas.sensor": "pms7003", "gas.channel": 0, "gas.full_scale": 4.096},
     "wind": {"wind.mirrored": False},
-    "wheels": {"drive.kind": "opencr", "drive.pulses_per_turn": None, "lidar.mirrored": False}
-    | {f"{side}.{pins}": None for side in ("left", "right") for pins in ("pwm", "direction")},
+    "wheels": {
+        "drive.kind": "opencr",
+        "drive.pulses_per_turn": None,
+        "lidar.mirrored": False,
+        "left.pwm": None,
+        "left.direction": None,
+        "right.pwm": None,
+        "right.direction": None,
+    },
 }
 Table = dict[str, Any]
 
@@ -36,29 +43,48 @@ def read_calibration(path: Path) -> Table:
         stored = json.loads(read_text(path))
     except json.JSONDecodeError as error:
         raise InputError(f"{path}, line {error.lineno}: not valid JSON; {cure}") from error
-    check_format(path, stored.pop("format", None) if isinstance(stored, dict) else None, FORMAT)
+    version = stored.pop("format", None) if isinstance(stored, dict) else None
+    check_format(path, version, FORMAT)
     for name, part in stored.items():
-        whole = name in PARTS and isinstance(part, dict) and isinstance(part.get("date"), str)
-        if not whole or not all(isinstance(part.get(field), dict) for field in ("settings", "configured")):
+        if name not in PARTS or not _is_whole(part):
             raise InputError(f"{path}: {name!r} is no part of a calibration, or is incomplete; {cure}")
     return stored
 
 
-def _given(table: Table, name: str) -> Any:
+def _is_whole(part: object) -> bool:
+    if not isinstance(part, dict) or not isinstance(part.get("date"), str):
+        return False
+    return all(isinstance(part.get(field), dict) for field in ("settings", "configured"))
+
+
+def _given(table: Table, name: str) -> object:
+    """What robot.toml itself says for a setting such as 'gas.sensor', or None."""
     section, _, setting = name.partition(".")
     value = table.get(section, {}).get(setting)
     return value.lower() if isinstance(value, str) else value
 
 
+def _edited(table: Table, part: Table) -> list[str]:
+    """The settings that were edited after this part was measured. Copying in the measured value is no edit."""
+    edited = []
+    for key, then in part["configured"].items():
+        measured = part["settings"].get(key, then)
+        if _given(table, key) not in (then, measured):
+            edited.append(key)
+    return edited
+
+
 def calibrated(table: Table, calibration: Table) -> tuple[Table, list[str]]:
     """robot.toml with the calibration in it, and notes on what was not used: a later edit wins over a measurement."""
-    merged, notes = copy.deepcopy(table), []
+    merged = copy.deepcopy(table)
+    notes = []
     for name, part in calibration.items():
         then = part["configured"]
-        # An edit that only copies the measured value into robot.toml is none.
-        edited = [key for key in then if _given(table, key) not in (then[key], part["settings"].get(key, then[key]))]
+        edited = _edited(table, part)
         usual = DEPENDS[name]
-        if changed := [k for k in edited if k in usual and (then[k] or usual[k]) != (_given(table, k) or usual[k])]:
+        depended_on = [key for key in edited if key in usual]
+        changed = [key for key in depended_on if (then[key] or usual[key]) != (_given(table, key) or usual[key])]
+        if changed:
             notes.append(f"the {name} was measured with another {changed[0]!r}, and is not used")
             continue
         for key, value in part["settings"].items():
@@ -83,7 +109,8 @@ def part_files(path: Path, name: str, settings: Table, quality: Table, table: Ta
     `table` is robot.toml as it was for the measurement, if known.
     """
     stored = read_calibration(path)
-    configured = {key: _given(table or {}, key) for key in [*settings, *(DEPENDS[name] if table else ())]}
+    keys = [*settings, *DEPENDS[name]] if table else list(settings)
+    configured = {key: _given(table or {}, key) for key in keys}
     part = {
         "date": date or time.strftime("%Y-%m-%dT%H:%M:%S%z"),
         "settings": settings,

@@ -12,9 +12,12 @@ from plumepilot_device.drivers.sections import motor_of
 from plumepilot_device.guard.wiring import PWM_CHANNELS, SOFTWARE_LIMIT
 
 OUTLINE = "'footprint.radius', or 'footprint.length' and 'footprint.width'"
+I2C_PINS = (2, 3)  # of bus 1
+UART_PINS = (14, 15)
 
 
 def problems(config: Config, table: dict[str, Any]) -> Iterator[str]:
+    """`table` is the file as it was parsed, which tells a setting that was given from its default."""
     yield from _mission(config)
     yield from _link(config)
     if not config.remote:  # the Pi's own file describes its hardware
@@ -24,7 +27,9 @@ def problems(config: Config, table: dict[str, Any]) -> Iterator[str]:
 
 
 def _mission(config: Config) -> Iterator[str]:
-    (x0, x1, y0, y1), start, mission = config.area.box, config.start, config.mission
+    x0, x1, y0, y1 = config.area.box
+    start = config.start
+    mission = config.mission
     if min(x1 - x0, y1 - y0) < mission.max_step:
         yield "'area.x' and 'area.y' must each be [low, high], at least 'mission.max_step' apart"
     if not (x0 <= start.x <= x1 and y0 <= start.y <= y1):
@@ -50,7 +55,9 @@ def _link(config: Config) -> Iterator[str]:
 
 
 def _sensors(config: Config) -> Iterator[str]:
-    yield from (f"the setting {name!r} is missing" for name, port in config.ports.items() if not port)
+    for name, port in config.ports.items():
+        if not port:
+            yield f"the setting {name!r} is missing"
     if config.wind and not re.fullmatch("[A-Za-z]", config.wind.node):
         yield f"'wind.node' must be one letter, not {config.wind.node!r}"
     if config.gas and config.gas.full_scale not in FULL_SCALES:
@@ -67,14 +74,18 @@ def _sensors(config: Config) -> Iterator[str]:
 
 
 def _drive(config: Config, given: dict[str, Any]) -> Iterator[str]:
-    drive, gpio, wheels = config.drive, config.gpio, {"left": config.left, "right": config.right}
+    drive = config.drive
+    gpio = config.gpio
+    wheels = {"left": config.left, "right": config.right}
     if drive.kind != "gpio":
         for side, wheel in wheels.items():
             if wheel.pwm or wheel.direction or wheel.reversed:
                 yield f"[{side}] describes a motor on GPIO, but 'drive.kind' is \"{drive.kind}\""
         return
     # The defaults are a TurtleBot3's, and would be silently wrong here.
-    yield from (f"the setting 'drive.{n}' is missing" for n in ("wheel_radius", "track", "top_speed") if n not in given)
+    for name in ("wheel_radius", "track", "top_speed"):
+        if name not in given:
+            yield f"the setting 'drive.{name}' is missing"
     for side, wheel in wheels.items():
         motor = motor_of(drive, wheel)
         if motor.floor_speed >= motor.top_speed:
@@ -88,19 +99,24 @@ def _drive(config: Config, given: dict[str, Any]) -> Iterator[str]:
     if gpio.library == "rpi-gpio" and (gpio.frequency or 0) > SOFTWARE_LIMIT:
         yield f"'gpio.frequency' is above {SOFTWARE_LIMIT} Hz, the most that software PWM can do"
     # A Pi 5 has a channel for each pin, so the kernel's channels are checked once they are known.
-    if gpio.library == "pigpio" and len({PWM_CHANNELS[2].get(wheel.pwm or 0) for wheel in wheels.values()}) == 1:
+    channels = {PWM_CHANNELS[2].get(wheel.pwm or 0) for wheel in wheels.values()}
+    if gpio.library == "pigpio" and len(channels) == 1:
         yield "'left.pwm' and 'right.pwm' are on one PWM channel; take one of 12 and 18, and one of 13 and 19"
 
 
 def _shared(config: Config) -> Iterator[str]:
-    ports = config.ports
-    pins = config.pins + [("the I2C bus", pin) for pin in (2, 3) if any(bus == 1 for bus, _ in config.chips.values())]
-    pins += [(name, pin) for name in ports for pin in (14, 15) if re.search("/(serial0|ttyS0|ttyAMA0)$", ports[name])]
-    yield from _twice(((name, Path(port).resolve()) for name, port in ports.items()), "port")
+    """Ports, pins and chips that two settings both claim."""
+    ports = [(name, Path(port).resolve()) for name, port in config.ports.items()]
+    pins = list(config.pins)
+    if any(bus == 1 for bus, _ in config.chips.values()):
+        pins += [("the I2C bus", pin) for pin in I2C_PINS]
+    for name, port in config.ports.items():
+        if re.search("/(serial0|ttyS0|ttyAMA0)$", port):
+            pins += [(name, pin) for pin in UART_PINS]
+    chips = [(f"{name}.address", f"{address:#x} on bus {bus}") for name, (bus, address) in config.chips.items()]
+    yield from _twice(ports, "port")
     yield from _twice(pins, "pin")
-    yield from _twice(
-        ((f"{name}.address", f"{at:#x} on bus {bus}") for name, (bus, at) in config.chips.items()), "chip"
-    )
+    yield from _twice(chips, "chip")
 
 
 def _twice(users: Iterable[tuple[str, Hashable]], what: str) -> Iterator[str]:

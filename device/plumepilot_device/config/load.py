@@ -29,29 +29,46 @@ def load_config(path: Path) -> Config:
     table = _read(path)
     build(Config, table, path)  # so that a slip here is not blamed on the calibration
     stored = calibration_path(path, table)
-    config = build(Config, calibrated(table, read_calibration(stored))[0] | {"calibration": str(stored)}, stored)
-    for problem in problems(config, table):
+    merged, _ = calibrated(table, read_calibration(stored))
+    config = build(Config, merged | {"calibration": str(stored)}, stored)
+    problem = next(problems(config, table), None)
+    if problem:
         raise InputError(f"{path}: {problem}")
-    libraries = config.emulator.libraries and str(_beside(path, config.emulator.libraries))
+    config = _within_hardware(config)
+    libraries = str(_beside(path, config.emulator.libraries)) if config.emulator.libraries else ""
+    return replace(
+        config,
+        log=LogSettings(str(_beside(path, config.log.folder))),
+        link=load_link(path),
+        emulator=replace(config.emulator, libraries=libraries),
+    )
+
+
+def _within_hardware(config: Config) -> Config:
+    """Without what the drive or its library cannot do."""
     if config.drive.kind == "gpio" and config.gpio.library != "pigpio":
         # RPi.GPIO tells of an edge but not of its level, and by the time that can be read, a fast encoder has moved on.
-        left, right = (replace(wheel, encoder=wheel.encoder[:1]) for wheel in (config.left, config.right))
-        config = replace(config, left=left, right=right)
+        left = replace(config.left, encoder=config.left.encoder[:1])
+        right = replace(config.right, encoder=config.right.encoder[:1])
+        return replace(config, left=left, right=right)
     if config.drive.kind == "opencr":
-        config = replace(config, drive=replace(config.drive, top_speed=opencr.top_speed(config.drive)))
-    log, emulator = LogSettings(str(_beside(path, config.log.folder))), replace(config.emulator, libraries=libraries)
-    return replace(config, log=log, link=load_link(path), emulator=emulator)
+        return replace(config, drive=replace(config.drive, top_speed=opencr.top_speed(config.drive)))
+    return config
 
 
 def unused_calibration(path: Path, config: Config) -> list[str]:
-    return calibrated(_read(path), read_calibration(Path(config.calibration)))[1]
+    """Notes on the measurements that a later edit has set aside."""
+    _, notes = calibrated(_read(path), read_calibration(Path(config.calibration)))
+    return notes
 
 
 def load_link(path: Path) -> LinkSettings | None:
     """That section alone: a stop must work whatever is wrong with the rest of the file."""
     section = _read(path).get("link")
-    link = build(LinkSettings, section, path, "link.") if isinstance(section, dict) else None
-    return link and replace(link, key=str(_beside(path, link.key)))
+    if not isinstance(section, dict):
+        return None
+    link = build(LinkSettings, section, path, "link.")
+    return replace(link, key=str(_beside(path, link.key)))
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -86,11 +103,15 @@ def load_explore_config(path: Path, model: str | None = None) -> Config:
 
 
 def _model_folder(path: Path, given: str | None, configured: str | None, default: str) -> str:
-    folder = find_model(given) if given else find_model(default if configured is None else configured, path.parent)
-    return str(folder.resolve())
+    """A path on the command line is relative to the working folder, and one in the file to the file's."""
+    if given:
+        return str(find_model(given).resolve())
+    name = default if configured is None else configured
+    return str(find_model(name, path.parent).resolve())
 
 
 def load_chassis(path: Path) -> Chassis:
-    if not (config := load_config(path)).footprint.given:
+    config = load_config(path)
+    if not config.footprint.given:
         raise InputError(f"{path}: the robot's outline is missing: {OUTLINE}")
     return config.explorer_chassis
