@@ -68,7 +68,12 @@ def open_clock(config: Config) -> Clock:
     address = re.fullmatch(r"127\.0\.0\.1:(\d{1,5})", config.emulator.clock)
     if not address or int(address[1]) > 65535:
         raise InputError(f"'emulator.clock' must be 127.0.0.1:PORT, not {config.emulator.clock!r}")
-    # On a false clock no time-out means anything, so it must never be near real motors.
+    _refuse_real_devices(config)
+    return EmulatorClock(int(address[1]))
+
+
+def _refuse_real_devices(config: Config) -> None:
+    """On a false clock no time-out means anything, so it must never be near real motors."""
     for name, port in config.ports.items():
         if not Path(port).exists():
             raise RobotFault(f"{port} is gone, so the emulator is not running; start it with `plumepilot emulate`")
@@ -81,4 +86,3 @@ def open_clock(config: Config) -> Clock:
     chip = Path(config.gpio.pwm_chip or "/sys").resolve()
     if config.pins and config.gpio.library == "kernel" and chip.is_relative_to("/sys"):
         raise InputError("'emulator.clock' is refused because 'gpio.pwm_chip' is the kernel's own")
-    return EmulatorClock(int(address[1]))

@@ -25,8 +25,11 @@ CLOSE_SECONDS = 0.25
 
 class GuardProcess:
     def __init__(self, wiring: Wiring, libraries: str, clock: Clock) -> None:
-        self._clock, self._rest, self._pid = clock, b"", 0
-        self._sent = self._answered = 0
+        self._clock = clock
+        self._rest = b""
+        self._pid = 0  # the guard's, while it is known to run
+        self._sent = 0  # the number of the last command
+        self._answered = 0  # and of the last that was carried out
         self._report: Report | None = None
         self._socket, theirs = socket.socketpair()
         paths = [libraries, *map(os.path.abspath, sys.path)]
@@ -57,8 +60,10 @@ class GuardProcess:
         self._clock.catch_up(self._socket, lambda: self._read() >= self._sent)
 
     def newest(self) -> Report | None:
+        """The last report since the last call, if one came."""
         self._read()
-        report, self._report = self._report, None
+        report = self._report
+        self._report = None
         return report
 
     def _read(self) -> int:
@@ -80,7 +85,9 @@ class GuardProcess:
                     raise RobotFault(message["error"])
                 self._pid = message.get("pid", self._pid)
                 if "report" in message:
-                    self._answered, self._report = message["number"], Report(*message["report"])
+                    edges, pressed = message["report"]
+                    self._report = Report(edges, pressed)
+                    self._answered = message["number"]
 
     def kill(self) -> None:
         """For a guard that has stopped answering. Its shell then switches the motors off."""

@@ -24,10 +24,9 @@ class Hardware(Protocol):
 
 class RealHardware:
     def __init__(self, config: Config) -> None:
-        self._libraries = (
-            "" if config.remote else config.emulator.libraries and str(Path(config.emulator.libraries).resolve())
-        )
-        if self._libraries:
+        self._libraries = ""
+        if config.emulator.libraries and not config.remote:
+            self._libraries = str(Path(config.emulator.libraries).resolve())
             # Without its stand-ins, the real libraries would load in their place.
             if not all(Path(self._libraries, name).exists() for name in ("smbus2.py", "RPi/GPIO.py")):
                 raise RobotFault("the emulator is not running; start it with `plumepilot emulate`")

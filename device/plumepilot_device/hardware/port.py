@@ -9,6 +9,7 @@ import serial
 from plumepilot_device.outcome import RobotFault
 
 RETRY_SECONDS = 0.5
+MOST_BYTES = 65536  # read in one cycle, so that a flood cannot hold the loop up
 CURES = {
     errno.ENOENT: "there is no such port; check the cable, and see /dev/serial/by-path for the right name",
     errno.EACCES: "permission denied; add yourself to the dialout group and log in again",
@@ -19,7 +20,8 @@ CURES = {
 
 class SerialPort:
     def __init__(self, path: str, baud: int) -> None:
-        self.path, self._retry_at = path, 0.0
+        self.path = path
+        self._retry_at = 0.0
         self._serial = serial.Serial(baudrate=baud, timeout=0, exclusive=True)
         self._serial.port = path
         try:
@@ -34,7 +36,10 @@ class SerialPort:
             if not self._serial.is_open and now >= self._retry_at:
                 self._retry_at = now + RETRY_SECONDS
                 self._serial.open()
-            while self._serial.is_open and len(data) < 65536 and (piece := self._serial.read(4096)):
+            while self._serial.is_open and len(data) < MOST_BYTES:
+                piece = self._serial.read(4096)
+                if not piece:
+                    break
                 data += piece
         except OSError:
             self.close()

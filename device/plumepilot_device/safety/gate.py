@@ -20,19 +20,25 @@ class Gate:
     """Holds the motors while any device is quiet. A stop is latched: nothing moves after it."""
 
     def __init__(self, config: Config, drive: Drive, devices: Sequence[Device], watch_wheels: bool = True) -> None:
-        self._config, self._safety, self._drive = config, config.safety, drive
-        self.heard: dict[Device, float | None] = dict.fromkeys(devices)
+        self._config = config
+        self._safety = config.safety
+        self._drive = drive
+        self.heard: dict[Device, float | None] = dict.fromkeys(devices)  # when each last gave a reading
         self._began: float | None = None
         self._charged_at = -math.inf
-        self._watches, self._wheels = (WheelWatch("left"), WheelWatch("right")), Wheels(0.0, 0.0, 0.0)
+        self._left_watch = WheelWatch("left")
+        self._right_watch = WheelWatch("right")
+        self._wheels = Wheels(0.0, 0.0, 0.0)
         self._judges_wheels = watch_wheels  # calibration drives motors that may stall or run backwards
-        self.sent, self._sent_at = STOP, 0.0
+        self.sent = STOP
+        self._sent_at = 0.0
         self._chassis = config.chassis
         self.hold = "starting"  # why the motors are held for now, if they are
         self.blocked = False  # whether the last command met an obstacle
         self.stop: Outcome | None = None  # why they were stopped for good, if they were
 
     def latch(self, reason: str, status: Status = Status.FAULT) -> None:
+        """Stops the motors for good. The first reason stands."""
         self.stop = self.stop or Outcome(status, reason)
 
     def hear(self, device: Device, reading: Reading) -> None:
@@ -51,17 +57,19 @@ class Gate:
         self.heard[device] = reading.time
 
     def _watch_wheels(self, wheels: Wheels) -> None:
-        seconds, speeds = (
-            min(wheels.time - self._wheels.time, 2 * CYCLE),
-            wheel_speeds(*self.sent, self._config.drive.track),
-        )
-        for watch, speed, before, after in zip(self._watches, speeds, self._wheels[1:], wheels[1:], strict=True):
-            if fault := watch.judge(speed, seconds, after - before):
-                self.latch(fault)
+        seconds = min(wheels.time - self._wheels.time, 2 * CYCLE)
+        left_speed, right_speed = wheel_speeds(self.sent.speed, self.sent.turn, self._config.drive.track)
+        left_fault = self._left_watch.judge(left_speed, seconds, wheels.left - self._wheels.left)
+        right_fault = self._right_watch.judge(right_speed, seconds, wheels.right - self._wheels.right)
+        if left_fault or right_fault:
+            self.latch(left_fault or right_fault)
         self._wheels = wheels
 
     def check(self, now: float) -> None:
-        self._began, self.hold = now if self._began is None else self._began, ""
+        """Holds the motors if a device is quiet, and stops them if it has been so for too long."""
+        if self._began is None:
+            self._began = now
+        self.hold = ""
         for device, heard in self.heard.items():
             if heard is None:
                 self.hold = self.hold or f"waiting for the {device.name}"
@@ -70,7 +78,8 @@ class Gate:
             elif now - heard > device.quiet_after:
                 self.hold = self.hold or f"the {device.name} has gone quiet"
                 # A sensor that has restarted is given its warm-up as well.
-                if now - max(heard, getattr(device, "warm_at", heard)) > device.quiet_after + self._safety.patience:
+                expected_from = max(heard, getattr(device, "warm_at", heard))
+                if now - expected_from > device.quiet_after + self._safety.patience:
                     self.latch(f"the {device.name} went quiet: {device.trouble}")
 
     def send(self, now: float, state: State, wanted: Command) -> Command:
@@ -79,9 +88,14 @@ class Gate:
         self.check(now)
         if not all(map(math.isfinite, wanted)):
             self.latch(f"the controller asked for {wanted}")
-        if (beyond := distance_to_box(np, state.pose[0], state.pose[1], self._config.area.box)) > self._safety.fence:
+        x, y, _ = state.pose
+        beyond = distance_to_box(np, x, y, self._config.area.box)
+        if beyond > self._safety.fence:
             self.latch(f"the robot is {beyond:.2f} m outside the work rectangle, past 'safety.fence'; carry it back")
-        command = STOP if self.hold or self.stop else Command(*map(float, self._chassis.limit(np, *wanted)))
+        command = STOP
+        if not self.hold and not self.stop:
+            speed, turn = self._chassis.limit(np, wanted.speed, wanted.turn)
+            command = Command(float(speed), float(turn))
         # Judged at the speed that is wanted, or the robot would creep up to an obstacle on the ramp's first steps.
         self.blocked = self._blocks(state, command)
         self.sent = STOP if self.blocked else self._ramp(command, min(now - self._sent_at, 2 * CYCLE))
@@ -97,12 +111,21 @@ class Gate:
     def _blocks(self, state: State, command: Command) -> bool:
         if command == STOP or not len(state.scan.points):
             return False
-        return bool(self._chassis.blocked(state.seen, np.array([command.speed]), np.array([command.turn]))[0])
+        speeds = np.array([command.speed])
+        turns = np.array([command.turn])
+        return bool(self._chassis.blocked(state.seen, speeds, turns)[0])
 
     def _ramp(self, wanted: Command, seconds: float) -> Command:
         """Only speeding up is limited: a stop is never delayed. Both parts shrink together, as in `limit`."""
-        share, limits = 1.0, (self._safety.max_acceleration, self._safety.max_turn_acceleration)
-        for new, old, limit in zip(wanted, self.sent, limits, strict=True):
-            if new:
-                share = min(share, (abs(old) * (new * old > 0) + limit * seconds) / abs(new))
+        speed_share = _share_in_reach(wanted.speed, self.sent.speed, self._safety.max_acceleration * seconds)
+        turn_share = _share_in_reach(wanted.turn, self.sent.turn, self._safety.max_turn_acceleration * seconds)
+        share = min(1.0, speed_share, turn_share)
         return Command(share * wanted.speed, share * wanted.turn)
+
+
+def _share_in_reach(new: float, old: float, most_gain: float) -> float:
+    """How much of a new speed can be reached from the old one. A reversal starts from rest."""
+    if not new:
+        return 1.0
+    start = abs(old) if new * old > 0 else 0.0
+    return (start + most_gain) / abs(new)

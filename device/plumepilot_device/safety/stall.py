@@ -4,20 +4,23 @@ import math
 
 from plumepilot_core.maths.arrays import ease
 
-SECONDS, DISTANCE = 1.0, 0.04  # a wheel is judged once it has been driven for this long, and this far
+SECONDS = 1.0  # a wheel is judged once it has been driven for this long
+DISTANCE = 0.04  # and for these metres
 SHARE = 0.25  # of that distance, which it must have rolled
 LAG = 0.12  # seconds that a motor and its encoder take to follow a command
 
 
 class WheelWatch:
     def __init__(self, side: str) -> None:
-        self._side, self._speed = side, 0.0
+        self._side = side
+        self._speed = 0.0  # m/s that the wheel should have by now
         self._seconds = self._expected = self._rolled = 0.0
 
     def judge(self, speed: float, seconds: float, rolled: float) -> str:
         """Gives the fault, if there is one, after a wheel told to run at `speed` for `seconds` has `rolled` so far."""
         self._speed = ease(self._speed, speed, 1 - math.exp(-seconds / LAG))
-        self._seconds += seconds * bool(speed)
+        if speed:
+            self._seconds += seconds
         self._expected += abs(self._speed) * seconds
         self._rolled += rolled * math.copysign(1, self._speed)
         if self._seconds < SECONDS or self._expected < DISTANCE:
