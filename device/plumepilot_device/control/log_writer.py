@@ -33,23 +33,28 @@ class RunLog:
         self.map_words = ""  # where the run's map was saved, if it has one
         self._file: BinaryIO | None = None
         self._synced_at = -math.inf
-        stamp = time.strftime("%Y%m%d-%H%M%S")
         try:
-            self.path = folder / f"run-{stamp}.jsonl"
-            folder.mkdir(parents=True, exist_ok=True)
-            for n in itertools.count(1):
-                with contextlib.suppress(FileExistsError):
-                    self._file = self.path.open("xb", buffering=0)
-                    break
-                self.path = folder / f"run-{stamp}-{n}.jsonl"
+            self._create_file(folder)
         except OSError as error:
             if error.errno not in (errno.ENOSPC, errno.EDQUOT):
                 raise RobotFault(f"cannot start a log in {folder}: {error.strerror}; see 'log.folder'") from error
             self.problem = str(error.strerror)
-        self._disk, self._screen = _Worker(self._store), _Worker(watch)
+        self._disk = _Worker(self._store)
+        self._screen = _Worker(watch)
         self.write("header", format=FORMAT, started=time.strftime("%Y-%m-%dT%H:%M:%S%z"), **header)
 
-    def write(self, kind: str, **fields: Any) -> None:
+    def _create_file(self, folder: Path) -> None:
+        """Named by the time, and numbered if that name is taken."""
+        stamp = time.strftime("%Y%m%d-%H%M%S")
+        self.path = folder / f"run-{stamp}.jsonl"
+        folder.mkdir(parents=True, exist_ok=True)
+        for number in itertools.count(1):
+            with contextlib.suppress(FileExistsError):
+                self._file = self.path.open("xb", buffering=0)
+                return
+            self.path = folder / f"run-{stamp}-{number}.jsonl"
+
+    def write(self, kind: str, **fields: object) -> None:
         record = {"kind": kind, **fields}
         if not self._disk.put(record):
             self.problem = "the disk could not keep up"
@@ -71,7 +76,8 @@ class RunLog:
             self._close_file()
 
     def _close_file(self) -> None:
-        file, self._file = self._file, None
+        file = self._file
+        self._file = None
         with contextlib.suppress(OSError):
             if file:
                 file.close()
@@ -91,15 +97,18 @@ class _Worker:
         self._thread.start()
 
     def _run(self, work: Callable[[Record], None]) -> None:
-        while record := self._queue.get():
+        for record in iter(self._queue.get, None):
             work(record)
 
     def put(self, record: Record) -> bool:
-        if room := self._queue.qsize() < BACKLOG or record["kind"] == "end":
+        """False if the record was dropped. A run's end never is."""
+        room = self._queue.qsize() < BACKLOG or record["kind"] == "end"
+        if room:
             self._queue.put(record)
         return room
 
     def finish(self, seconds: float) -> bool:
+        """False if the work was not done within these seconds."""
         self._queue.put(None)
         self._thread.join(seconds)
         return not self._thread.is_alive()

@@ -9,11 +9,13 @@ from plumepilot_device.control.motion import Steps
 from plumepilot_device.control.robot import Robot
 from plumepilot_device.hardware.clock import Clock
 from plumepilot_device.outcome import Outcome
-from plumepilot_device.readings import CYCLE, STOP
+from plumepilot_device.readings import CYCLE, STOP, Command
 from plumepilot_device.state.current import State
 from plumepilot_device.state.records import scan_record, state_record
 
-STATE_SECONDS, SCAN_SECONDS = 0.25, 0.5  # between the log's records
+STATE_SECONDS = 0.25  # between the log's records of the state
+SCAN_SECONDS = 0.5  # and of scans
+TICKS_PER_SECOND = 1e5  # a cycle's work is timed in ticks of 10 µs
 
 # Called in every cycle with the state, why the motors are held, and the seconds since arming. It can end the run.
 Overseer = Callable[[State, str, float], Outcome | None]
@@ -24,42 +26,72 @@ def run_mission(
 ) -> Outcome:
     """Run until the mission, the gate or the overseer ends it. The caller closes the robot."""
     next(mission)
-    zero, armed_at, hold, blocked = clock.now(), None, "", False
-    state_at, scan_at, work = -STATE_SECONDS, -SCAN_SECONDS, Counter[int]()
+    zero = clock.now()
+    armed_at = None
+    recorder = _Recorder(log, log_scans)
+    work = Counter[int]()  # how many cycles took each number of ticks
     try:
         while True:
-            began, now = time.perf_counter(), clock.now() - zero
+            began = time.perf_counter()
+            now = clock.now() - zero
             state = robot.sense(now)
-            armed_at = now if armed_at is None and not robot.hold else armed_at
-            if outcome := robot.stop or oversee(state, robot.hold, 0.0 if armed_at is None else now - armed_at):
+            if armed_at is None and not robot.hold:
+                armed_at = now
+            armed_for = 0.0 if armed_at is None else now - armed_at
+            outcome = robot.stop or oversee(state, robot.hold, armed_for)
+            if outcome:
                 return outcome
-            if robot.hold != hold or state.blocked > blocked:
-                log.write("gate", time=now, hold=robot.hold, blocked=state.blocked > blocked)
-            hold, blocked = robot.hold, state.blocked
+            recorder.note_gate(now, robot.hold, state.blocked)
             try:
                 wanted = STOP if robot.hold else mission.send(state)
             except StopIteration as end:
                 return end.value
             sent = robot.drive(clock.now() - zero, wanted)
 
-            if now - state_at >= STATE_SECONDS - 1e-6:
-                state_at = now
-                log.write("state", **state_record(state), command=[round(v, 3) for v in sent])
-            elif log_scans and state.scan.time == now and now - scan_at >= SCAN_SECONDS - 1e-6:
-                scan_at = now
-                log.write("scan", **scan_record(state))
-            work[int((time.perf_counter() - began) * 1e5) + 1] += 1
+            recorder.note_state(now, state, sent)
+            ticks = int((time.perf_counter() - began) * TICKS_PER_SECOND) + 1
+            work[ticks] += 1
             clock.wait_until(zero + now + CYCLE)
     finally:
         log.write("timing", **_percentiles(work))
 
 
+class _Recorder:
+    """Chooses what of each cycle goes into the log."""
+
+    def __init__(self, log: RunLog, log_scans: bool) -> None:
+        self._log = log
+        self._log_scans = log_scans
+        self._hold = ""
+        self._blocked = False
+        self._state_at = -STATE_SECONDS
+        self._scan_at = -SCAN_SECONDS
+
+    def note_gate(self, now: float, hold: str, blocked: bool) -> None:
+        newly_blocked = blocked and not self._blocked
+        if hold != self._hold or newly_blocked:
+            self._log.write("gate", time=now, hold=hold, blocked=newly_blocked)
+        self._hold = hold
+        self._blocked = blocked
+
+    def note_state(self, now: float, state: State, sent: Command) -> None:
+        """The state or a fresh scan, when one is due, but never both in one cycle."""
+        if now - self._state_at >= STATE_SECONDS - 1e-6:
+            self._state_at = now
+            self._log.write("state", **state_record(state), command=[round(value, 3) for value in sent])
+        elif self._log_scans and state.scan.time == now and now - self._scan_at >= SCAN_SECONDS - 1e-6:
+            self._scan_at = now
+            self._log.write("scan", **scan_record(state))
+
+
 def _percentiles(work: Counter[int]) -> dict[str, float]:
-    """Of the seconds that a cycle's work took, from their counts in steps of 10 µs."""
-    result, passed, total = {"cycles": float(work.total())}, 0, work.total()
-    for steps, count in sorted(work.items()):
+    """Of the seconds that a cycle's work took."""
+    total = work.total()
+    result = {"cycles": float(total)}
+    passed = 0
+    for ticks, count in sorted(work.items()):
         passed += count
         for name, share in (("median", 0.5), ("p99", 0.99), ("longest", 1)):
             if passed >= share * total:
-                result.setdefault(name, steps / 1e5)
+                result.setdefault(name, ticks / TICKS_PER_SECOND)
     return result

@@ -15,8 +15,11 @@ from plumepilot_device.state.current import State
 T = TypeVar("T")
 Steps = Generator[Command, State, T]
 
-ANGLE_TOLERANCE, DISTANCE_TOLERANCE = 0.03, 0.004
-SLOWEST_TURN, SLOWEST_SPEED = 0.15, 0.02  # well above the OpenCR's smallest command
+ANGLE_TOLERANCE = 0.03  # radians
+DISTANCE_TOLERANCE = 0.004  # metres
+# Both are well above the OpenCR's smallest command.
+SLOWEST_TURN = 0.15  # rad/s
+SLOWEST_SPEED = 0.02  # m/s
 APPROACH = 5.0  # per second: how fast the last of a move is closed
 STEER = 2.0  # per second: how fast a heading error is mended while driving
 ROOM = 0.08  # metres by which the robot shifts when it has no room to turn
@@ -33,22 +36,26 @@ def _cycles(seconds: float, what: str) -> Generator[None, None, None]:
 def turn_to(state: State, heading: float, rate: float) -> Steps[State]:
     """Ends early at an obstacle, as `drive` does."""
     for _ in _cycles(math.pi / rate, "a turn"):
-        error = float(wrap(np, heading - state.pose[2]))
+        error = float(wrap(np, heading - state.heading))
         if abs(error) < ANGLE_TOLERANCE or state.blocked:
             break
-        state = yield Command(0.0, math.copysign(min(rate, max(APPROACH * abs(error), SLOWEST_TURN)), error))
+        turn = min(rate, max(APPROACH * abs(error), SLOWEST_TURN))
+        state = yield Command(0.0, math.copysign(turn, error))
     return state
 
 
 def drive(state: State, heading: float, length: float, speed: float) -> Steps[State]:
     """Backwards, if the length is negative."""
-    (x, y, _), way = state.pose, math.copysign(1, length)
+    start_x, start_y, _ = state.pose
+    way = math.copysign(1, length)
     for _ in _cycles(abs(length) / speed, "a move"):
-        left = way * (length - (state.pose[0] - x) * math.cos(heading) - (state.pose[1] - y) * math.sin(heading))
-        if left < DISTANCE_TOLERANCE or state.blocked:
+        x, y, _ = state.pose
+        to_go = way * (length - (x - start_x) * math.cos(heading) - (y - start_y) * math.sin(heading))
+        if to_go < DISTANCE_TOLERANCE or state.blocked:
             break
-        steer = STEER * float(wrap(np, heading - state.pose[2]))
-        state = yield Command(way * min(speed, max(APPROACH * left, SLOWEST_SPEED)), steer)
+        steer = STEER * float(wrap(np, heading - state.heading))
+        pace = min(speed, max(APPROACH * to_go, SLOWEST_SPEED))
+        state = yield Command(way * pace, steer)
     return state
 
 
@@ -70,7 +77,7 @@ def move(state: State, heading: float, length: float, limits: MissionSettings, b
     for shift in (-ROOM, 2 * ROOM):
         if state.blocked:
             state = yield from _rest(state)
-            state = yield from drive(state, state.pose[2], _inside(state, state.pose[2], shift, box), limits.speed)
+            state = yield from drive(state, state.heading, _inside(state, state.heading, shift, box), limits.speed)
             state = yield from _rest(state)
             state = yield from turn_to(state, heading, limits.turn_rate)
     return (yield from drive(state, heading, _inside(state, heading, length, box), limits.speed))

@@ -39,25 +39,31 @@ class Robot(Protocol):
 def _open_lidar(settings: LidarSettings, hardware: Hardware) -> Device:
     from plumepilot_device.drivers.lidar.rplidar import Rplidar
 
-    return Rplidar(hardware.open_port(settings.port, LIDARS[settings.model][0]), settings)
+    baud, _ = LIDARS[settings.model]
+    return Rplidar(hardware.open_port(settings.port, baud), settings)
 
 
 def openers(config: Config, hardware: Hardware) -> Iterator[tuple[str, Callable[[], Device]]]:
     """Each device's section, and how to open it. The drive comes last."""
-    if wind := config.wind:
+    wind = config.wind
+    if wind:
         yield "wind", lambda: WindSonic(hardware.open_port(wind.port, wind.baud), wind)
-    if gas := config.gas:
+    gas = config.gas
+    if gas:
         yield "gas", lambda: GAS_SENSORS[gas.sensor].open(hardware, gas)
-    if lidar := config.lidar:
+    lidar = config.lidar
+    if lidar:
         yield "lidar", lambda: _open_lidar(lidar, hardware)
-    if battery := config.battery:
+    battery = config.battery
+    if battery:
         yield "battery", lambda: Ina219(hardware.open_bus(battery.bus), battery)
-    if gyro := config.gyro:
+    gyro = config.gyro
+    if gyro:
         yield "gyro", lambda: Mpu6050(hardware.open_bus(gyro.bus), gyro)
     if config.pins:
         yield "gpio", lambda: Gpio(hardware.open_guard(wiring_of(config)), config)
-    if drive := SERIAL_DRIVES.get(config.drive.kind):
-        yield "drive", lambda: drive.open(hardware, config.drive)
+    if config.drive.kind in SERIAL_DRIVES:
+        yield "drive", lambda: SERIAL_DRIVES[config.drive.kind].open(hardware, config.drive)
 
 
 def open_device(opener: Callable[[], Device]) -> Device:
@@ -71,20 +77,28 @@ class LocalRobot:
     def __init__(
         self, config: Config, hardware: Hardware, more: Sequence[Device] = (), watch_wheels: bool = True
     ) -> None:
-        self.config, self.state, self._devices = config, first_state(config), list(more)
+        self.config = config
+        self.state = first_state(config)
+        by_section: dict[str, Device] = {}
         with ExitStack() as opened:
-            # So the drive is the first to be closed, and the first to be polled: other readings need the pose.
-            for _, opener in openers(config, hardware):
-                self._devices.insert(0, open_device(opener))
-                opened.callback(self._devices[0].close)
+            for section, opener in openers(config, hardware):
+                by_section[section] = open_device(opener)
+                opened.callback(by_section[section].close)
             self.close = opened.pop_all().close
-        self.gate = Gate(config, cast(Drive, self._devices[0]), self._devices, watch_wheels)
+        # The drive was opened last, so it is closed first. It is polled first too: other readings need the pose.
+        self._devices = [*reversed(by_section.values()), *more]
+        self._serial_drive = by_section.get("drive")
+        drive = cast(Drive, self._serial_drive or by_section["gpio"])
+        self.gate = Gate(config, drive, self._devices, watch_wheels)
         encoders = bool(config.left.encoder) or config.drive.kind in SERIAL_DRIVES
         self._locator = Locator(encoders) if config.lidar and config.lidar.locate else None
         self._doubt = Disagreement(encoders, config.drive.track)
         # A sensor that was added is trusted over the drive's own.
-        self._serial_drive = self._devices[0] if config.drive.kind in SERIAL_DRIVES else None
-        self._replaced = (Wheels,) * bool(config.left.encoder) + (Battery,) * bool(config.battery)
+        self._replaced: tuple[type[Reading], ...] = ()
+        if config.left.encoder:
+            self._replaced += (Wheels,)
+        if config.battery:
+            self._replaced += (Battery,)
 
     @property
     def hold(self) -> str:
@@ -108,12 +122,17 @@ class LocalRobot:
 
     def _take(self, device: Device, reading: Reading) -> None:
         self.gate.hear(device, reading)
-        reading = self.gate.outside(reading) if isinstance(reading, Scan) else reading
-        before, self.state = self.state, take_in(self.config, self.state, reading, self._locator)
+        if isinstance(reading, Scan):
+            reading = self.gate.outside(reading)
+        before = self.state
+        self.state = take_in(self.config, before, reading, self._locator)
         if isinstance(reading, Wheels):
             self._doubt.forgive(reading.left - before.wheels.left, reading.right - before.wheels.right)
-        elif isinstance(reading, Scan) and (fault := self._doubt.judge(before.frame.to(self.state.frame).place.real)):
-            self.gate.latch(fault)
+        elif isinstance(reading, Scan):
+            correction = before.frame.to(self.state.frame)
+            fault = self._doubt.judge(correction.place.real)
+            if fault:
+                self.gate.latch(fault)
 
     def tell(self, outcome: Outcome) -> None:
         """How the run ended, which only a bridge has any use for."""
