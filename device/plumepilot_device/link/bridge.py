@@ -4,7 +4,6 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from plumepilot_core.files.toml_settings import Span
 from plumepilot_device.config.schema import AreaSettings, Config, StartSettings
@@ -23,27 +22,32 @@ from plumepilot_device.state.current import NEVER, State
 from plumepilot_device.state.records import scan_record, state_record
 
 TIME_OUT = 0.19  # seconds without an order, after which the motors are held
-LATE = 0.6  # an order is refused if the robot's state that it answers is older than this
+LATE = 0.6  # seconds; an order is refused if the robot's state that it answers is older than this
 SCAN_SECONDS = 0.18
 
 
 class Bridge:
     """Serves one run at a time. Each opens the devices anew, and passes the checks before arming."""
 
-    name, quiet_after, ready_within = "link", TIME_OUT, 5.0
+    name = "link"
+    quiet_after = TIME_OUT
+    ready_within = 5.0
     trouble = f"check the PC and the network; a round trip may take {LATE} s at most"
 
     def __init__(
-        self, config: Config, hardware: Hardware, channel: Channel, stop_others: Callable[[], bool] = bool
+        self, config: Config, hardware: Hardware, channel: Channel, stop_others: Callable[[], bool] = lambda: False
     ) -> None:
         """`stop_others` stops a run that does not go through the bridge, and says whether there was one."""
-        self._config, self._hardware, self._channel, self._stop_others = config, hardware, channel, stop_others
+        self._config = config
+        self._hardware = hardware
+        self._channel = channel
+        self._stop_others = stop_others
         self._stops: dict[str, bool] = {}
         self._waiting = deque[str](maxlen=20)  # runs that have asked, and not been served
         self._boot = new_name()  # in every order, so that none from before this start counts
         self._ended = deque[tuple[str, Outcome]](maxlen=100)
         self._run: Message | None = None  # the newest order of the run that is being served
-        self._peer: Address = None
+        self._peer: Address = ("", 0)  # where that order came from
         self._ending: Outcome | None = None
         self._scan_at = NEVER
         self._view = View()
@@ -56,18 +60,25 @@ class Bridge:
         while not stop_reason():
             self._receive()
             if self._run:
-                config = self._config_for(self._run)
-                setup = Setup(clock, partial(self._open, config), stop_reason, watch)
-                outcome, log = run_session(config, setup, {"mission": "bridge"}, lambda log: _obey(), self._report)
-                self._ended.append((self._run["run"], outcome))
-                self._tell(self._peer, self._run["run"], end=outcome)
-                self._view.close(outcome)
-                self._run, self._ending, self._scan_at = None, None, NEVER
-                yield outcome, log
+                yield self._serve_run(self._run, stop_reason, watch)
             elif self._channel.refusal:
                 watch({"kind": "note", "text": self._channel.refusal})
                 self._channel.refusal = ""
             clock.wait_until(clock.now() + CYCLE)
+
+    def _serve_run(
+        self, order: Message, stop_reason: Callable[[], str], watch: Callable[[Record], None]
+    ) -> tuple[Outcome, RunLog]:
+        config = self._config_for(order)
+        setup = Setup(self._hardware.clock, partial(self._open, config), stop_reason, watch)
+        outcome, log = run_session(config, setup, {"mission": "bridge"}, lambda log: _obey(), self._report)
+        self._ended.append((order["run"], outcome))
+        self._tell(self._peer, order["run"], end=outcome)
+        self._view.close(outcome)
+        self._run = None
+        self._ending = None
+        self._scan_at = NEVER
+        return outcome, log
 
     def _open(self, config: Config) -> LocalRobot:
         robot = LocalRobot(config, self._hardware, [self])
@@ -75,11 +86,13 @@ class Bridge:
         return robot
 
     def _config_for(self, order: Message) -> Config:
-        config = replace(self._config, start=StartSettings(*order["start"]))
-        config = replace(config, wind=None, gas=None) if order.get("explores") else config
+        x, y, heading = order["start"]
+        config = replace(self._config, start=StartSettings(x=x, y=y, heading=heading))
+        if order.get("explores"):
+            config = replace(config, wind=None, gas=None)
         return by_hand(config) if order["by_hand"] else config
 
-    def _tell(self, address: Address, run: str, **more: Any) -> None:
+    def _tell(self, address: Address, run: str, **more: object) -> None:
         self._channel.send(address, kind="status", run=run, boot=self._boot, stamp=self._hardware.clock.now(), **more)
 
     def _receive(self) -> bool:
@@ -104,32 +117,47 @@ class Bridge:
 
     def _consider(self, order: Message, sender: Address) -> None:
         timely = order["boot"] == self._boot and 0 <= self._hardware.clock.now() - order["stamp"] <= LATE
-        if self._run and order["run"] == self._run["run"]:
-            if order["done"]:
-                self._ending = self._ending or Outcome(Status.STOPPED, "The PC has ended its run")
-                self._view.told = order.get("end")
-            elif timely and order["number"] > self._run["number"]:
-                self._run, self._peer = order, sender
-        elif outcome := dict(self._ended).get(order["run"]):
-            self._tell(sender, order["run"], end=outcome)
+        run = order["run"]
+        if not self._run or run != self._run["run"]:
+            self._consider_new_run(order, sender, timely)
+        elif order["done"]:
+            self._ending = self._ending or Outcome(Status.STOPPED, "The PC has ended its run")
+            self._view.told = order.get("end")
+        elif timely and order["number"] > self._run["number"]:
+            self._accept(order, sender)
+
+    def _consider_new_run(self, order: Message, sender: Address, timely: bool) -> None:
+        """A run that is refused counts as ended, and hears why in answer to its next order."""
+        run = order["run"]
+        outcome = dict(self._ended).get(run)
+        if outcome:
+            self._tell(sender, run, end=outcome)
         elif self._run:
-            self._ended.append(
-                (order["run"], Outcome(Status.FAULT, "the robot is busy with another run; stop that first"))
-            )
+            self._ended.append((run, Outcome(Status.FAULT, "the robot is busy with another run; stop that first")))
         elif order["done"] or not timely:
-            self._waiting.extend({order["run"]} - set(self._waiting))
-            self._tell(sender, order["run"], hold="calling the robot")
-        elif problem := self._problem(order):
-            self._ended.append((order["run"], Outcome(Status.BAD_INPUT, problem)))
+            if run not in self._waiting:
+                self._waiting.append(run)
+            self._tell(sender, run, hold="calling the robot")
         else:
-            self._run, self._peer = order, sender
+            problem = self._problem(order)
+            if problem:
+                self._ended.append((run, Outcome(Status.BAD_INPUT, problem)))
+            else:
+                self._accept(order, sender)
+
+    def _accept(self, order: Message, sender: Address) -> None:
+        self._run = order
+        self._peer = sender
 
     def _problem(self, order: Message) -> str:
-        (x0, x1, y0, y1), (own_x0, own_x1, own_y0, own_y1) = order["area"], self._config.area.box
+        """Why this robot cannot carry out the run, if it cannot."""
+        x0, x1, y0, y1 = order["area"]
+        own_x0, own_x1, own_y0, own_y1 = self._config.area.box
         safety = self._config.safety
         if order["by_hand"]:
             return ""
-        if order["speeds"][0] > safety.max_speed or order["speeds"][1] > safety.max_turn_rate:
+        speed, turn_rate = order["speeds"]
+        if speed > safety.max_speed or turn_rate > safety.max_turn_rate:
             limits = f"{safety.max_speed} and {safety.max_turn_rate}"
             return f"'mission.speed' or 'turn_rate' is above the robot's own limits, {limits}"
         if x0 < own_x0 or x1 > own_x1 or y0 < own_y0 or y1 > own_y1:
@@ -141,9 +169,13 @@ class Bridge:
         return "" if self._config.wind and self._config.gas else "the robot's own file has no [wind] or no [gas]"
 
     def poll(self, now: float) -> list[Reading]:
-        return [Order(now, Command(*self._run["command"]))] if self._receive() and self._run else []
+        if not self._receive() or not self._run:
+            return []
+        speed, turn = self._run["command"]
+        return [Order(now, Command(speed, turn))]
 
     def _report(self, state: State, hold: str, seconds: float) -> Outcome | None:
+        """The run's overseer: it tells the PC the state in every cycle."""
         assert self._run
         record = state_record(state) | {"travelled": round(state.travelled, 4), "blocked": state.blocked}
         record |= {"times": [None if at == NEVER else at for at in (state.wind.time, state.gas.time)]}

@@ -16,7 +16,7 @@ from plumepilot_device.link.packets import Message, seal, unseal
 from plumepilot_device.outcome import RobotFault
 
 MOST_PACKETS = 200  # read in one cycle, so that a flood cannot hold the loop up
-Address = Any
+Address = tuple[str, Any]  # the host, and its port or whatever the emulator has in place of one
 
 
 class Socket(Protocol):
@@ -31,10 +31,12 @@ class PortInUse(RobotFault):
 
 class Channel:
     def __init__(self, udp: Socket, key: bytes) -> None:
-        self._udp, self._key, self.close = udp, key, udp.close
+        self._udp = udp
+        self._key = key
+        self.close = udp.close
         self.refusal = ""  # why the last packet that was refused was
 
-    def send(self, address: Address, **message: Any) -> None:
+    def send(self, address: Address, **message: object) -> None:
         with contextlib.suppress(OSError):  # a network that is down loses packets, like any other
             self._udp.sendto(seal(self._key, message), address)
 
@@ -48,7 +50,8 @@ class Channel:
             except OSError:
                 continue
             except ValueError as error:
-                self.refusal = f"a packet from {sender[0]} was refused: {error}"
+                host, _ = sender
+                self.refusal = f"a packet from {host} was refused: {error}"
                 continue
             yield message, sender
 
@@ -62,7 +65,8 @@ def read_key(path: Path, make: bool) -> bytes:
         write_atomically(path, os.urandom(32).hex() + "\n", private=True)
     if not path.exists():
         raise InputError(f"{path} does not exist; copy it from the robot, where the first run has made it")
-    if not re.fullmatch(r"[0-9a-fA-F]{64}", text := read_text(path).strip()):
+    text = read_text(path).strip()
+    if not re.fullmatch(r"[0-9a-fA-F]{64}", text):
         raise InputError(f"{path} is no key, which has 64 hexadecimal digits; copy it from the robot again")
     return bytes.fromhex(text)
 
@@ -79,7 +83,8 @@ def open_channel(link: LinkSettings, listen: bool) -> Channel:
             # Connecting a spare socket sends nothing, and finds the one local address that leads to the robot.
             with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as spare:
                 spare.connect((link.address, link.port))
-                udp.bind((spare.getsockname()[0], 0))
+                own_address, _ = spare.getsockname()
+                udp.bind((own_address, 0))
     except OSError as error:
         udp.close()
         if error.errno == errno.EADDRINUSE:

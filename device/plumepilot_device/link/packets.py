@@ -5,7 +5,8 @@ import json
 from typing import Any
 
 VERSION = 1
-MARK, SIGNATURE_BYTES = b"PP", 16
+MARK = b"PP"
+SIGNATURE_BYTES = 16
 Message = dict[str, Any]
 
 
@@ -20,7 +21,8 @@ def seal(key: bytes, message: Message, version: int = VERSION) -> bytes:
 
 def unseal(key: bytes, packet: bytes) -> Message:
     """Raises ValueError, with the cause, for anything that `seal` did not make with this key and version."""
-    data, signature = packet[:-SIGNATURE_BYTES], packet[-SIGNATURE_BYTES:]
+    data = packet[:-SIGNATURE_BYTES]
+    signature = packet[-SIGNATURE_BYTES:]
     if not data.startswith(MARK) or not hmac.compare_digest(signature, _sign(key, data)):
         raise ValueError("it is damaged, or signed with another key")
     if data[2:3] != bytes([VERSION]):

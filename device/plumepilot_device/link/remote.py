@@ -22,12 +22,11 @@ CALLING = 5.0  # seconds to wait for the first
 class RemoteRobot:
     def __init__(self, config: Config, channel: Channel, by_hand: bool = False) -> None:
         assert config.link
-        self._channel, self._address, self._patience = (
-            channel,
-            (config.link.address, config.link.port),
-            config.safety.patience,
-        )
-        self._order = {
+        self._channel = channel
+        self._host = config.link.address
+        self._address = (config.link.address, config.link.port)
+        self._patience = config.safety.patience
+        self._order: Message = {
             "kind": "order",
             "run": new_name(),
             "start": astuple(config.start),
@@ -37,9 +36,13 @@ class RemoteRobot:
             "by_hand": by_hand,
         }
         self._status: Message = {"boot": "", "stamp": -math.inf}
-        self._number, self._sent = 0, deque[tuple[int, Command]](maxlen=40)
-        self._state, self._heard_at = first_state(config), -math.inf
-        self._times: list[float | None] = [None, None]
+        self._number = 0  # of the last order
+        self._sent = deque[tuple[int, Command]](maxlen=40)
+        self._state = first_state(config)
+        self._heard_at = -math.inf
+        # When the last readings were taken, by the robot's clock.
+        self._wind_at: float | None = None
+        self._gas_at: float | None = None
         self._scan_at = -math.inf
         self.hold = "calling the robot"
         self.stop: Outcome | None = None
@@ -52,36 +55,46 @@ class RemoteRobot:
         if self._heard_at == -math.inf and now > CALLING:
             cure = "check that run_bridge.py is running there, 'link.address', and that both have the same key"
             cause = self._channel.refusal or (self.hold if self._status["boot"] else cure)
-            self.stop = self.stop or Outcome(Status.FAULT, f"no run was granted by {self._address[0]}: {cause}")
+            self._latch(Status.FAULT, f"no run was granted by {self._host}: {cause}")
         elif QUIET < quiet < math.inf:
             self.hold = "the link has gone quiet"
             if quiet > QUIET + self._patience:
-                self.stop = self.stop or Outcome(Status.FAULT, "the link went quiet; check the robot and the network")
+                self._latch(Status.FAULT, "the link went quiet; check the robot and the network")
         return self._state._replace(time=now, pose=self._expected_pose())
+
+    def _latch(self, status: Status, reason: str) -> None:
+        self.stop = self.stop or Outcome(status, reason)
 
     def _take(self, now: float, message: Message) -> None:
         if message["kind"] == "scan" and message["time"] > self._scan_at:
-            self._scan_at, self._state = message["time"], self._state._replace(scan=scan_from(message, now))
+            self._scan_at = message["time"]
+            self._state = self._state._replace(scan=scan_from(message, now))
         if message["kind"] != "status":
             return
         if message["boot"] != self._status["boot"] and self._status["boot"]:
-            self.stop = self.stop or Outcome(Status.FAULT, "the bridge restarted, so the robot's place is lost")
+            self._latch(Status.FAULT, "the bridge restarted, so the robot's place is lost")
         elif "end" in message:
-            self.stop = self.stop or Outcome(Status(message["end"][0]), message["end"][1])
+            status, reason, *_ = message["end"]
+            self._latch(Status(status), reason)
         elif message["stamp"] > self._status["stamp"]:
-            self._status, self.hold = message, message["hold"]
+            self._status = message
+            self.hold = message["hold"]
             if "state" in message:
                 self._heard_at = now
                 self._update(now, message["state"])
 
     def _update(self, now: float, record: Message) -> None:
-        wind, gas = self._state.wind, self._state.gas
+        """Takes in the robot's state. A new reading keeps its age, as the two machines' clocks differ."""
+        wind = self._state.wind
+        gas = self._state.gas
         wind_at, gas_at = record["times"]
-        if wind_at != self._times[0]:
-            wind = Wind(now - (record["time"] - wind_at), *record["wind"])
-        if gas_at != self._times[1]:
+        if wind_at != self._wind_at:
+            wind_x, wind_y = record["wind"]
+            wind = Wind(now - (record["time"] - wind_at), wind_x, wind_y)
+        if gas_at != self._gas_at:
             gas = Gas(now - (record["time"] - gas_at), record["level"])
-        self._times = record["times"]
+        self._wind_at = wind_at
+        self._gas_at = gas_at
         self._state = self._state._replace(
             pose=tuple(record["pose"]),
             travelled=record["travelled"],
@@ -96,7 +109,7 @@ class RemoteRobot:
         pose = self._state.pose
         for number, command in self._sent:
             if number >= self._status.get("number", math.inf) and command != STOP and not self._state.blocked:
-                left, right = wheel_speeds(*command, 1)
+                left, right = wheel_speeds(command.speed, command.turn, 1)  # any track will do, as it cancels
                 pose = tuple(map(float, roll(np, pose, left * CYCLE, right * CYCLE, 1)))
         return pose
 

@@ -16,8 +16,9 @@ from plumepilot_device.link.packets import Message
 from plumepilot_device.outcome import RobotFault
 
 REASON = "`plumepilot stop`"
-STOP_SECONDS, REPEAT = 2.0, 0.02  # how long a stop is sent for, and how often, until it is answered
-REMEMBERED = 1000
+STOP_SECONDS = 2.0  # how long a stop is sent for, until it is answered
+REPEAT = 0.02  # seconds between its copies
+REMEMBERED = 1000  # stops
 
 
 def answer_stop(
@@ -38,26 +39,33 @@ def _name(config: Path) -> str:
 
 
 @contextlib.contextmanager
-def hearing_stops(config: Path, channel: Channel | None) -> Iterator[Callable[[], str]]:
-    """For a run that listens for nothing else. Gives a function that says why it must stop, if it must."""
-    seen: dict[str, bool] = {}
-    with contextlib.ExitStack() as stack:
-        local = (
-            stack.enter_context(socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)) if sys.platform == "linux" else None
-        )
+def _local_listener(config: Path) -> Iterator[socket.socket | None]:
+    """The socket that `stop_local` sends to. Only Linux has one."""
+    if sys.platform != "linux":
+        yield None
+        return
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as local:
         try:
-            if local:
-                local.bind(_name(config))
-                local.setblocking(False)
+            local.bind(_name(config))
         except OSError as error:
             if error.errno == errno.EADDRINUSE:
                 raise RobotFault(f"a run with {config} is going on already; stop it first") from error
             raise
+        local.setblocking(False)
+        yield local
+
+
+@contextlib.contextmanager
+def hearing_stops(config: Path, channel: Channel | None) -> Iterator[Callable[[], str]]:
+    """For a run that listens for nothing else. Gives a function that says why it must stop, if it must."""
+    seen: dict[str, bool] = {}
+    with _local_listener(config) as local:
 
         def reason() -> str:
-            for message, sender in channel.receive() if channel else ():
-                if channel and message["kind"] == "stop":
-                    answer_stop(channel, seen, message, sender, lambda: True)
+            if channel:
+                for message, sender in channel.receive():
+                    if message["kind"] == "stop":
+                        answer_stop(channel, seen, message, sender, lambda: True)
             with contextlib.suppress(BlockingIOError):
                 if local and local.recv(16):
                     return REASON
@@ -87,21 +95,23 @@ def stop_robot(config: Path, link: LinkSettings | None) -> tuple[bool, str]:
         return True, "Stopped the run on this machine."
     if not link:
         raise RobotFault(f"no run with {config} is going on here, and it has no [link] to another machine")
-    address, name = (link.address, link.port), new_name()
+    was_running = _stop_over_link(link)
+    if here or was_running:
+        return True, f"The robot at {link.address} has stopped."
+    return False, f"The bridge at {link.address} knows of no run. If the robot is moving, press its stop button."
+
+
+def _stop_over_link(link: LinkSettings) -> bool:
+    """Whether the robot had a run."""
+    address = (link.address, link.port)
+    name = new_name()
     with contextlib.closing(open_channel(link, listen=False)) as channel:
         for _ in range(round(STOP_SECONDS / REPEAT)):
             channel.send(address, kind="stop", name=name)
             time.sleep(REPEAT)
             for message, _ in channel.receive():
                 if message["kind"] == "stopped" and message["name"] == name:
-                    idle = (
-                        f"The bridge at {link.address} knows of no run. If the robot is moving, press its stop button."
-                    )
-                    return (
-                        (True, f"The robot at {link.address} has stopped.")
-                        if here or message["running"]
-                        else (False, idle)
-                    )
+                    return message["running"]
     raise RobotFault(
         f"no answer from {link.address}: nothing is running there, or the network or the key is wrong. "
         "If the robot is moving, press its stop button"

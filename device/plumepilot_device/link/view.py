@@ -1,7 +1,5 @@
 """What the bridge tells anyone with the key who only watches, as the studio does."""
 
-from typing import Any
-
 from plumepilot_device.control.robot import LocalRobot
 from plumepilot_device.link.channel import new_name
 from plumepilot_device.link.packets import Message
@@ -13,18 +11,24 @@ class View:
     """Of one run, or of none yet."""
 
     def __init__(self, robot: LocalRobot | None = None) -> None:
-        self._robot, self._about = robot, dict[str, Any](run=new_name())
+        self._robot = robot
+        self._about: Message = {"run": new_name()}
         self.told: Message | None = None  # how the PC said that its mission ended
         if robot:
-            self._about |= {"body": robot.config.chassis[:3], "area": robot.config.area.box}
+            chassis = robot.config.chassis
+            self._about["body"] = (chassis.length, chassis.width, chassis.radius)
+            self._about["area"] = robot.config.area.box
 
     def close(self, outcome: Outcome) -> None:
-        self._robot, self._about["end"] = None, self.told or outcome._asdict()
+        self._robot = None
+        self._about["end"] = self.told or outcome._asdict()
 
     def now(self) -> Message:
-        if not (robot := self._robot):
+        robot = self._robot
+        if not robot:
             return self._about | {"running": False}
-        state, sensors = robot.state, []
+        state = robot.state
+        sensors = []
         for device, heard in robot.gate.heard.items():
             age = None if heard is None else round(state.time - heard, 3)
             fine = age is not None and age <= device.quiet_after
@@ -36,4 +40,6 @@ class View:
             "sensors": sensors,
             "state": state_record(state),
         }
-        return self._about | view | ({"scan": scan_record(state)} if len(state.scan.points) else {})
+        if len(state.scan.points):
+            view["scan"] = scan_record(state)
+        return self._about | view

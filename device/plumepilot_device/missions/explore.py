@@ -1,6 +1,5 @@
 """The exploring mission: each scan goes to the explorer, and its command holds until the next."""
 
-import math
 from collections.abc import Callable
 from pathlib import Path
 
@@ -19,7 +18,9 @@ from plumepilot_device.state.current import NEVER, State
 from plumepilot_device.state.records import scan_record
 
 STALE = 0.5  # seconds without a scan, after which a command no longer holds
-NOTE_SECONDS, TRAPPED = 5.0, 30.0  # between words on the progress; and without moving, after which the run ends
+NOTE_SECONDS = 5.0  # between words on the progress
+TRAPPED = 30.0  # seconds without moving, after which the run ends
+LEAST_MOVE = 0.05  # metres that count as moving
 
 
 def new_explorer(config: Config, model: ExplorerModel) -> Explorer:
@@ -28,27 +29,37 @@ def new_explorer(config: Config, model: ExplorerModel) -> Explorer:
 
 def decide(explorer: Explorer, scan: Record) -> Command:
     """From the log's record, so that a log can be played through an explorer again."""
-    return Command(*explorer.step(scan["clock"], np.array(scan["ranges"]) / 1000, scan["pose"]))
+    speed, turn = explorer.step(scan["clock"], np.array(scan["ranges"]) / 1000, scan["pose"])
+    return Command(speed, turn)
 
 
 def explore(explorer: Explorer, log: RunLog, watch: Callable[[Record], None]) -> Steps[Outcome]:
-    # Its clock counts cycles, so it stands while the gate holds the motors.
-    command, scanned_at, clock, told_at = STOP, NEVER, 0.0, 0.0
+    command = STOP
+    scanned_at = NEVER
+    clock = 0.0  # it counts cycles, so it stands while the gate holds the motors
+    told_at = 0.0
     state = yield STOP
-    moved = clock, state.pose
+    moved_at = clock
+    moved_to = state.frame.place
     while not explorer.done:
         if state.scan.time > scanned_at:
-            scanned_at, scan = state.scan.time, scan_record(state) | {"clock": round(clock, 3)}
+            scanned_at = state.scan.time
+            scan = scan_record(state) | {"clock": round(clock, 3)}
             command = decide(explorer, scan)
             log.write("scan", **scan, command=command)
         if clock - told_at >= NOTE_SECONDS:
             told_at = clock
             watch({"kind": "progress", "time": state.time, "pose": state.pose, "area": explorer.grid.free_area})
-        moved = (clock, state.pose) if math.dist(state.pose[:2], moved[1][:2]) > 0.05 else moved
-        if clock - moved[0] > TRAPPED:
+        place = state.frame.place
+        if abs(place - moved_to) > LEAST_MOVE:
+            moved_at = clock
+            moved_to = place
+        if clock - moved_at > TRAPPED:
             return Outcome(Status.NOT_FOUND, f"The robot has found no way to move for {TRAPPED:g} s")
-        state, clock = (yield command if state.time - scanned_at < STALE else STOP), clock + CYCLE
-    if state.travelled < 0.05:
+        fresh = state.time - scanned_at < STALE
+        state = yield command if fresh else STOP
+        clock += CYCLE
+    if state.travelled < LEAST_MOVE:
         return Outcome(
             Status.NOT_FOUND, "The robot found nowhere to go; give it room, and check [area] and [footprint]"
         )
@@ -57,7 +68,8 @@ def explore(explorer: Explorer, log: RunLog, watch: Callable[[Record], None]) ->
 
 def run_explore(config: Config, setup: Setup) -> tuple[Outcome, RunLog]:
     """However the run ends, the map is saved beside the log."""
-    model, limit = load_explorer_model(Path(config.explore.model or "")), config.explore.time_limit
+    model = load_explorer_model(Path(config.explore.model or ""))
+    limit = config.explore.time_limit
     explorer = new_explorer(config, model)
 
     def within_limit(state: State, hold: str, seconds: float) -> Outcome | None:
@@ -65,7 +77,7 @@ def run_explore(config: Config, setup: Setup) -> tuple[Outcome, RunLog]:
 
     header = {"mission": "explore", "model": explorer_files(model)}
     outcome, log = run_session(
-        config, setup, header, lambda log: explore(explorer, log, setup.watch), within_limit, False
+        config, setup, header, lambda log: explore(explorer, log, setup.watch), within_limit, log_scans=False
     )
     save_beside(log, explorer.grid)
     return outcome, log

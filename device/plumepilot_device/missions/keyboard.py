@@ -17,7 +17,7 @@ from plumepilot_device.readings import STOP, Command
 from plumepilot_device.state.current import State
 
 HELP = "Hold W, A, S, D or an arrow key to drive. Any other key stops the wheels, and Q ends."
-WAYS = {
+WAYS = {  # ahead, and to the left
     b"w": (1, 0),
     b"s": (-1, 0),
     b"a": (0, 1),
@@ -33,14 +33,17 @@ PRESS = 0.25  # seconds that a key drives for: a terminal tells of repeats, but 
 @contextlib.contextmanager
 def terminal_keys() -> Iterator[Callable[[], bytes]]:
     """Gives a function that returns what has been typed since its last call."""
-    if os.name != "posix" or not sys.stdin.isatty():
+    if not sys.stdin.isatty():
         raise InputError("keyboard driving needs a terminal; use `ssh -t`, or WSL on Windows")
-    import termios
+    import termios  # here, as the host imports this file on systems that lack these two
     import tty
 
     def typed() -> bytes:
         try:
-            return (os.read(0, 4096) or b"q") if select.select([0], [], [], 0)[0] else b""
+            readable, _, _ = select.select([0], [], [], 0)
+            if not readable:
+                return b""
+            return os.read(0, 4096) or b"q"  # the end of the input
         except OSError:  # the terminal has gone
             return b"q"
 
@@ -53,16 +56,24 @@ def terminal_keys() -> Iterator[Callable[[], bytes]]:
             termios.tcsetattr(0, termios.TCSAFLUSH, before)
 
 
+def _keys_in(typed: bytes) -> list[bytes]:
+    """In lower case. An arrow is an escape sequence, which terminals begin in either of two ways."""
+    uniform = typed.replace(b"\x1bO", b"\x1b[").lower()
+    return re.findall(rb"\x1b\[[0-9;]*.|.", uniform, re.DOTALL)
+
+
 def run_keyboard(config: Config, setup: Setup, typed: Callable[[], bytes]) -> tuple[Outcome, RunLog]:
-    wanted, pressed_at = STOP, 0.0
+    wanted = STOP
+    pressed_at = 0.0
 
     def read_keys(state: State, hold: str, seconds: float) -> Outcome | None:
         """In every cycle, so that a key pressed while the motors are held cannot move them later."""
         nonlocal wanted, pressed_at
-        keys = re.findall(rb"\x1b\[[0-9;]*.|.", typed().replace(b"\x1bO", b"\x1b[").lower(), re.DOTALL)
+        keys = _keys_in(typed())
         if keys:
             ahead, left = WAYS.get(keys[-1], (0, 0))
-            wanted, pressed_at = Command(ahead * config.mission.speed, left * config.mission.turn_rate / 2), state.time
+            wanted = Command(ahead * config.mission.speed, left * config.mission.turn_rate / 2)
+            pressed_at = state.time
         if hold or state.time - pressed_at > PRESS:
             wanted = STOP
         return Outcome(Status.STOPPED, "Stopped by the Q key") if b"q" in keys else None
