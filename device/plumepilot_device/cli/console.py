@@ -18,23 +18,24 @@ def say(text: str, error: bool = False) -> None:
         print(text, file=sys.stderr if error else sys.stdout, flush=True)
 
 
+def _gate_words(record: Record) -> str:
+    if record["hold"]:
+        return f"holding: {record['hold']}"
+    return "an obstacle is in the way" if record["blocked"] else "armed"
+
+
 def narrate(record: Record) -> None:
+    """Prints those of a run's records that a person wants to follow."""
     if record["kind"] == "note":
         say(record["text"])
     elif record["kind"] == "gate":
-        words = (
-            f"holding: {record['hold']}"
-            if record["hold"]
-            else "an obstacle is in the way"
-            if record["blocked"]
-            else "armed"
-        )
-        say(f"{record['time']:6.1f} s  {words}")
+        say(f"{record['time']:6.1f} s  {_gate_words(record)}")
     elif record["kind"] == "progress":
         x, y, _ = record["pose"]
         say(f"{record['time']:6.1f} s  at ({x:5.2f}, {y:5.2f})  {record['area']:.1f} m2 of floor mapped")
     elif record["kind"] == "decision":
-        (x, y, _), (wind_x, wind_y) = record["pose"], record["wind"]
+        x, y, _ = record["pose"]
+        wind_x, wind_y = record["wind"]
         gas = f"count {record['level']:5.0f}  C {record['concentration']:4.1f}"
         wind = f"wind ({wind_x:5.2f}, {wind_y:5.2f})  {record.get('doing', '')}".rstrip()
         say(f"{record['time']:6.1f} s  at ({x:5.2f}, {y:5.2f})  {gas}  {wind}")
@@ -45,7 +46,8 @@ def tell_end(outcome: Outcome, log: RunLog) -> Status:
     say(heading + outcome.message, error=bool(heading))
     if log.map_words:
         say(log.map_words)
-    say(f"Log: {log.path}" + (f" (incomplete: {log.problem})" if log.problem else ""))
+    remark = f" (incomplete: {log.problem})" if log.problem else ""
+    say(f"Log: {log.path}{remark}")
     return outcome.status
 
 
@@ -83,9 +85,10 @@ class _Once(argparse.Action):
 
 
 def launcher_parser(example: str, description: str, epilog: str = "") -> argparse.ArgumentParser:
+    folder = "current/" if flashed() else ""
     parser = argparse.ArgumentParser(
         description=description,
-        epilog=f"example:\n  python3 {'current/' * flashed()}{example} --config robot.toml\n\n{epilog}",
+        epilog=f"example:\n  python3 {folder}{example} --config robot.toml\n\n{epilog}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.register("action", None, _Once)

@@ -19,8 +19,10 @@ def _run(command: str, config: Path, robot: str | None, port: list[str] | None, 
         say(write_unit(config))
     else:
         say("Listening to the devices. No wheel will turn.")
-        say(findings_text(findings := doctor(config)))
-        return int(any(finding.problem for finding in findings))
+        findings = doctor(config)
+        say(findings_text(findings))
+        if any(finding.problem for finding in findings):
+            return 1
     return 0
 
 

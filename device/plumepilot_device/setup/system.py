@@ -11,7 +11,8 @@ def port_problem(path: str, proc: Path = Path("/proc")) -> str:
     port = Path(path).resolve()
     if not port.exists():
         return ""
-    consoles = re.findall(r"\bconsole=(\w+)", (proc / "cmdline").read_text()) if (proc / "cmdline").exists() else []
+    boot_line = proc / "cmdline"
+    consoles = re.findall(r"\bconsole=(\w+)", boot_line.read_text()) if boot_line.exists() else []
     if any(port in (port.with_name(name), port.with_name(name).resolve()) for name in consoles):
         cure = "in `sudo raspi-config`, Interface Options, Serial Port, say No and then Yes, and reboot"
         return f"a login console is on {path}; {cure}"
@@ -21,7 +22,8 @@ def port_problem(path: str, proc: Path = Path("/proc")) -> str:
         except KeyError:
             group = "dialout"
         return f"you may not open {path}; run `sudo usermod -aG {group} $USER`, and log in again"
-    if users := _users(port, proc):
+    users = _users(port, proc)
+    if users:
         return f"{path} is in use by {', '.join(users)}; stop that program"
     return ""
 
