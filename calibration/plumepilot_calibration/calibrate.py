@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -13,14 +13,29 @@ from plumepilot_core.errors import InputError
 from plumepilot_core.files.outputs import Outputs
 from plumepilot_core.files.toml_settings import read_toml
 from plumepilot_device.cli.missions import operating
-from plumepilot_device.config.calibration import calibrated, calibration_path, part_files, read_calibration
+from plumepilot_device.config.calibration import Table, calibrated, calibration_path, part_files, read_calibration
 from plumepilot_device.config.load import load_config
 from plumepilot_device.config.schema import FORMAT, Config
+from plumepilot_device.control.log_writer import Record, RunLog
+from plumepilot_device.control.motion import Steps
 from plumepilot_device.control.session import Setup, run_session
-from plumepilot_device.outcome import RobotFault, Status
+from plumepilot_device.outcome import Outcome, RobotFault, Status
 from plumepilot_device.run_log import Run, is_run_log, read_log
 
-PROCEDURES: dict[str, Any] = {"baseline": baseline, "wind": wind, "wheels": wheels}
+
+class Procedure(Protocol):
+    """A module that measures one part on the robot."""
+
+    INSTRUCTIONS: str
+
+    def prepare(self, config: Config) -> Config:
+        """The configuration to measure with."""
+
+    def record(self, config: Config, log: RunLog, person: Person) -> Steps[Outcome]:
+        """The mission, which writes its samples to the log."""
+
+
+PROCEDURES: dict[str, Procedure] = {"baseline": baseline, "wind": wind, "wheels": wheels}
 COMPASS = " Headings must run counter-clockwise: those of a compass would make any sensor seem mirrored."
 UNNAMED = sheets.Named()
 Draw = Callable[[Result], bytes]  # a PNG picture
@@ -33,10 +48,10 @@ class Calibrated(NamedTuple):
     plot: Path | None
 
 
-def record(part: str, config: Config, setup: Setup, person: Person, before: dict[str, Any] | None = None) -> Path:
+def record(part: str, config: Config, setup: Setup, person: Person, before: Record | None = None) -> Path:
     """`config` has been through the procedure's `prepare`, and `before` says how things stood. Gives the log."""
 
-    def watch(entry: dict[str, Any]) -> None:
+    def watch(entry: Record) -> None:
         if entry["kind"] == "gate" and entry["hold"].endswith("gas sensor"):
             person.tell("Waiting for the gas sensor, which may need 30 s to warm up.")
 
@@ -53,29 +68,60 @@ def _as_log(recording: Path) -> Run | None:
     return read_log(recording) if is_run_log(recording) else None
 
 
+def _is_mirrored(config: Config | None) -> bool:
+    return bool(config and config.wind and config.wind.mirrored)
+
+
+def _counts_dust(config: Config | None) -> bool:
+    return bool(config and config.gas and config.gas.sensor == "pms7003")
+
+
 def fit(part: str, recording: Path, config: Config | None, named: sheets.Named = UNNAMED) -> Result:
+    """From a calibration's own log, or from a CSV file."""
     run = _as_log(recording)
     if (run and run.header.get("mission") != f"calibrate {part}") or (part == "wheels" and not run):
         raise InputError(f"{recording} is not the log of a `calibrate {part}`")
-    mirrored = bool(config and config.wind and config.wind.mirrored)
+    if not run:
+        return _fit_sheet(part, recording, config, named)
     try:
-        if run and part == "wheels":
-            return wheel_fit.fit(run.config, run.samples)
-        if run and part == "wind":
-            return wind.fit(run.samples, bool(run.header.get("mirrored", mirrored)))
-        if part == "wind":
-            result = wind.fit(sheets.read_wind(recording), mirrored)
-            return result._replace(words=result.words + COMPASS * result.settings["wind.mirrored"])
-        if not run:
-            times, counts, dust, how = sheets.read_counts(recording, named)
-            result = baseline.fit(times, counts, dust or bool(config and config.gas and config.gas.sensor == "pms7003"))
-            return result._replace(words=f"{result.words}\n{how}")
-        times, counts = np.array([(sample["time"], sample["level"]) for sample in run.samples], float).T
-        return baseline.fit(times, counts, bool(run.config.gas and run.config.gas.sensor == "pms7003"))
+        return _fit_log(part, run, config)
+    except InputError:
+        raise
     except (KeyError, TypeError, ValueError, IndexError) as error:
-        if isinstance(error, InputError) or not run:
-            raise
         raise InputError(f"{recording}: its samples are damaged or missing") from error
+
+
+def _fit_log(part: str, run: Run, config: Config | None) -> Result:
+    if part == "wheels":
+        return wheel_fit.fit(run.config, run.samples)
+    if part == "wind":
+        return wind.fit(run.samples, bool(run.header.get("mirrored", _is_mirrored(config))))
+    times, counts = np.array([(sample["time"], sample["level"]) for sample in run.samples], float).T
+    return baseline.fit(times, counts, _counts_dust(run.config))
+
+
+def _fit_sheet(part: str, recording: Path, config: Config | None, named: sheets.Named) -> Result:
+    if part == "wind":
+        result = wind.fit(sheets.read_wind(recording), _is_mirrored(config))
+        return result._replace(words=result.words + COMPASS) if result.settings["wind.mirrored"] else result
+    counts = sheets.read_counts(recording, named)
+    result = baseline.fit(counts.times, counts.values, counts.dust or _counts_dust(config))
+    return result._replace(words=f"{result.words}\n{counts.words}")
+
+
+def _measure(part: str, path: Path, config: Config, table: Table | None, person: Person, consent: bool) -> Path:
+    """Runs the procedure on the robot, once the person has agreed to any movement. Gives the log."""
+    moves = part != "baseline"
+    if config.remote and moves:
+        raise InputError(f"`calibrate {part}` needs the robot's raw readings, so run it on the robot")
+    prepared = PROCEDURES[part].prepare(config)
+    person.tell(PROCEDURES[part].INSTRUCTIONS)
+    if moves and not consent and not agrees(person, "The robot will move, and Ctrl-C stops it. Go on?"):
+        raise InputError("not confirmed, so nothing moved")
+    with operating(path, prepared, watch_wheels=part != "wheels") as setup:
+        recording = record(part, prepared, setup, person, {"written": table, "mirrored": _is_mirrored(config)})
+    person.tell(f"Recorded in {recording}")
+    return recording
 
 
 def calibrate(
@@ -90,34 +136,25 @@ def calibrate(
     """`path` is the robot.toml, which a recording can do without, unless another name was given."""
     if any(named) and (part != "baseline" or not recording or is_run_log(recording)):
         raise InputError("--column and --time-column are for `baseline --from` a CSV file")
-    config = load_config(path) if path.exists() or not recording or path.name != "robot.toml" else None
+    needs_config = not recording or path.name != "robot.toml"
+    config = load_config(path) if needs_config or path.exists() else None
     table = read_toml(path, FORMAT) if config else None
     file = calibration_path(path, table or {})
     read_calibration(file)  # a damaged one is better known before the work than after
     if config and not recording:
-        if config.remote and part != "baseline":
-            raise InputError(f"`calibrate {part}` needs the robot's raw readings, so run it on the robot")
-        prepared = PROCEDURES[part].prepare(config)
-        person.tell(PROCEDURES[part].INSTRUCTIONS)
-        if (
-            part != "baseline"
-            and not consent
-            and not agrees(person, "The robot will move, and Ctrl-C stops it. Go on?")
-        ):
-            raise InputError("not confirmed, so nothing moved")
-        with operating(path, prepared, watch_wheels=part != "wheels") as setup:
-            before = {"written": table, "mirrored": bool(config.wind and config.wind.mirrored)}
-            recording = record(part, prepared, setup, person, before)
-        person.tell(f"Recorded in {recording}")
+        recording = _measure(part, path, config, table, person, consent)
     assert recording
     result = fit(part, recording, config, named)
     # A log knows when it was made, and what robot.toml said then. What was edited since must still win.
-    header = run.header if (run := _as_log(recording)) else {}
+    run = _as_log(recording)
+    header = run.header if run else {}
     written = header["written"] if isinstance(header.get("written"), dict) else table
     stored = part_files(file, part, result.settings, result.quality, written, header.get("started", ""))
     outputs = Outputs("calibrate")
     plots = {outputs.free_name(file.with_suffix(f".{part}.png")): draw(result)} if draw else {}
     outputs.write(plots, marked=stored)
-    for note in calibrated(table, {part: read_calibration(file)[part]})[1] if table else ():
-        result = result._replace(words=f"{result.words}\nBut {note}.")
+    if table:
+        _, notes = calibrated(table, {part: read_calibration(file)[part]})
+        for note in notes:
+            result = result._replace(words=f"{result.words}\nBut {note}.")
     return Calibrated(result, file, recording, next(iter(plots), None))

@@ -29,7 +29,8 @@ def _letters(text: str) -> str:
 
 def is_dust(name: str) -> bool:
     """Whether it names the count of particles over 0.3 µm, in any volume."""
-    return bool(_DUST.fullmatch(_letters(_PER.split(name)[0])))
+    quantity, *_ = _PER.split(name)
+    return bool(_DUST.fullmatch(_letters(quantity)))
 
 
 def is_level(name: str) -> bool:
@@ -41,6 +42,7 @@ def is_time(name: str) -> bool:
 
 
 def only(path: Path, sheet: Sheet, fits: Callable[[str], bool]) -> str | None:
+    """The one column that fits, or None. Two are refused."""
     names = [name for name in sheet.header if fits(name)]
     if len(names) > 1:
         first, second = (sheet.labels[name] for name in names[:2])
@@ -66,7 +68,8 @@ def count_scale(path: Path, label: str) -> float:
 def seconds_in_unit(name: str) -> float:
     """Of a time column. One whose name gives no unit has seconds."""
     known = _TIME.fullmatch(_letters(name))
-    unit = (known and known["unit"]) or re.split(r"[_(\[/]", name.rstrip(")]"))[-1]
+    last_word = re.split(r"[_(\[/]", name.rstrip(")]"))[-1]
+    unit = known["unit"] if known and known["unit"] else last_word
     if unit in ("ms", "millis", "milliseconds"):
         return 0.001
     return 60.0 if unit in ("min", "minutes") else 1.0

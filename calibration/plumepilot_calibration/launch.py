@@ -11,7 +11,7 @@ EPILOG = "Do the wheels first. For a plot, copy the recording to a PC, and run `
 
 
 def _run(part: str, config: Path, recording: Path | None, yes: bool, column: str, time_column: str) -> int:
-    done = calibrate(part, config, Terminal(), recording, yes, Named(column, time_column))
+    done = calibrate(part, config, Terminal(), recording, consent=yes, named=Named(counts=column, times=time_column))
     say(f"{done.result.words}\nSaved in {done.file}")
     return 0
 

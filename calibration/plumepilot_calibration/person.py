@@ -22,22 +22,31 @@ class Person(Protocol):
 
 class Terminal:
     def __init__(self) -> None:
-        self._shown, self._typed = -1, b""
+        self._shown = -1  # the step of progress that was last printed
+        self._typed = b""
 
     def tell(self, text: str) -> None:
-        print("\r\x1b[K" * sys.stderr.isatty() + text, file=sys.stderr, flush=True)
+        wipe_bar = "\r\x1b[K" if sys.stderr.isatty() else ""
+        print(wipe_bar + text, file=sys.stderr, flush=True)
 
     def progress(self, share: float) -> None:
+        """A terminal gets one bar that grows, and a file a few lines."""
         live = sys.stderr.isatty()
-        if (step := int(share * (40 if live else 5))) != self._shown:
-            self._shown, bar = step, f"[{'#' * int(40 * share):40}] {share:4.0%}"
-            print(f"\r{bar}" if live else bar, end="" if live else "\n", file=sys.stderr, flush=True)
+        step = int(share * (40 if live else 5))
+        if step == self._shown:
+            return
+        self._shown = step
+        filled = "#" * int(40 * share)
+        bar = f"[{filled:40}] {share:4.0%}"
+        print(f"\r{bar}" if live else f"{bar}\n", end="", file=sys.stderr, flush=True)
 
     def answer(self, seconds: float | None) -> str | None:
         while b"\n" not in self._typed:
-            if not select.select([0], [], [], seconds)[0]:
+            readable, _, _ = select.select([0], [], [], seconds)
+            if not readable:
                 return None
-            if not (more := os.read(0, 1024)):
+            more = os.read(0, 1024)
+            if not more:
                 if os.isatty(0):
                     raise KeyboardInterrupt  # Ctrl-D
                 raise InputError("a question was not answered; run this in a terminal, or see --yes")
@@ -57,16 +66,19 @@ def ask_line(person: Person, question: str) -> Steps[tuple[State, str]]:
     while True:
         state = yield STOP
         try:
-            if (line := person.answer(0)) is not None:
-                return state, line
+            line = person.answer(0)
         except InputError as error:
             raise RobotFault("with no lidar, someone must answer the questions; run this in a terminal") from error
+        if line is not None:
+            return state, line
 
 
 def ask_number(person: Person, question: str, low: float, high: float) -> Steps[tuple[State, float]]:
     while True:
         state, line = yield from ask_line(person, question)
         found = re.fullmatch(r"([+-]?\d+(?:[.,]\d+)?)\s*(cm|°|deg\w*)?", line.lower())
-        if found and low <= (number := float(found[1].replace(",", "."))) <= high:
-            return state, number
+        if found:
+            number = float(found[1].replace(",", "."))
+            if low <= number <= high:
+                return state, number
         question = f"Type a number from {low:g} to {high:g}."

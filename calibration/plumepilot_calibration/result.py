@@ -1,6 +1,12 @@
 """What a fit gives."""
 
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+Values = Sequence[float] | np.ndarray
+Settings = dict[str, float | list[int]]  # of robot.toml, by dotted name
 
 
 class Panel(NamedTuple):
@@ -8,12 +14,12 @@ class Panel(NamedTuple):
 
     x_label: str
     y_label: str
-    dots: dict[str, tuple[Any, ...]]
-    lines: dict[str, tuple[Any, ...]]
+    dots: dict[str, tuple[Values, Values]]
+    lines: dict[str, tuple[Values, Values]]
 
 
 class Result(NamedTuple):
-    settings: dict[str, Any]  # of robot.toml, by dotted name
+    settings: Settings
     quality: dict[str, float]
     words: str
     panels: list[Panel]

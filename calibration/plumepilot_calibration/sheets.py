@@ -14,7 +14,7 @@ from plumepilot_core.sensing.concentration import FULL_SCALE
 
 MAX_BYTES = 50_000_000  # over a week at one row a second
 CLOCK = re.compile(r"(?<![\d:+])(\d{1,2}):(\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*([ap])?", re.IGNORECASE)
-DAY = 86_400
+DAY = 86_400  # seconds
 
 
 class Named(NamedTuple):
@@ -33,14 +33,19 @@ class Counts(NamedTuple):
 
 def _time_of_day(row: Row, name: str) -> float:
     """Only the clock is read, so the date may be spelt in any way."""
-    if found := re.fullmatch(r"(\d\d?):(\d\d[.,]\d+)", row.text(name)):  # minutes and seconds, as Excel shows them
-        return 60 * int(found[1]) + float(found[2].replace(",", "."))
-    if not (found := CLOCK.search(row.text(name))):
-        raise InputError(
-            f"{row.place}: {name!r} is {row.text(name)!r}, which is neither seconds nor a time such as 14:05:09"
-        )
-    hours = int(found[1]) % 12 + 12 * (found[4].lower() == "p") if found[4] else int(found[1])
-    return 3600 * hours + 60 * int(found[2]) + float((found[3] or "0").replace(",", "."))
+    text = row.text(name)
+    short = re.fullmatch(r"(\d\d?):(\d\d[.,]\d+)", text)  # minutes and seconds, as Excel shows them
+    if short:
+        minutes, seconds = short.groups()
+        return 60 * int(minutes) + float(seconds.replace(",", "."))
+    clock = CLOCK.search(text)
+    if not clock:
+        raise InputError(f"{row.place}: {name!r} is {text!r}, which is neither seconds nor a time such as 14:05:09")
+    hour, minutes, seconds, half_of_day = clock.groups()
+    hours = int(hour)
+    if half_of_day:
+        hours = hours % 12 + (12 if half_of_day.lower() == "p" else 0)
+    return 3600 * hours + 60 * int(minutes) + float((seconds or "0").replace(",", "."))
 
 
 def _time_column(sheet: Sheet, first: Row) -> str | None:
@@ -61,7 +66,9 @@ def _times(path: Path, name: str, rows: Sequence[Row]) -> np.ndarray:
 
 
 def _filled(path: Path, rows: Sequence[Row], name: str) -> list[Row]:
-    if not (filled := [row for row in rows if row.text(name).lower() not in ("", "nan", "na", "n/a")]):
+    """The rows that have a value in this column."""
+    filled = [row for row in rows if row.text(name).lower() not in ("", "nan", "na", "n/a")]
+    if not filled:
         raise InputError(f"{path}: has no value under {name!r}")
     return filled
 
@@ -71,8 +78,10 @@ def _count_sheet(path: Path, named: Named) -> Sheet:
         return name == key(named.counts) if named.counts else columns.is_dust(name) or columns.is_level(name)
 
     needs: list[str | Column] = [Column(named.counts or "count_0_3 or level", fits)]
+    if named.times:
+        needs.append(named.times)
     try:
-        return read_table(path, needs + [named.times] * bool(named.times), MAX_BYTES, logged=True)
+        return read_table(path, needs, MAX_BYTES, logged=True)
     except NoHeader as error:
         raise InputError(f"{error}. Name the one that holds the count with --column") from error
 
@@ -95,17 +104,22 @@ def read_counts(path: Path, named: Named) -> Counts:
         key(named.counts) or columns.only(path, sheet, columns.is_dust) or columns.only(path, sheet, columns.is_level)
     )
     assert name  # the header was found by it
-    label, rows = sheet.labels[name], _filled(path, sheet.rows, name)
+    label = sheet.labels[name]
+    rows = _filled(path, sheet.rows, name)
     scale = columns.count_scale(path, label)
     counts = _counts(path, rows, label, scale)
-    words = f"The counts are the column {label!r}" + f" times {scale:.3g}" * (scale != 1)
-    if time := key(named.times) or _time_column(sheet, rows[0]):
-        times = _times(path, time, rows)
-        words += f", and the times are {sheet.labels[time]!r}."
+    words = f"The counts are the column {label!r}"
+    if scale != 1:
+        words += f" times {scale:.3g}"
+    time_column = key(named.times) or _time_column(sheet, rows[0])
+    if time_column:
+        times = _times(path, time_column, rows)
+        words += f", and the times are {sheet.labels[time_column]!r}."
     else:
         times = np.arange(len(rows), dtype=float)  # like a PMS7003's frames
         words += ". The rows were taken to be a second apart; if one column has their times, give --time-column."
-    if len(times) > 20 and not 0.004 < (step := np.ptp(times) / len(times)) < 30:
+    step = np.ptp(times) / len(times)
+    if len(times) > 20 and not 0.004 < step < 30:
         cure = "give seconds, a unit in the heading as in 'time (ms)', or clock times such as 14:05:09"
         raise InputError(f"{path}: by its time column the rows are {step:.2g} s apart; {cure}")
     order = np.argsort(times, kind="stable")
@@ -114,20 +128,19 @@ def read_counts(path: Path, named: Named) -> Counts:
 
 def read_wind(path: Path) -> list[dict[str, object]]:
     """As a live calibration's samples: the wind as `decode` gives it, and the robot's heading in degrees or speed."""
-    header, rows, *_ = read_table(path, ["wind_x", "wind_y"], MAX_BYTES, logged=True)
-    if not {"heading", "speed"} & set(header):
+    sheet = read_table(path, ["wind_x", "wind_y"], MAX_BYTES, logged=True)
+    if "heading" not in sheet.header and "speed" not in sheet.header:
         raise InputError(f"{path}: needs a column 'heading', in degrees, or 'speed', in m/s")
-    rows = _filled(path, rows, "wind_x")
+    rows = _filled(path, sheet.rows, "wind_x")
 
     def column(name: str) -> np.ndarray:
-        return np.array([row.number(name, -1e6, 1e6) if name in header else 0.0 for row in rows])
+        return np.array([row.number(name, -1e6, 1e6) if name in sheet.header else 0.0 for row in rows])
 
     headings = column("heading")
     if 0 < np.ptp(headings) < 20 and not column("speed").any():
         raise InputError(
             f"{path}: 'heading' spans only {np.ptp(headings):.1f}; it must be in degrees, over a whole turn"
         )
-    table = np.unwrap(np.radians(headings - headings[0])), column("speed"), column("wind_x"), column("wind_y")
-    return [
-        {"turned": turned, "velocity": [speed, 0], "air": air} for turned, speed, *air in np.transpose(table).tolist()
-    ]
+    turns = np.unwrap(np.radians(headings - headings[0]))
+    table = np.transpose([turns, column("speed"), column("wind_x"), column("wind_y")])
+    return [{"turned": turned, "velocity": [speed, 0], "air": [x, y]} for turned, speed, x, y in table.tolist()]
