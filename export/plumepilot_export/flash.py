@@ -3,7 +3,6 @@
 import hashlib
 import io
 import json
-import os
 import re
 import shlex
 import subprocess
@@ -30,8 +29,11 @@ class Target(NamedTuple):
 def parse_target(text: str, ssh: Sequence[str] = ("ssh",)) -> Target:
     if not text.strip():
         raise InputError("the target is empty; give user@host, or a folder")
-    if url := re.fullmatch(r"(ssh://[^/]+)(/.*)?", text):
-        return Target(url[1], (url[2] or HOME).replace("/~", "~", 1))
+    url = re.fullmatch(r"(ssh://[^/]+)(/.*)?", text)
+    if url:
+        host, folder = url.groups()
+        return Target(host, (folder or HOME).replace("/~", "~", 1))
+    # At the first colon that is not within the brackets of an IPv6 address.
     host, colon, folder = re.fullmatch(r"((?:[^:\[]|\[[^]]*])*)(:?)(.*)", text, re.DOTALL).groups()  # type: ignore[union-attr]
     if Path(text).is_dir() or re.search(r"^[.~]|[/\\]", host) or re.match(r"[A-Za-z]:[\\/]", text):
         return Target("", text)
@@ -79,7 +81,8 @@ def flash(
 ) -> dict[str, Any]:
     """`action` is flash, rollback or list. Gives the state of the target afterwards."""
     request: dict[str, Any] = {"action": action, "root": target.folder, "dry_run": dry_run, "test": bool(target.host)}
-    archive, more = b"", {}
+    archive = b""
+    more = {}
     if action == "flash":
         from plumepilot_core.folders.common import shipped_names
         from plumepilot_export.bundle import MANIFEST, make_bundle
@@ -92,10 +95,8 @@ def flash(
         more = {"models": about["models"], "explorer": manifest["explorer"], "files": len(files), "bytes": len(archive)}
     if target.host:
         result = _over_ssh([*ssh, "-T", "--", target.host], python, request, b"" if dry_run else archive)
-    elif os.name == "posix":
-        result = installer.handle(request, archive)
     else:
-        raise InputError("a release needs a Linux file system; flash over ssh, or use WSL")
+        result = installer.handle(request, archive)
     if "error" in result:
         raise RobotFault(f"{target.host or target.folder}: {result['error']}")
     return result | more
@@ -110,7 +111,8 @@ def _over_ssh(ssh: list[str], python: str, request: dict[str, Any], archive: byt
         done = subprocess.run([*ssh, f"{program} -c {shlex.quote(RECEIVE)}"], input=sent, stdout=subprocess.PIPE)
     except FileNotFoundError as error:
         raise RobotFault(f"there is no program {ssh[0]!r} here; install OpenSSH's client") from error
-    if answers := re.findall(rb"^plumepilot:(.*)$", done.stdout, re.MULTILINE):
+    answers = re.findall(rb"^plumepilot:(.*)$", done.stdout, re.MULTILINE)
+    if answers:
         return json.loads(answers[-1])
     if done.returncode == 127:
         raise RobotFault(f"{ssh[-1]} has no {python}; see --python")

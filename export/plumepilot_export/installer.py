@@ -24,7 +24,8 @@ from pathlib import Path
 from typing import Any
 
 KEPT = 5  # releases, counting the live one, that a rollback can reach
-NAME, DRAFT = re.compile(r"\d{4,}-[0-9a-f]{8}"), ".draft-"
+NAME = re.compile(r"\d{4,}-[0-9a-f]{8}")  # a number, and the start of its manifest's checksum
+DRAFT = ".draft-"
 
 
 class Refused(Exception):
@@ -32,6 +33,7 @@ class Refused(Exception):
 
 
 def _live(root: Path) -> str:
+    """The name of the release that `current` leads to, if there is one."""
     if (root / "current").is_symlink():
         name = Path(os.readlink(root / "current")).name  # noqa: PTH115
         if NAME.fullmatch(name):
@@ -56,7 +58,8 @@ def _about(folder: Path) -> dict[str, Any]:
 def _history(root: Path) -> list[str]:
     """The live release, and those that were live before it."""
     names: list[str] = []
-    name, present = _live(root), _names(root)
+    name = _live(root)
+    present = _names(root)
     while name and name not in names and (name in present or not names):
         names.append(name)
         name = _about(root / "releases" / name)["previous"]
@@ -64,6 +67,7 @@ def _history(root: Path) -> list[str]:
 
 
 def _damage(folder: Path, digest: str) -> str:
+    """What is wrong with a release whose manifest's checksum should begin with `digest`, if anything is."""
     try:
         manifest = (folder / "manifest.json").read_bytes()
         if not hashlib.sha256(manifest).hexdigest().startswith(digest):
@@ -85,6 +89,7 @@ def _sync(path: Path) -> None:
 
 
 def _link(root: Path, name: str) -> Path:
+    """A draft of `current` that leads to this release."""
     draft = root / f"{DRAFT}current"
     draft.unlink(missing_ok=True)
     try:
@@ -124,15 +129,31 @@ def _self_test(folder: Path) -> None:
         raise Refused(f"the new release does not run there: {said.removeprefix('Error: ')}")
 
 
+def _still_works(folder: Path, test: bool) -> bool:
+    """Its bytecode may be damaged, which no checksum shows and a new copy mends."""
+    try:
+        if test:
+            _self_test(folder)
+    except Refused:
+        return False
+    return True
+
+
+def _next_name(root: Path, digest: str) -> str:
+    names = [*_names(root), _live(root) or "0"]  # the live one's folder may have gone
+    numbers = [int(name.partition("-")[0]) for name in names]
+    return f"{max(numbers) + 1:04}-{digest[:8]}"
+
+
 def _install(root: Path, archive: bytes, request: dict[str, Any]) -> dict[str, Any]:
-    live, digest, releases = _live(root), request["digest"], root / "releases"
-    if live.endswith(digest[:8]) and not _damage(releases / live, digest):
-        with contextlib.suppress(Refused):  # its bytecode may be damaged, which a new copy mends
-            if request["test"]:
-                _self_test(releases / live)
-            return {"changed": False}
-    _link(root, "none").unlink()
-    name = f"{max([0] + [int(each.partition('-')[0]) for each in [*_names(root), live or '0']]) + 1:04}-{digest[:8]}"
+    live = _live(root)
+    digest = request["digest"]
+    releases = root / "releases"
+    same = live.endswith(digest[:8]) and not _damage(releases / live, digest)
+    if same and _still_works(releases / live, request["test"]):
+        return {"changed": False}
+    _link(root, "none").unlink()  # a file system with no links is better known before the work
+    name = _next_name(root, digest)
     draft = releases / f"{DRAFT}{name}"
     try:
         with zipfile.ZipFile(io.BytesIO(archive)) as bundle:
@@ -142,7 +163,8 @@ def _install(root: Path, archive: bytes, request: dict[str, Any]) -> dict[str, A
     (draft / ".about").write_text(json.dumps({"previous": live, **request["about"]}))
     for path in [*draft.rglob("*"), draft]:
         _sync(path)
-    if damage := _damage(draft, digest):
+    damage = _damage(draft, digest)
+    if damage:
         raise Refused(f"the upload is damaged: {damage}")
     if request["test"]:
         _self_test(draft)
@@ -155,13 +177,15 @@ def _install(root: Path, archive: bytes, request: dict[str, Any]) -> dict[str, A
 def _earlier(root: Path) -> str:
     """The newest whole release before the live one. If the live one has lost its record, any older one will do."""
     history = _history(root)
-    for name in history[1:] or [name for name in _names(root)[::-1] if history and name < history[0]]:
+    older = [name for name in reversed(_names(root)) if history and name < history[0]]
+    for name in history[1:] or older:
         if not _damage(root / "releases" / name, name[-8:]):
             return name
     raise Refused(f"{root} has no earlier release to go back to")
 
 
 def _machine() -> dict[str, str]:
+    """The versions of Python and numpy here, if they will do."""
     if sys.version_info < (3, 11):  # noqa: UP036
         raise Refused(
             f"it has Python {sys.version.split()[0]}, and 3.11 or later is needed, as on Raspberry Pi OS Bookworm"
@@ -181,25 +205,41 @@ def _check_named(root: Path, before: list[str], models: list[str]) -> None:
     """A model that was flashed, and that robot.toml names, must not vanish."""
     with contextlib.suppress(OSError):
         named = re.findall(r"""(?im)^\s*model\s*=\s*["'](.*?)["']""", (root / "robot.toml").read_text(errors="replace"))
-        for name in set(named) & set(before) - set(models) - {each for each in before if (root / each).is_dir()}:
-            raise Refused(f"robot.toml there names the model {name!r}; add it with --model, or change that line first")
+        for name in named:
+            if name in before and name not in models and not (root / name).is_dir():
+                raise Refused(
+                    f"robot.toml there names the model {name!r}; add it with --model, or change that line first"
+                )
 
 
 def _act(root: Path, archive: bytes, request: dict[str, Any]) -> dict[str, Any]:
-    action, result = request["action"], {"before": _about(root / "releases" / _live(root))["models"]}
-    result |= _machine() if request["test"] and action == "flash" else {}
+    action = request["action"]
+    result = {"before": _about(root / "releases" / _live(root))["models"]}
     if action == "flash":
+        if request["test"]:
+            result |= _machine()
         _check_named(root, result["before"], request.get("shipped", []) + request["about"]["models"])
     if action == "list" or request["dry_run"]:
+        return result | _foresee(root, request)
+    return result | _change(root, archive, request)
+
+
+def _foresee(root: Path, request: dict[str, Any]) -> dict[str, Any]:
+    """What the request would do."""
+    if request["action"] == "flash":
         live = _live(root)
-        if action == "flash":
-            result["changed"] = not live.endswith(request["digest"][:8]) or bool(
-                _damage(root / "releases" / live, live[-8:])
-            )
-        return result | ({"would_be": _earlier(root)} if action == "rollback" else {})
+        same = live.endswith(request["digest"][:8]) and not _damage(root / "releases" / live, live[-8:])
+        return {"changed": not same}
+    if request["action"] == "rollback":
+        return {"would_be": _earlier(root)}
+    return {}
+
+
+def _change(root: Path, archive: bytes, request: dict[str, Any]) -> dict[str, Any]:
+    """Flashes or rolls back, with a lock that keeps any other flash out."""
     import fcntl
 
-    earlier = _earlier(root) if action == "rollback" else ""
+    earlier = _earlier(root) if request["action"] == "rollback" else ""
     (root / "releases").mkdir(parents=True, exist_ok=True)
     with (root / "releases/.lock").open("ab") as lock:
         try:
@@ -208,27 +248,28 @@ def _act(root: Path, archive: bytes, request: dict[str, Any]) -> dict[str, Any]:
             raise Refused("another flash is at work there") from None
         if earlier:
             _switch(root, earlier)
-            return result
+            return {}
         _clear(root)
         try:
-            return result | _install(root, archive, request)
+            return _install(root, archive, request)
         finally:
             with contextlib.suppress(OSError):  # what is left over costs only space, and the next flash tries again
                 _clear(root)
 
 
 def handle(request: dict[str, Any], archive: bytes) -> dict[str, Any]:
+    """Carries out one request. Gives the state of the target afterwards, or an error."""
     root = Path(os.path.expanduser(request["root"])).absolute()  # noqa: PTH111
     if request["root"].startswith("~") and root == Path(request["root"]).absolute():
         return {"error": f"{request['root']} names the home of no user there"}
     before = (root / "current").resolve()
     try:
-        result, live = _act(root, archive, request), _live(root)
+        result = _act(root, archive, request)
+        live = _live(root)
     except (Refused, OSError) as error:
         after = (root / "current").resolve()
-        return {
-            "error": f"{error}. " + ("The live release is unchanged" if after == before else f"{after.name} is live")
-        }
+        state = "The live release is unchanged" if after == before else f"{after.name} is live"
+        return {"error": f"{error}. {state}"}
     releases = [{"name": name, "live": name == live, **_about(root / "releases" / name)} for name in _names(root)]
     return result | {
         "root": str(root),
