@@ -1,7 +1,6 @@
 """The explorer with a map. It drives to where it would see most that is new for its time, until nothing is left."""
 
 import math
-from collections.abc import Generator
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from plumepilot_core.maths.arrays import Params
 from plumepilot_core.maths.geometry import Pose
 from plumepilot_core.navigation.floor_plan import FloorPlan
 from plumepilot_core.navigation.occupancy import OccupancyGrid
+from plumepilot_core.navigation.pieces import Pieces
 from plumepilot_core.navigation.scans import points_of
 from plumepilot_core.rules.variables import Setting
 
@@ -33,8 +33,10 @@ SETTINGS = (
 )
 REACH = 4.0  # metres of each beam that are mapped
 SPAN = 4.0  # metres round the robot in which a goal is first sought
-RAYS, CHUNK = 40, 150  # directions in which a goal's view is judged; and goals between two pauses
-ARRIVED, SNAG = 0.08, 0.12  # metres from a goal; and round a place where the robot got stuck
+RAYS = 40  # directions in which a goal's view is judged
+CHUNK = 150  # goals between two pauses
+ARRIVED = 0.08  # metres from a goal
+SNAG = 0.12  # metres round a place where the robot got stuck
 STUCK = 4.0  # seconds in which the robot must get a little nearer to its goal
 
 
@@ -42,75 +44,97 @@ class Frontier:
     """A plan is made a piece at each step, so no step takes long, and the same scans always give the same commands."""
 
     def __init__(self, params: Params, chassis: Chassis, box: tuple[float, ...], grid: OccupancyGrid) -> None:
-        self._params, self._chassis, self._box = {name: float(v) for name, v in params.items()}, chassis, box
+        self._params = {name: float(value) for name, value in params.items()}
+        self._chassis = chassis
+        self._box = box
         self._follower = Follower(chassis, self._params["steer"])
-        self.grid, self.done = grid, False
+        self.grid = grid
+        self.done = False
         self.path = np.empty(0, complex)
         self._view = np.empty(0, complex)  # what the goal should show
         self._snags: list[tuple[complex, float]] = []  # where the robot got stuck, and the toll there
         self._trail: list[complex] = []
-        self._planning: Generator[None, None, None] | None = None
-        self._pose, self._planned_at = Pose(), -math.inf
-        self._mark = (0.0, 0j)  # when and where it last made headway
+        self._planning: Pieces[None] | None = None
+        self._planned_at = -math.inf
+        self._pose = Pose()
+        self._headway_at = 0.0  # when it last made headway
+        self._headway_place = 0j  # and where
 
     def step(self, time: float, ranges: np.ndarray, pose: Pose) -> tuple[float, float]:
-        params, points, self._pose = self._params, points_of(ranges), pose
+        params = self._params
+        self._pose = pose
         if self.done or not self.grid.evidence.size:
             return 0.0, 0.0
         self._check_progress(time)
         if not self._planning and (not len(self.path) or time - self._planned_at >= params["replan"]):
-            self._planning, self._planned_at = self._plan(), time
-        if self._planning and next(self._planning, True):
-            self._planning = None
+            self._planning = self._plan()
+            self._planned_at = time
+        if self._planning:
+            try:
+                next(self._planning)
+            except StopIteration:
+                self._planning = None
         if not len(self.path):
             return 0.0, 0.0
         self.path, target = aim(self.path, pose.place, params["look_ahead"])
-        return self._follower.command(points, pose, target)
+        return self._follower.command(points_of(ranges), pose, target)
 
     def _check_progress(self, time: float) -> None:
+        """Drops the path once the robot has arrived, or is stuck."""
         place = self._pose.place
-        if not len(self.path) or abs(place - self._mark[1]) > 0.15:
-            self._mark = time, place
+        if not len(self.path) or abs(place - self._headway_place) > 0.15:
+            self._headway_at = time
+            self._headway_place = place
             self._trail.append(place)
         if not len(self.path):
             return
-        stuck, near = time - self._mark[0] > STUCK, abs(self.path[-1] - place)
-        if near < ARRIVED or (stuck and near < 3 * ARRIVED):
+        stuck = time - self._headway_at > STUCK
+        to_goal = abs(self.path[-1] - place)
+        if to_goal < ARRIVED or (stuck and to_goal < 3 * ARRIVED):
             # What is still unseen cannot be seen from here, and must not draw the robot back.
             self.grid.cover(self._view)
             self.grid.inspected.ravel()[self.grid.cells(self._view)] = True
         elif stuck:
-            snag = aim(self.path, place, 0.2)[1]
+            _, snag = aim(self.path, place, 0.2)
             # A second failure shuts a way, unless the robot came by it: it must not shut itself in.
             again = any(abs(snag - other) < 2 * SNAG for other, _ in self._snags)
             shut = again and np.abs(np.subtract(self._trail, snag)).min() > SNAG
             self._snags.append((snag, math.inf if shut else 15))
         else:
             return
-        self.path, self._planning = self.path[:0], None
+        self.path = self.path[:0]
+        self._planning = None
 
-    def _plan(self) -> Generator[None, None, None]:
-        span, params, chassis = SPAN, self._params, self._chassis
+    def _plan(self) -> Pieces[None]:
+        """Looks for a goal nearby, and then ever farther."""
+        params = self._params
+        chassis = self._chassis
+        span = SPAN
         self.grid.cover(np.array([self._pose.place]))
         while True:
             plan = FloorPlan(self.grid, self._pose.place, span, params["sight"], chassis.reach + params["berth"])
             toll = self._toll(plan)
             yield
             yield from plan.search(self._pose, toll, chassis.max_speed / chassis.max_turn_rate)
-            if (yield from self._choose(plan, toll)):
+            chosen = yield from self._choose(plan, toll)
+            if chosen:
                 return
             if plan.whole:
-                self.path, self.done = self.path[:0], True
+                self.path = self.path[:0]
+                self.done = True
                 return
             span *= 2
 
     def _toll(self, plan: FloorPlan) -> np.ndarray:
-        chassis, (x0, x1, y0, y1) = self._chassis, self._box
+        """The cost of a metre in each cell: more where it is tight, and infinite where the robot cannot go."""
+        chassis = self._chassis
+        x0, x1, y0, y1 = self._box
         narrowest = chassis.width / 2 + chassis.radius + chassis.clearance
         cells = np.flatnonzero(plan.free & (plan.clearance > narrowest))
         places = plan.places(cells)
         allowed = (places.real > x0) & (places.real < x1) & (places.imag > y0) & (places.imag < y1)
-        roomy, toll = chassis.reach + self._params["berth"], np.full(len(plan.free), math.inf)
+        roomy = chassis.reach + self._params["berth"]
+        toll = np.full(len(plan.free), math.inf)
         lacking = roomy - plan.clearance[cells[allowed]]
         lacking = np.maximum(lacking, 0)
         tight = lacking / max(roomy - narrowest, 0.01)
@@ -119,17 +143,22 @@ class Frontier:
             toll[cells[np.abs(places - snag) < SNAG]] += extra
         return toll
 
-    def _choose(self, plan: FloorPlan, toll: np.ndarray) -> Generator[None, None, bool]:
-        params, chassis = self._params, self._chassis
-        goals = plan.spread(np.flatnonzero((plan.cost < math.inf) & (toll < math.inf)), 3)
+    def _choose(self, plan: FloorPlan, toll: np.ndarray) -> Pieces[bool]:
+        """Sets the path to the best goal. False if no goal would show enough."""
+        params = self._params
+        reachable = np.flatnonzero((plan.cost < math.inf) & (toll < math.inf))
+        goals = plan.spread(reachable, 3)
 
         radii = np.arange(1, params["sight"] / plan.cell - 0.9)[:, None]
-        rays = plan.steps(radii * np.exp(1j * math.tau * np.arange(RAYS) / RAYS))[:, :, None]
-        area = radii[:, 0] * math.tau / RAYS * plan.cell**2
-        clear, new = plan.clearance > 0.75 * plan.cell, ~plan.inspected & (plan.clearance > 1.1 * plan.cell)
+        ways = np.exp(1j * math.tau * np.arange(RAYS) / RAYS)
+        rays = plan.steps(radii * ways)[:, :, None]
+        area = radii[:, 0] * math.tau / RAYS * plan.cell**2  # that a point of a ray stands for
+        clear = plan.clearance > 0.75 * plan.cell
+        new = ~plan.inspected & (plan.clearance > 1.1 * plan.cell)
         value = new * np.where(plan.free, 1, params["hope"]).astype(np.float32)
 
         def views(goals: np.ndarray) -> np.ndarray:
+            """[radii, rays, goals]: the value of each point that no wall hides."""
             cells = rays + goals
             return np.logical_and.accumulate(clear[cells]) * value[cells]
 
@@ -137,14 +166,24 @@ class Frontier:
         for at in range(0, len(goals), CHUNK):
             gains[at : at + CHUNK] = area @ views(goals[at : at + CHUNK]).sum(axis=1)
             yield
-        goals, gains = goals[gains >= params["least_gain"]], gains[gains >= params["least_gain"]]
+        enough = gains >= params["least_gain"]
+        goals = goals[enough]
         if not len(goals):
             return False
-        worth = params["greed"] * np.log(gains) - plan.cost[goals] / chassis.max_speed / params["patience"]
-        places = plan.places(goals)
-        worth += params["corners"] * np.minimum(np.abs(places - np.average(places, weights=gains)), 2)
-        if len(self.path):
-            worth += math.log(params["loyalty"]) * (np.abs(places - self.path[-1]) < 0.4)
-        best = goals[[worth.argmax()]]
-        self.path, self._view = plan.path(best[0]), plan.places((rays + best)[views(best) > 0])
+        best = goals[[self._worth(plan, goals, gains[enough]).argmax()]]
+        self.path = plan.path(best[0])
+        self._view = plan.places((rays + best)[views(best) > 0])
         return True
+
+    def _worth(self, plan: FloorPlan, goals: np.ndarray, gains: np.ndarray) -> np.ndarray:
+        """Its logarithm, for goals that would show these areas."""
+        params = self._params
+        seconds = plan.cost[goals] / self._chassis.max_speed
+        worth = params["greed"] * np.log(gains) - seconds / params["patience"]
+        places = plan.places(goals)
+        middle = np.average(places, weights=gains)
+        worth += params["corners"] * np.minimum(np.abs(places - middle), 2)
+        if len(self.path):
+            near_last_goal = np.abs(places - self.path[-1]) < 0.4
+            worth += math.log(params["loyalty"]) * near_last_goal
+        return worth

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from plumepilot_core.errors import InputError, suggest
-from plumepilot_core.explorers import frontier, net, simple
+from plumepilot_core.explorers import net
+from plumepilot_core.explorers.kinds import KINDS
 from plumepilot_core.explorers.net import Design
 from plumepilot_core.folders.common import (
     About,
@@ -19,13 +20,7 @@ from plumepilot_core.navigation.scans import SECTORS
 from plumepilot_core.rules.table import RuleTable
 from plumepilot_core.rules.variables import Variable
 
-EXPLORER_KINDS = {
-    "frontier": "maps the room, and drives to where it would see most that is new",
-    "net": "a network with no memory, from ten lidar sectors to the motors",
-    "wall-follower": "keeps the wall on its right",
-    "random-walk": "drives straight, and turns at random when something is in the way",
-}
-SETTINGS = {"frontier": frontier.SETTINGS, "wall-follower": simple.WALL_SETTINGS}
+EXPLORER_KINDS = {name: kind.summary for name, kind in KINDS.items()}
 MOST_HIDDEN = 64
 INPUTS = tuple(
     Variable(f"sector{n}", net.NEAREST, net.FARTHEST, "m", f"nearest return about {36 * n} degrees to the left", "")
@@ -63,7 +58,8 @@ class ExplorerModel:
 def read_explorer(folder: Path, about: About) -> ExplorerModel:
     kind = about["kind"]
     if kind != "net":
-        params = read_settings(folder, SETTINGS[kind]) if kind in SETTINGS else {}
+        settings = KINDS[kind].settings
+        params = read_settings(folder, settings) if settings else {}
         return ExplorerModel(kind, params, training=about["training"])
     model = ExplorerModel(kind, {}, _design(folder / "model.json", about), about["training"])
     for layer, takes, gives in zip(net.LAYERS, model.units, model.units[1:], strict=False):
@@ -71,8 +67,10 @@ def read_explorer(folder: Path, about: About) -> ExplorerModel:
     return model
 
 
-def _design(path: Path, about: dict[str, Any]) -> Design:
-    hidden, inputs, outputs = about.get("hidden"), str(about.get("input_function")), str(about.get("drives"))
+def _design(path: Path, about: About) -> Design:
+    hidden = about.get("hidden")
+    inputs = str(about.get("input_function"))
+    outputs = str(about.get("drives"))
     if type(hidden) is not int or not 1 <= hidden <= MOST_HIDDEN:
         raise InputError(f"{path}: 'hidden' must be a number of units from 1 to {MOST_HIDDEN}, not {hidden!r}")
     for name, value, known in (("input_function", inputs, net.INPUTS), ("drives", outputs, net.OUTPUTS)):
@@ -82,13 +80,19 @@ def _design(path: Path, about: dict[str, Any]) -> Design:
 
 
 def explorer_files(model: ExplorerModel) -> dict[str, str]:
+    kind = KINDS[model.kind]
     files: dict[str, str] = {}
-    more: dict[str, Any] = {}
-    if model.kind in SETTINGS:
-        files["settings.csv"] = format_settings(SETTINGS[model.kind], model.params)
+    more: dict[str, object] = {}
+    if kind.settings:
+        files["settings.csv"] = format_settings(kind.settings, model.params)
     if model.kind == "net":
-        more = dict(zip(("hidden", "input_function", "drives"), model.design, strict=True))
-        more |= {"inputs": [each.listed for each in INPUTS], "outputs": [each.listed for each in model.outputs]}
+        more = {
+            "hidden": model.design.hidden,
+            "input_function": model.design.inputs,
+            "drives": model.design.outputs,
+            "inputs": [each.listed for each in INPUTS],
+            "outputs": [each.listed for each in model.outputs],
+        }
         for layer, takes, gives in zip(net.LAYERS, model.units, model.units[1:], strict=False):
             files[f"{layer}.csv"] = format_layer(model.params[layer], takes, gives)
-    return files | {"model.json": format_about(model.kind, EXPLORER_KINDS[model.kind], more, model.training)}
+    return files | {"model.json": format_about(model.kind, kind.summary, more, model.training)}
