@@ -33,23 +33,26 @@ class Chassis(NamedTuple):
 
     def gap(self, points: np.ndarray) -> np.ndarray:
         """From the outline to points in the robot's frame; 0 or less inside it."""
-        box = self.x - self.length / 2, self.x + self.length / 2, -self.width / 2, self.width / 2
+        box = (self.x - self.length / 2, self.x + self.length / 2, -self.width / 2, self.width / 2)
         return distance_to_box(np, points.real, points.imag, box) - self.radius
 
     def limit(self, xp: Namespace, speed: Array, turn: Array) -> tuple[Array, Array]:
         """Both shrink together, which keeps the path's curvature."""
-        wheel = abs(speed) + abs(turn) * self.track / 2
+        wheel = abs(speed) + abs(turn) * self.track / 2  # the faster one's speed
         over = xp.maximum(abs(speed) / self.max_speed, abs(turn) / self.max_turn_rate)
-        over = xp.maximum(xp.maximum(over, wheel / self.top_speed), 1)
+        over = xp.maximum(over, wheel / self.top_speed)
+        over = xp.maximum(over, 1)
         return speed / over, turn / over
 
     def blocked(self, points: np.ndarray, speeds: np.ndarray, turns: np.ndarray) -> np.ndarray:
         """For each command. A robot that is already too near may still move away."""
-        near = points[np.abs(points) < self.reach + self.clearance + np.abs(speeds).max() * AHEAD[-1]]
+        farthest = self.reach + self.clearance + np.abs(speeds).max() * AHEAD[-1]
+        near = points[np.abs(points) < farthest]
         if not len(near):
             return np.zeros(len(speeds), bool)
         place, heading = arc(speeds, turns, AHEAD[:, None])
-        gaps = self.gap((near - place[..., None]) * np.exp(-1j * heading)[..., None])
+        turn_back = np.exp(-1j * heading)
+        gaps = self.gap((near - place[..., None]) * turn_back[..., None])  # [times, commands, points]
         least = gaps.min(axis=2, where=gaps[0] > 0, initial=math.inf)
         now = least[0, 0]
         # The slack ends at half the clearance, or a slow robot could creep right up to a wall.
@@ -63,4 +66,5 @@ EMIR_CHASSIS = Chassis()
 def arc(speed: Array, turn: Array, seconds: Array) -> tuple[Array, Array]:
     """Where a command leads, as x + iy in the robot's frame, and the heading there."""
     heading = turn * seconds
-    return speed * seconds * np.sinc(heading / math.tau) * np.exp(0.5j * heading), heading
+    chord = speed * seconds * np.sinc(heading / math.tau)
+    return chord * np.exp(0.5j * heading), heading

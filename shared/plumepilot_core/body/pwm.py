@@ -10,7 +10,9 @@ def duty(xp: Namespace, command: Array, floor: Array) -> Array:
 
 def command_for(xp: Namespace, speed: Array, floor_speed: Array, top_speed: Array) -> Array:
     """The command that comes nearest to a wheel's speed, given its speeds at the floor and at full duty."""
-    return xp.sign(speed) * xp.minimum(xp.maximum((xp.abs(speed) - floor_speed) / (top_speed - floor_speed), 1e-6), 1)
+    share = (xp.abs(speed) - floor_speed) / (top_speed - floor_speed)
+    share = xp.maximum(share, 1e-6)  # 0 would be off
+    return xp.sign(speed) * xp.minimum(share, 1)
 
 
 def pulse(xp: Namespace, speed: Array, floor_speed: Array, owed: Array) -> tuple[Array, Array]:
@@ -18,6 +20,8 @@ def pulse(xp: Namespace, speed: Array, floor_speed: Array, owed: Array) -> tuple
 
     Gives this cycle's speed, and what is then owed.
     """
-    slow, owed = (speed != 0) & (abs(speed) < floor_speed), owed + speed
-    now = xp.where(owed * xp.sign(speed) >= floor_speed / 2, xp.sign(speed) * floor_speed, 0)
+    slow = (speed != 0) & (abs(speed) < floor_speed)
+    owed = owed + speed
+    way = xp.sign(speed)
+    now = xp.where(owed * way >= floor_speed / 2, way * floor_speed, 0)
     return xp.where(slow, now, speed), xp.where(slow, owed - now, 0)

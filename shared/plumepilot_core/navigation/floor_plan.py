@@ -1,13 +1,13 @@
 """A coarse view of the occupancy grid, and the cheapest ways across it."""
 
 import math
-from collections.abc import Generator
 from functools import reduce
 
 import numpy as np
 
 from plumepilot_core.maths.geometry import Pose
 from plumepilot_core.navigation.occupancy import WALL, OccupancyGrid
+from plumepilot_core.navigation.pieces import Pieces
 
 COARSE = 3  # the grid's cells along one of the plan's
 FARTHEST = 0.36  # metres from a wall beyond which all places are alike
@@ -24,8 +24,9 @@ def _blocks(values: np.ndarray) -> np.ndarray:
 def _clearance(filled: np.ndarray, cells: int) -> np.ndarray:
     """From each block's middle to the nearest filled cell, in cells, up to that many."""
     squares = np.where(filled, 0, cells**2).astype(np.int16)
-    for _ in range(2):
-        padded, first = np.pad(squares, [(cells, cells), (0, 0)], constant_values=cells**2), cells + COARSE // 2
+    first = cells + COARSE // 2
+    for _ in range(2):  # down the columns, and then along the rows
+        padded = np.pad(squares, [(cells, cells), (0, 0)], constant_values=cells**2)
         least = padded[first::COARSE][: len(squares) // COARSE].copy()
         for step in range(-cells, cells + 1):
             np.minimum(least, padded[first + step :: COARSE][: len(least)] + np.int16(step * step), out=least)
@@ -40,14 +41,17 @@ class FloorPlan:
         self, grid: OccupancyGrid, place: complex, span: float, rim: float, farthest: float = FARTHEST
     ) -> None:
         self.cell = COARSE * grid.cell
-        at, half, pad = (place - grid.origin) / self.cell, span / self.cell, math.ceil(rim / self.cell) + 3
+        at = (place - grid.origin) / self.cell
+        half = span / self.cell
+        pad = math.ceil(rim / self.cell) + 3
         rows, columns = (
             slice(COARSE * max(int(middle - half), 0), COARSE * int(middle + half)) for middle in (at.imag, at.real)
         )
         evidence = grid.evidence[rows, columns]
         self.whole = evidence.shape == grid.evidence.shape
         self.origin = grid.origin + grid.cell * complex(columns.start, rows.start) - self.cell * pad * (1 + 1j)
-        self.width, filled = evidence.shape[1] // COARSE + 2 * pad, evidence > WALL
+        self.width = evidence.shape[1] // COARSE + 2 * pad
+        filled = evidence > WALL
 
         def flat(values: np.ndarray, outside: float = 0) -> np.ndarray:
             whole = np.full((len(values) + 2 * pad, self.width), outside, values.dtype)
@@ -67,7 +71,8 @@ class FloorPlan:
     def cells(self, places: np.ndarray) -> np.ndarray:
         """A place beyond the plan gives a cell of its rim."""
         at = (places - self.origin) / self.cell
-        rows, columns = np.clip(at.imag, 0, len(self.free) // self.width - 1), np.clip(at.real, 0, self.width - 1)
+        rows = np.clip(at.imag, 0, len(self.free) // self.width - 1)
+        columns = np.clip(at.real, 0, self.width - 1)
         return rows.astype(int) * self.width + columns.astype(int)
 
     def steps(self, offsets: np.ndarray) -> np.ndarray:
@@ -80,27 +85,34 @@ class FloorPlan:
         order = np.lexsort((-self.clearance[cells], squares))
         return cells[order][np.diff(squares[order], prepend=-1) > 0]
 
-    def search(self, pose: Pose, toll: np.ndarray, turning: float, waves: int = WAVES) -> Generator[None, None, None]:
+    def search(self, pose: Pose, toll: np.ndarray, turning: float, waves: int = WAVES) -> Pieces[None]:
         """Fills `cost`, pausing now and then. `toll` is that of a metre in each cell; `turning`, of a radian."""
         square = (np.arange(-2, 3)[:, None] + 1j * np.arange(-2, 3)).ravel()
         start = self.cells(np.array([pose.place])) + self.steps(square[np.abs(square) < START])
         way = (self.places(start) - pose.place) * np.exp(-1j * pose.heading)
         # A robot that has got into a tight place must be able to leave it, so the start is never barred.
-        first = np.abs(way) * np.minimum(toll[start], 10) + turning * np.abs(np.angle(way))
-        toll, self.cost[start] = toll * self.cell, first
+        self.cost[start] = np.abs(way) * np.minimum(toll[start], 10) + turning * np.abs(np.angle(way))
+        toll = toll * self.cell
         toll[start] = math.inf  # or a path could go forwards and double back, to save the turn
         # Knight's moves make the costs nearly the same in all directions.
-        moves = square[np.isin(np.rint(np.abs(square) ** 2), (1, 2, 5))]
-        steps, lengths, wave, count = self.steps(moves), np.abs(moves), start, 0
+        squared_lengths = np.rint(np.abs(square) ** 2)
+        moves = square[np.isin(squared_lengths, (1, 2, 5))]
+        steps = self.steps(moves)
+        lengths = np.abs(moves)
+        wave = start  # the cells whose cost has fallen since they were last stepped from
+        count = 0
         while len(wave):
             near = self.cost[wave] <= self.cost[wave].min() + 4 * self.cell
-            now, cells = wave[near], wave[near, None] + steps
+            now = wave[near]
+            cells = now[:, None] + steps
             cost = (self.cost[now, None] + lengths * toll[cells]).ravel()
             better = np.flatnonzero(cost < self.cost[cells.ravel()])
             better = better[np.argsort(-cost[better], kind="stable")]  # of several for one cell, the last is kept
             reached = cells.ravel()[better]
-            self.cost[reached], self._before[reached] = cost[better], now[better // len(steps)]
-            wave, count = np.unique(np.concatenate([wave[~near], reached])), count + 1
+            self.cost[reached] = cost[better]
+            self._before[reached] = now[better // len(steps)]
+            wave = np.unique(np.concatenate([wave[~near], reached]))
+            count += 1
             if count % waves == 0:
                 yield
 

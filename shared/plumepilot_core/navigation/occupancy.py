@@ -6,15 +6,16 @@ from pathlib import Path
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-HIT, KEEP, MISS, EMPTY = (
-    2.0,
-    0.75,
-    1.0,
-    -4.0,
-)  # a miss also fades the hits, so that a thing that has gone is soon cleared
+HIT = 2.0  # evidence that a return adds
+MISS = 1.0  # that a beam which passes takes away
+KEEP = 0.75  # the share that such a beam leaves, so that a thing that has gone is soon cleared
+EMPTY = -4.0  # the least evidence
 WALL = 1.5  # evidence above which a cell is taken to be filled
 BLOCK = 48  # cells by which the grid grows, so that coarser cells keep their places
-FREE, UNKNOWN, FILLED = 254, 205, 0  # a picture's grey levels
+# A picture's grey levels.
+FREE = 254
+UNKNOWN = 205
+FILLED = 0
 
 
 class OccupancyGrid:
@@ -28,7 +29,8 @@ class OccupancyGrid:
 
     @property
     def origin(self) -> complex:
-        return self.cell * complex(self._corner[1], self._corner[0])
+        row, column = self._corner
+        return self.cell * complex(column, row)
 
     @property
     def free_area(self) -> float:
@@ -36,14 +38,19 @@ class OccupancyGrid:
 
     def cover(self, points: np.ndarray) -> None:
         """Grow to hold these."""
-        ends = np.array([[points.imag.min(), points.real.min()], [points.imag.max(), points.real.max()]]) / self.cell
-        low, high = (np.floor((ends + [[-2], [2]]) / BLOCK).astype(int) + [[0], [1]]) * BLOCK  # noqa: RUF005
+        least = np.array([points.imag.min(), points.real.min()]) / self.cell
+        most = np.array([points.imag.max(), points.real.max()]) / self.cell
+        low = np.floor((least - 2) / BLOCK).astype(int) * BLOCK
+        high = (np.floor((most + 2) / BLOCK).astype(int) + 1) * BLOCK
         if not self.evidence.size:
             self._corner = low
-        more = np.maximum([self._corner - low, high - self._corner - self.evidence.shape], 0)
-        if more.any():
-            self.evidence, self.inspected = np.pad(self.evidence, more.T), np.pad(self.inspected, more.T)
-            self._corner = self._corner - more[0]
+        before = np.maximum(self._corner - low, 0)
+        after = np.maximum(high - self._corner - self.evidence.shape, 0)
+        if before.any() or after.any():
+            more = np.transpose([before, after])
+            self.evidence = np.pad(self.evidence, more)
+            self.inspected = np.pad(self.inspected, more)
+            self._corner = self._corner - before
 
     def cells(self, points: np.ndarray) -> np.ndarray:
         """Flat indices, of points that the grid holds."""
@@ -52,7 +59,8 @@ class OccupancyGrid:
 
     def evidence_at(self, points: np.ndarray) -> np.ndarray:
         """0 beyond the grid."""
-        at, (height, width) = (points - self.origin) / self.cell, self.evidence.shape
+        at = (points - self.origin) / self.cell
+        height, width = self.evidence.shape
         inside = (at.real >= 0) & (at.real < width) & (at.imag >= 0) & (at.imag < height)
         return np.where(inside, self.evidence.ravel()[self.cells(points) * inside], 0)
 
@@ -70,11 +78,14 @@ class OccupancyGrid:
         nearest = np.minimum(neighbours, ranges)
         clear = np.minimum(nearest * 0.99 - self.cell, reach)
         steps = np.arange(0.5, clear.max() / self.cell, dtype=np.float32)[:, None]
-        start, ways = (place - self.origin) / self.cell, ways.astype(np.complex64)
+        start = (place - self.origin) / self.cell
+        ways = ways.astype(np.complex64)
         cells = (start.imag + steps * ways.imag).astype(np.int32) * self.evidence.shape[1]
         cells += (start.real + steps * ways.real).astype(np.int32)
-        inside, evidence = steps < clear / self.cell, self.evidence.ravel()
-        hits, passed = self.cells(points[ranges <= reach]), cells[inside]
+        inside = steps < clear / self.cell
+        passed = cells[inside]
+        hits = self.cells(points[ranges <= reach])
+        evidence = self.evidence.ravel()
         before = evidence[hits]
         evidence[passed] = np.maximum(KEEP * evidence[passed] - MISS, EMPTY)
         evidence[hits] = np.maximum(before, -1) + HIT
@@ -83,27 +94,33 @@ class OccupancyGrid:
 
     def picture(self) -> tuple[np.ndarray, complex]:
         """Grey levels of the part that was seen, and its lower left corner."""
-        evidence, seen = self.evidence, self.evidence != 0
+        seen = self.evidence != 0
         if not seen.any():
             return np.full((1, 1), UNKNOWN, np.uint8), self.origin
-        (y0, y1), (x0, x1) = (np.flatnonzero(seen.any(axis=axis))[[0, -1]] for axis in (1, 0))
-        evidence = best = np.pad(evidence[y0 : y1 + 1, x0 : x1 + 1], 4)
+        y0, y1 = np.flatnonzero(seen.any(axis=1))[[0, -1]]
+        x0, x1 = np.flatnonzero(seen.any(axis=0))[[0, -1]]
+        evidence = np.pad(self.evidence[y0 : y1 + 1, x0 : x1 + 1], 4)
+        best = np.pad(evidence, 3)  # becomes the most evidence within 3 cells
         for axis in (0, 1):
-            best = sliding_window_view(np.pad(best, [(3 * (axis == n),) * 2 for n in (0, 1)]), 7, axis).max(axis=2)
+            best = sliding_window_view(best, 7, axis).max(axis=2)
         # Noise scatters hits to both sides of a wall, and no beam clears those behind it.
         filled = (evidence > np.maximum(WALL, 0.15 * best)) & (best > HIT)
-        levels = np.where(filled, FILLED, np.where(evidence < 0, FREE, UNKNOWN)).astype(np.uint8)
+        levels = np.full(evidence.shape, UNKNOWN, np.uint8)
+        levels[evidence < 0] = FREE
+        levels[filled] = FILLED
         return levels, self.origin + self.cell * complex(x0 - 4, y0 - 4)
 
 
 def map_files(grid: OccupancyGrid, path: Path) -> dict[Path, bytes]:
     """A PGM picture beside `path`, and the YAML file of that name."""
-    (levels, corner), image = grid.picture(), path.with_suffix(".pgm")
+    levels, corner = grid.picture()
+    height, width = levels.shape
+    image = path.with_suffix(".pgm")
     origin = [round(corner.real, 6), round(corner.imag, 6), 0.0]
     about = {"image": image.name, "resolution": grid.cell, "origin": origin}
     about |= {"negate": 0, "occupied_thresh": 0.65, "free_thresh": 0.196}
     lines = ["# Made by PlumePilot.", *(f"{name}: {json.dumps(value)}" for name, value in about.items()), ""]
     return {
-        image: b"P5\n%d %d\n255\n" % levels.shape[::-1] + levels[::-1].tobytes(),
+        image: b"P5\n%d %d\n255\n" % (width, height) + levels[::-1].tobytes(),
         path: "\n".join(lines).encode(),
     }

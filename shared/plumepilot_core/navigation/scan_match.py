@@ -34,6 +34,12 @@ class Match(NamedTuple):
     firmness: np.ndarray  # [3, 3]: how well the walls fix x, y and heading, in points
 
 
+class _Lines(NamedTuple):
+    middle: np.ndarray
+    way: np.ndarray  # a unit vector along it
+    straight: np.ndarray  # and unbroken
+
+
 Nearest = Callable[[Walls], Walls]  # the known wall that is nearest to each point
 
 
@@ -42,35 +48,48 @@ def walls_of(points: np.ndarray) -> Walls:
     points = points[np.argsort(np.angle(points))]
     if len(points) < FEWEST:
         return Walls(points[:0], points[:0])
-    along = (np.abs(points[1:] - points[:-1]).cumsum() // SPACING).astype(int)
-    begins = np.append(0, 1 + np.flatnonzero(along != np.append(0, along[:-1])))
-    points = np.add.reduceat(points, begins) / (np.append(begins[1:], len(points)) - begins)
+    points = _spaced(points)
     around = points.take(np.arange(len(points)) + np.arange(-2, 3)[:, None], mode="wrap")
-    middle, way, straight = _lines(around, points)
-    # Where five points make no line, as on small things or far away, three may.
-    less = _lines(around[1:4], points)
-    middle, way = np.where(straight, middle, less[0]), np.where(straight, way, less[1])
-    normals = 1j * way
+    five = _lines(around, points)
+    three = _lines(around[1:4], points)  # where five points make no line, as on small things or far away, three may
+    middle = np.where(five.straight, five.middle, three.middle)
+    normals = 1j * np.where(five.straight, five.way, three.way)
     facing = (normals * points.conj()).real / np.maximum(np.abs(points), 1e-9)
-    points = points + normals * ((middle - points) / normals).real
-    return Walls(points, -normals * np.sign(facing)).pick((straight | less[2]) & (np.abs(facing) > GRAZING))
+    on_line = points + normals * ((middle - points) / normals).real
+    kept = (five.straight | three.straight) & (np.abs(facing) > GRAZING)
+    return Walls(on_line, -normals * np.sign(facing)).pick(kept)
 
 
-def _lines(around: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The middle and direction of each column of points, and whether it is straight and unbroken."""
+def _spaced(points: np.ndarray) -> np.ndarray:
+    """The mean of the points in each SPACING of the way through them."""
+    along = (np.abs(points[1:] - points[:-1]).cumsum() // SPACING).astype(int)
+    before = np.append(0, along[:-1])
+    begins = np.append(0, 1 + np.flatnonzero(along != before))
+    counts = np.append(begins[1:], len(points)) - begins
+    return np.add.reduceat(points, begins) / counts
+
+
+def _lines(around: np.ndarray, points: np.ndarray) -> _Lines:
+    """The line through each column of `around`, which holds one of the points and its neighbours."""
     middle = around.sum(axis=0) / len(around)
-    offsets, distance = around - middle, np.abs(points)
+    offsets = around - middle
+    distance = np.abs(points)
     way = np.exp(0.5j * np.angle((offsets * offsets).sum(axis=0)))
     straight = np.abs((offsets * way.conj()).imag).max(axis=0) < (0.003 + 0.001 * distance) * len(around)
-    return middle, way, straight & (np.abs(offsets).max(axis=0) < (0.03 + 0.04 * distance) * len(around))
+    unbroken = np.abs(offsets).max(axis=0) < (0.03 + 0.04 * distance) * len(around)
+    return _Lines(middle, way, straight & unbroken)
 
 
 def pull(seen: Walls, known: Walls, centre: np.ndarray | complex, scale: float) -> tuple[np.ndarray, ...]:
     """Each point's distance from its wall, its weight, and how x, y and a turn about `centre` change it."""
-    gap, back = seen.points - known.points, known.normals.conj()
+    gap = seen.points - known.points
+    back = known.normals.conj()  # turns each wall's normal onto the x axis
     error = (gap * back).real
-    weight = ((np.abs(gap) < 0.15 + 3 * scale) & ((seen.normals * back).real > 0.6)) / (1 + (error / scale) ** 2)
-    return error, weight, np.array([back.real, -back.imag, -((seen.points - centre) * back).imag])
+    near = np.abs(gap) < 0.15 + 3 * scale
+    alike = (seen.normals * back).real > 0.6
+    weight = (near & alike) / (1 + (error / scale) ** 2)
+    slopes = np.array([back.real, -back.imag, -((seen.points - centre) * back).imag])
+    return error, weight, slopes
 
 
 def _drop_loose_ways(slopes: np.ndarray, weight: np.ndarray, firm: int) -> None:
@@ -91,21 +110,26 @@ def refine(
 
     It stands in a direction that fewer than `firm` points face, as along a corridor.
     """
-    pose, prior = guess, trust * np.eye(3)
+    pose = guess
+    prior = trust * np.eye(3)
     for scale in scales:
-        seen, off = scan.moved(pose), pose.place - guess.place
+        seen = scan.moved(pose)
         error, weight, slopes = pull(seen, nearest(seen), pose.place, scale)
         _drop_loose_ways(slopes, weight, firm)
-        weighted, strayed = slopes * weight, trust * np.array([off.real, off.imag, pose.heading - guess.heading])
+        weighted = slopes * weight
+        off = pose.place - guess.place
+        strayed = trust * np.array([off.real, off.imag, pose.heading - guess.heading])
         firmness = weighted @ slopes.T
         dx, dy, turn = np.linalg.solve(firmness + prior, -weighted @ error - strayed).tolist()
         pose = Pose(pose.place + complex(dx, dy), pose.heading + turn)
-    return Match(pose, np.count_nonzero((np.abs(error) < FITS) & (weight > 0)) / max(len(error), 1), firmness)
+    fitting = np.count_nonzero((np.abs(error) < FITS) & (weight > 0))
+    return Match(pose, fitting / max(len(error), 1), firmness)
 
 
 def match(earlier: np.ndarray, later: np.ndarray, turns: Iterable[float] = (0.0,)) -> Match:
     """The step between two scans, from each of these first guesses of its turn. It should be under half a metre."""
-    known, scan = walls_of(earlier), walls_of(later)
+    known = walls_of(earlier)
+    scan = walls_of(later)
     if min(len(known.points), len(scan.points)) < FEWEST:
         return Match(Pose(), 0.0, np.zeros((3, 3)))
 

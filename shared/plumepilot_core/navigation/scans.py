@@ -10,9 +10,11 @@ SECTORS = 10
 
 def ranges_of(points: np.ndarray) -> np.ndarray:
     """From points x + iy in the robot's frame."""
-    ranges, distance = np.zeros(360), np.abs(points)
+    distance = np.abs(points)
     order = np.argsort(-distance)  # of several in one degree, the last is kept
-    ranges[np.rint(np.angle(points[order], deg=True)).astype(int) % 360] = distance[order]
+    degrees = np.rint(np.angle(points[order], deg=True)).astype(int)
+    ranges = np.zeros(360)
+    ranges[degrees % 360] = distance[order]
     return ranges
 
 
@@ -22,5 +24,6 @@ def points_of(ranges: np.ndarray) -> np.ndarray:
 
 def pool(ranges: np.ndarray) -> np.ndarray:
     """The nearest return in each sector; the first is centred straight ahead. Single beams would miss small things."""
-    turned = np.concatenate([ranges[-180 // SECTORS :], ranges[: -180 // SECTORS]]).reshape(SECTORS, -1)
+    half = 180 // SECTORS  # degrees
+    turned = np.concatenate([ranges[-half:], ranges[:-half]]).reshape(SECTORS, -1)
     return turned.min(axis=1, where=turned > 0, initial=math.inf)
