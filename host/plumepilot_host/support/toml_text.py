@@ -2,20 +2,25 @@
 
 import json
 from collections.abc import Mapping
-from typing import Any
+
+DIGITS = 12  # significant ones. More would show the noise of arithmetic, as in 0.30000000000000004
 
 
-def _written(value: Any) -> str:
-    if isinstance(value, list):
+def _written(value: object) -> str:
+    if isinstance(value, list | tuple):
         return f"[{', '.join(map(_written, value))}]"
-    return json.dumps(round(value, 4) if isinstance(value, float) else value, ensure_ascii=False)
+    if isinstance(value, float):
+        rounded = float(f"{value:.{DIGITS}g}")
+        return repr(rounded)  # Python and TOML spell floats alike: 2.0, 1e-07, inf
+    return json.dumps(value, ensure_ascii=False)
 
 
-def format_toml(table: Mapping[str, Any]) -> str:
+def format_toml(table: Mapping[str, object]) -> str:
     """Plain values must come before the sections."""
     lines = []
     for name, value in table.items():
-        lines.append(
-            f"\n[{name}]\n{format_toml(value)}" if isinstance(value, Mapping) else f"{name} = {_written(value)}\n"
-        )
+        if isinstance(value, Mapping):
+            lines.append(f"\n[{name}]\n{format_toml(value)}")
+        else:
+            lines.append(f"{name} = {_written(value)}\n")
     return "".join(lines)
