@@ -15,6 +15,7 @@ def needing(extra: str, use: str, also: str = "") -> Iterator[None]:
         yield
     except ImportError as error:
         cure = f"pip install 'plumepilot[{extra}]'"
-        if extra in LATE and (cause := no_build(str(error.name))):
+        cause = no_build(str(error.name)) if extra in LATE else None
+        if cause:
             raise InputError(f"{use} needs {cause}, and there run {cure}") from error
         raise InputError(f"{use} needs {error.name}: {cure}. {also}".strip()) from error

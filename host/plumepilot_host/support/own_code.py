@@ -5,6 +5,7 @@ import importlib.util
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from plumepilot_core.errors import InputError
@@ -12,9 +13,20 @@ from plumepilot_core.errors import InputError
 
 def names_python(name: str) -> bool:
     """Whether an argument names code, and not a folder."""
-    return not Path(name).is_dir() and (
-        name.endswith(".py") or (":" in name and name.rpartition(":")[2].isidentifier())
-    )
+    _, colon, attribute = name.rpartition(":")
+    looks_like_code = name.endswith(".py") or (bool(colon) and attribute.isidentifier())
+    return looks_like_code and not Path(name).is_dir()
+
+
+def _load_file(path: Path) -> ModuleType:
+    spec = importlib.util.spec_from_file_location(f"own_{path.stem}", path)
+    if not path.is_file() or spec is None or spec.loader is None:
+        raise InputError(f"{path}: no such file")
+    sys.path.append(str(path.parent.resolve()))  # so that it can import the files beside it
+    module = importlib.util.module_from_spec(spec)
+    sys.modules[spec.name] = module
+    spec.loader.exec_module(module)
+    return module
 
 
 def load_callable(name: str) -> Callable[..., Any]:
@@ -22,13 +34,7 @@ def load_callable(name: str) -> Callable[..., Any]:
         raise InputError(f"say which class or function of {name} to use, as in {name}:NAME")
     where, _, attribute = name.rpartition(":")
     if where.endswith(".py"):
-        path = Path(where)
-        spec = importlib.util.spec_from_file_location(f"own_{path.stem}", path)
-        if not path.is_file() or spec is None or spec.loader is None:
-            raise InputError(f"{path}: no such file")
-        sys.path.append(str(path.parent.resolve()))  # so that it can import the files beside it
-        module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(module)
+        module = _load_file(Path(where))
     else:
         try:
             module = importlib.import_module(where)
