@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from plumepilot_core.errors import InputError
-from plumepilot_core.pomdp.problem import Problem
+from plumepilot_core.pomdp.problem import Cells, Problem
 
-type Beliefs = Any  # a csr_array, [beliefs, states]
-Choose = Callable[[Beliefs], np.ndarray]  # an action for each
+type Beliefs = sparse.csr_array  # [beliefs, states]
+type Choose = Callable[[Beliefs], np.ndarray]  # an action for each
+type Stray = Callable[[np.ndarray, np.ndarray], np.ndarray]  # from the chosen actions and true states to those taken
 MOST_DISCOUNT = 0.999
 
 
@@ -32,22 +33,32 @@ class Step(NamedTuple):
     actions: np.ndarray  # of each episode
 
 
-def row_of(matrix: Any) -> np.ndarray:
+def row_of(matrix: sparse.csr_array) -> np.ndarray:
     """The row of each stored cell."""
     return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
 
 
-def draw(matrix: Any, rows: np.ndarray, random: np.random.Generator) -> np.ndarray:
+def draw(matrix: sparse.csr_array, rows: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """A column for each of these rows, by the probabilities in it."""
-    sums, first, last = np.append(0, matrix.data.cumsum()), matrix.indptr[rows], matrix.indptr[rows + 1]
-    cells = sums.searchsorted(sums[first] + random.random(len(rows)) * (sums[last] - sums[first]), "right") - 1
+    sums = np.append(0, matrix.data.cumsum())
+    first = matrix.indptr[rows]
+    last = matrix.indptr[rows + 1]
+    drawn = sums[first] + random.random(len(rows)) * (sums[last] - sums[first])
+    cells = sums.searchsorted(drawn, "right") - 1
     return matrix.indices[np.clip(cells, first, last - 1)]
 
 
 def distinct(beliefs: Beliefs, digits: int = 9) -> tuple[np.ndarray, np.ndarray]:
     """The first row of each different belief, and which of those each row is."""
-    marks = (beliefs @ np.random.default_rng(0).random((beliefs.shape[1], 2))).round(digits)
-    return np.unique(marks @ [1, 1j], return_index=True, return_inverse=True)[1:]
+    # Two random sums of a row tell it from the others, and sort faster than the row.
+    factors = np.random.default_rng(0).random((beliefs.shape[1], 2))
+    marks = (beliefs @ factors).round(digits)
+    _, first, which = np.unique(marks @ [1, 1j], return_index=True, return_inverse=True)
+    return first, which
+
+
+def _matrix(cells: Cells, rows: int, columns: int) -> sparse.csr_array:
+    return sparse.csr_array((cells.values, (cells.rows, cells.columns)), (rows, columns))
 
 
 class Dynamics:
@@ -56,14 +67,16 @@ class Dynamics:
             raise InputError(
                 f"the discount is {problem.discount:g}; with no horizon, it must be {MOST_DISCOUNT} or less"
             )
-        self.problem, self.rewards, self.discount = problem, problem.rewards, problem.discount
+        self.problem = problem
+        self.rewards = problem.rewards
+        self.discount = problem.discount
         self.actions, self.states = problem.rewards.shape
-        self.moves, self.sights = (
-            [sparse.csr_array((cells.values, cells[:2]), (self.states, columns)) for cells in matrices]
-            for matrices, columns in ((problem.moves, self.states), (problem.sights, len(problem.observations)))
-        )
+        self.observations = len(problem.observations)
+        self.moves = [_matrix(cells, self.states, self.states) for cells in problem.moves]
+        self.sights = [_matrix(cells, self.states, self.observations) for cells in problem.sights]
         self.start = sparse.csr_array(problem.start[None])
-        self._all_moves, self._all_sights = sparse.vstack(self.moves, "csr"), sparse.vstack(self.sights, "csr")
+        self._all_moves = sparse.vstack(self.moves, "csr")
+        self._all_sights = sparse.vstack(self.sights, "csr")
         self._shown_by = sparse.vstack([each.T for each in self.sights], "csr")
 
     def horizon(self, share: float) -> int:
@@ -85,23 +98,28 @@ class Dynamics:
         return states, draw(self._all_sights, actions * self.states + states, random)
 
     def update(self, beliefs: Beliefs, actions: np.ndarray, observations: np.ndarray) -> Beliefs:
-        columns, shape = beliefs.indices + self.states * actions[row_of(beliefs)], (len(actions), self.rewards.size)
-        reached = sparse.csr_array((beliefs.data, columns, beliefs.indptr), shape) @ self._all_moves
-        after = reached.multiply(self._shown_by[actions * len(self.problem.observations) + observations])
-        after.data = np.maximum(
-            after.data / after.sum(axis=1)[row_of(after)], 1e-200
-        )  # the true state must never drop out
+        """Bayes' rule, with one action and one observation for each belief."""
+        columns = beliefs.indices + self.states * actions[row_of(beliefs)]
+        by_action = sparse.csr_array((beliefs.data, columns, beliefs.indptr), (len(actions), self.rewards.size))
+        reached = by_action @ self._all_moves
+        after = reached.multiply(self._shown_by[actions * self.observations + observations])
+        totals = after.sum(axis=1)[row_of(after)]
+        after.data = np.maximum(after.data / totals, 1e-200)  # the true state must never drop out
         return after
 
     def successors(self, beliefs: Beliefs) -> Successors:
-        parts, count = [], len(self.problem.observations)
+        parts = []
         for action, (moves, sights) in enumerate(zip(self.moves, self.sights, strict=True)):
             reached = beliefs @ moves
             parent, seen = (reached @ sights).nonzero()
-            after = reached[parent].multiply(self._shown_by[action * count + seen])
-            parts.append((after.astype(np.float32), parent, np.full(len(seen), action), seen))
-        afters, *rest = zip(*parts, strict=True)
-        return Successors(sparse.vstack(afters, "csr"), *map(np.concatenate, rest))
+            after = reached[parent].multiply(self._shown_by[action * self.observations + seen])
+            parts.append(Successors(after.astype(np.float32), parent, np.full(len(seen), action), seen))
+        return Successors(
+            beliefs=sparse.vstack([part.beliefs for part in parts], "csr"),
+            parent=np.concatenate([part.parent for part in parts]),
+            action=np.concatenate([part.action for part in parts]),
+            observation=np.concatenate([part.observation for part in parts]),
+        )
 
     def episodes(
         self,
@@ -109,24 +127,29 @@ class Dynamics:
         count: int,
         steps: int,
         random: np.random.Generator,
-        stray: Callable[..., np.ndarray] | None = None,
+        stray: Stray | None = None,
         apart: bool = False,
     ) -> Iterator[Step]:
         """Those that hold the same belief share the work and the choice, unless they choose `apart`.
 
         `stray` may change the actions, and sees the true states.
         """
-        beliefs, which = self.start, np.zeros(count, int)
-        states, observations = draw(self.start, which, random), len(self.problem.observations)
+        beliefs = self.start
+        which = np.zeros(count, int)
+        states = draw(self.start, which, random)
         for time in range(steps):
             actions = choose(beliefs[which]) if apart else choose(beliefs)[which]
-            actions = stray(actions, states) if stray else actions
-            yield Step(time, beliefs, np.bincount(which, minlength=beliefs.shape[0]) / count, which, actions)
+            if stray:
+                actions = stray(actions, states)
+            shares = np.bincount(which, minlength=beliefs.shape[0]) / count
+            yield Step(time, beliefs, shares, which, actions)
             states, seen = self.sample(states, actions, random)
-            _, first, which_next = np.unique((which * self.actions + actions) * observations + seen, True, True)
-            beliefs, which = self.update(beliefs[which[first]], actions[first], seen[first]), which_next
+            histories = (which * self.actions + actions) * self.observations + seen
+            _, first, which_next = np.unique(histories, return_index=True, return_inverse=True)
+            beliefs = self.update(beliefs[which[first]], actions[first], seen[first])
+            which = which_next
             if np.diff(beliefs.indptr).max() <= 8:  # small ones often meet again; the others seldom do
-                first, same = distinct(
-                    beliefs.__class__((np.log(beliefs.data) - 1, beliefs.indices, beliefs.indptr), beliefs.shape)
-                )
-                beliefs, which = beliefs[first], same[which]
+                logs = sparse.csr_array((np.log(beliefs.data) - 1, beliefs.indices, beliefs.indptr), beliefs.shape)
+                first, same = distinct(logs)
+                beliefs = beliefs[first]
+                which = same[which]

@@ -15,8 +15,11 @@ from plumepilot_core.pomdp.model import PolicyModel
 from plumepilot_core.pomdp.problem import Problem
 from plumepilot_host.pomdp.dynamics import Beliefs, Choose, Dynamics
 
-TAIL, AIM = 1e-4, 0.0025  # the discount at which an episode ends; and the standard error, as a share, that is enough
-FIRST, MOST_EPISODES, MOST_WORK = 1000, 200_000, 30_000_000  # the last: cells of beliefs, over all steps
+TAIL = 1e-4  # the discount at which an episode ends
+AIM = 0.0025  # the standard error that is enough, as a share of the value
+FIRST = 1000  # episodes before the error is looked at
+MOST_EPISODES = 200_000
+MOST_WORK = 30_000_000  # cells of beliefs, over all steps
 HELD = 4_000_000  # numbers at once
 
 
@@ -30,43 +33,58 @@ def qmdp(dynamics: Dynamics, random: np.random.Generator) -> Choose:
 
     def choose(beliefs: Beliefs) -> np.ndarray:
         values = beliefs @ known
-        return ((values > values.max(axis=1, keepdims=True) - 1e-9) * (1 + random.random(values.shape))).argmax(axis=1)
+        best = values > values.max(axis=1, keepdims=True) - 1e-9
+        return (best * (1 + random.random(values.shape))).argmax(axis=1)
 
     return choose
 
 
 def random_value(dynamics: Dynamics) -> float:
     """Exact, as it needs no belief."""
-    moves, values = sum(dynamics.moves) / dynamics.actions, np.zeros(dynamics.states)
+    moves = sum(dynamics.moves) / dynamics.actions
+    values = np.zeros(dynamics.states)
     for _ in range(dynamics.horizon(1e-9)):
         values = dynamics.rewards.mean(axis=0) + dynamics.discount * (moves @ values)
     return float(dynamics.problem.start @ values)
+
+
+def _episodes_wanted(returns: np.ndarray, work: int) -> int:
+    """In all, judging by those so far. A few more are not worth another batch."""
+    enough = 1.05 * (returns.std() / (AIM * abs(returns.mean()) + 1e-12)) ** 2
+    wanted = int(min(enough, MOST_EPISODES, len(returns) * MOST_WORK / work))
+    return wanted if wanted > 1.1 * len(returns) else len(returns)
 
 
 def simulate(
     dynamics: Dynamics, choose: Choose, seed: int, episodes: int | None = None, apart: bool = False, tail: float = TAIL
 ) -> dict[str, Any]:
     """By default until the error is small, or the work large. A policy that draws lots needs its episodes `apart`."""
-    random, returns, work, wanted = np.random.default_rng([seed, 1]), np.empty(0), 0, episodes or FIRST
+    random = np.random.default_rng([seed, 1])
+    returns = np.empty(0)
+    work = 0
+    wanted = episodes or FIRST
+    largest_batch = min(max(HELD // dynamics.states, 1), 50_000)
     while len(returns) < wanted:
-        total = np.zeros(min(wanted - len(returns), max(HELD // dynamics.states, 1), 50_000))
+        total = np.zeros(min(wanted - len(returns), largest_batch))
         for step in dynamics.episodes(choose, len(total), dynamics.horizon(tail), random, apart=apart):
             total += dynamics.discount**step.time * (step.beliefs @ dynamics.rewards.T)[step.which, step.actions]
             work += step.beliefs.nnz + step.beliefs.shape[0] * (1 + dynamics.states // 20) + len(total)
         returns = np.append(returns, total)
         if not episodes and len(returns) >= FIRST:
-            enough = 1.05 * (returns.std() / (AIM * abs(returns.mean()) + 1e-12)) ** 2
-            wanted = int(min(enough, MOST_EPISODES, len(returns) * MOST_WORK / work))
-            wanted *= wanted > 1.1 * len(returns)
+            wanted = _episodes_wanted(returns, work)
     error = float(returns.std(ddof=1)) / math.sqrt(len(returns)) if len(returns) > 1 else None
     return {"value": dynamics.problem.sign * float(returns.mean()), "standard_error": error, "episodes": len(returns)}
 
 
-def _fitted(name: str, problem: Problem) -> PolicyModel:
+def _load_for(name: str, problem: Problem) -> PolicyModel:
+    """Refuses a policy for another problem."""
     model = load_policy_model(name)
-    for part in ("states", "actions"):
-        if getattr(model.problem, part) != getattr(problem, part):
-            counts = f"{len(getattr(model.problem, part))} and {len(getattr(problem, part))}"
+    for part, own, given in (
+        ("states", model.problem.states, problem.states),
+        ("actions", model.problem.actions, problem.actions),
+    ):
+        if own != given:
+            counts = f"{len(own)} and {len(given)}"
             raise InputError(f"{name} was trained on a problem with other {part} than this one's; they have {counts}")
     return model
 
@@ -78,23 +96,26 @@ def evaluate(
     seed: int,
     progress: Callable[[int], None] = lambda done: None,
 ) -> dict[str, Any]:
-    dynamics, results = Dynamics(problem), list[dict[str, Any]]()
-    for name, model in [(name, _fitted(name, problem)) for name in models]:
-        results.append(
-            {"model": name, **simulate(dynamics, choice_of(model), seed, episodes), "rules": model.rule_count}
-        )
+    dynamics = Dynamics(problem)
+    loaded = [_load_for(name, problem) for name in models]
+    results = []
+    for name, model in zip(models, loaded, strict=True):
+        figures = simulate(dynamics, choice_of(model), seed, episodes)
+        results.append({"model": name, **figures, "rules": model.rule_count})
         progress(len(results))
     about = {"values": "cost" if problem.costs else "reward", "seed": seed}
     return about | {"results": results, "references": references(problem, episodes, seed)}
 
 
 def references(problem: Problem, episodes: int | None, seed: int) -> list[dict[str, Any]]:
+    """The rows of QMDP and of random actions."""
     dynamics = Dynamics(problem)
-    ties = bool((np.diff(np.sort(dynamics.known_values(), axis=0)[-2:], axis=0) < 1e-9).any())
-    exact = {"value": problem.sign * random_value(dynamics), "standard_error": 0.0, "episodes": 0}
+    best_two = np.sort(dynamics.known_values(), axis=0)[-2:]
+    has_ties = bool((np.diff(best_two, axis=0) < 1e-9).any())
+    choose = qmdp(dynamics, np.random.default_rng([seed, 2]))
     rows = {
-        "qmdp": simulate(dynamics, qmdp(dynamics, np.random.default_rng([seed, 2])), seed, episodes, ties),
-        "random": exact,
+        "qmdp": simulate(dynamics, choose, seed, episodes, apart=has_ties),
+        "random": {"value": problem.sign * random_value(dynamics), "standard_error": 0.0, "episodes": 0},
     }
     return [{"model": name, **row, "rules": None} for name, row in rows.items()]
 
@@ -105,7 +126,7 @@ def result_table(summary: dict[str, Any]) -> tuple[str, list[str], list[list[str
             row["model"],
             f"{row['value']:.5g}",
             f"{row['standard_error'] or 0:.2g}",
-            f"{row['episodes'] or 'exact':}",
+            str(row["episodes"] or "exact"),
             str(row["rules"] or "-"),
         ]
         for row in summary["results"] + summary["references"]

@@ -18,14 +18,19 @@ def random_problem(states: int, actions: int, observations: int, branching: int,
         count = min(branching, columns)
         # Steps of at least one, that sum to under a full turn, never meet a column twice.
         steps = random.integers(1, columns // count + 1, (states, count)).cumsum(axis=1)
-        chosen = np.sort((random.integers(columns, size=(states, 1)) + steps) % columns)
-        chances = (1 + random.multinomial(1000 - count, random.dirichlet(np.ones(count), states))) / 1000
-        return Cells(np.repeat(np.arange(states), count), chosen.ravel(), chances.ravel())
+        first = random.integers(columns, size=(states, 1))
+        chosen = np.sort((first + steps) % columns)
+        shares = random.dirichlet(np.ones(count), states)
+        thousandths = 1 + random.multinomial(1000 - count, shares)
+        return Cells(np.repeat(np.arange(states), count), chosen.ravel(), thousandths.ravel() / 1000)
 
-    names = (
-        tuple(f"{letter}{n}" for n in range(count))
-        for letter, count in zip("sao", (states, actions, observations), strict=True)
+    return Problem(
+        states=tuple(f"s{n}" for n in range(states)),
+        actions=tuple(f"a{n}" for n in range(actions)),
+        observations=tuple(f"o{n}" for n in range(observations)),
+        discount=discount,
+        start=np.full(states, 1 / states),
+        moves=tuple(matrix(states) for _ in range(actions)),
+        sights=(matrix(observations),) * actions,
+        rewards=random.uniform(-1, 1, (actions, states)).round(2),
     )
-    moves, sights = tuple(matrix(states) for _ in range(actions)), (matrix(observations),) * actions
-    rewards = random.uniform(-1, 1, (actions, states)).round(2)
-    return Problem(next(names), next(names), next(names), discount, np.full(states, 1 / states), moves, sights, rewards)

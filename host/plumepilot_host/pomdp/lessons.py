@@ -28,13 +28,22 @@ def _thinned(weights: np.ndarray, most: int, random: np.random.Generator) -> tup
     return kept, np.maximum(weights[kept], least)
 
 
-def merged(parts: list[Lessons], most: int, random: np.random.Generator) -> Lessons:
-    beliefs = sparse.vstack([part.beliefs for part in parts], "csr")
-    first, which = distinct(beliefs, 4)
-    visits = np.concatenate([part.weights for part in parts])
+def _pooled(
+    beliefs: Beliefs, visits: np.ndarray, digits: int, most: int, random: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of at most so many beliefs that differ within these digits, and the visits that each stands for."""
+    first, which = distinct(beliefs, digits)
     totals = np.bincount(which, visits)
     kept, weights = _thinned(totals, most, random)
-    return Lessons(beliefs[first[kept]], np.vstack([part.regrets for part in parts])[first[kept]], weights)
+    return first[kept], weights
+
+
+def merged(parts: list[Lessons], most: int, random: np.random.Generator) -> Lessons:
+    beliefs = sparse.vstack([part.beliefs for part in parts], "csr")
+    regrets = np.vstack([part.regrets for part in parts])
+    visits = np.concatenate([part.weights for part in parts])
+    rows, weights = _pooled(beliefs, visits, 4, most, random)
+    return Lessons(beliefs[rows], regrets[rows], weights)
 
 
 def meet(
@@ -47,15 +56,16 @@ def meet(
     dynamics = solver.dynamics
 
     def sometimes(actions: np.ndarray, states: np.ndarray) -> np.ndarray:
-        return np.where(random.random(episodes) < stray, random.integers(dynamics.actions, size=episodes), actions)
+        strays = random.random(episodes) < stray
+        return np.where(strays, random.integers(dynamics.actions, size=episodes), actions)
 
-    steps = list(dynamics.episodes(choose, episodes, min(dynamics.horizon(0.01), MOST_STEPS), random, sometimes))
+    length = min(dynamics.horizon(0.01), MOST_STEPS)
+    steps = list(dynamics.episodes(choose, episodes, length, random, sometimes))
     beliefs = sparse.vstack([step.beliefs for step in steps], "csr")
-    first, which = distinct(beliefs, 5)
     visits = np.concatenate([step.shares * dynamics.discount**step.time for step in steps])
-    totals = np.bincount(which, visits)
-    kept, weights = _thinned(totals, most, random)
-    beliefs = beliefs[first[kept]]
+    rows, weights = _pooled(beliefs, visits, 5, most, random)
+    beliefs = beliefs[rows]
     ahead, own = solver.values(beliefs)
-    value = solver.value - weights @ (own - ahead[np.arange(len(kept)), choose(beliefs)])
-    return Lessons(beliefs, ahead.max(axis=1, keepdims=True) - ahead, weights), float(value)
+    losses = own - ahead[np.arange(len(rows)), choose(beliefs)]
+    regrets = ahead.max(axis=1, keepdims=True) - ahead
+    return Lessons(beliefs, regrets, weights), float(solver.value - weights @ losses)

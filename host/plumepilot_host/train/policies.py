@@ -26,17 +26,20 @@ DEFAULTS: dict[str, dict[str, Any]] = {
     "tabular": {"samples": 3000},
     "network": {"samples": 3000},
 }
-MOST_STATES, MOST_CELLS = 20_000, 20_000_000  # the latter: samples times states, which the paper's methods hold whole
+MOST_STATES = 20_000
+MOST_CELLS = 20_000_000  # samples times states, which the paper's methods hold whole
 
 
 def plan_pomdp(
     file: Path, out: Path, method: str = "votes", seed: int = 0, force: bool = False, **given: Any
 ) -> Training:
     given = {name: value for name, value in given.items() if value is not None}
-    for name in given.keys() - DEFAULTS[method].keys():
-        raise InputError(f"--{name} does not apply to --method {method}")
+    unfit = [name for name in given if name not in DEFAULTS[method]]
+    if unfit:
+        raise InputError(f"--{unfit[0]} does not apply to --method {method}")
     refuse_to_overwrite(out, force)
-    dynamics, options = Dynamics(read_problem(file)), DEFAULTS[method] | given
+    dynamics = Dynamics(read_problem(file))
+    options = DEFAULTS[method] | given
     if dynamics.states > MOST_STATES:
         raise InputError(f"{file}: has {dynamics.states:,} states, and training is limited to {MOST_STATES:,}")
     if dynamics.states * options.get("samples", 0) > MOST_CELLS:
@@ -54,26 +57,30 @@ def plan_pomdp(
     own = read_groups(Path(options["groups"]), dynamics.problem.states) if options["groups"] else {}
 
     def run() -> Iterator[tuple[int, str]]:
-        result, sign = distil.Distilled(), dynamics.problem.sign
+        result = distil.Distilled()
+        sign = dynamics.problem.sign
         with threadpool_limits(1):  # the products are small, and threads would only wait for each other
             yield from distil.distil(dynamics, options["rules"], own, seed, result)
-        rows = [[size, f"{sign * value:.6g}"] for size, (value, _) in sorted(result.tried.items())]
+        rows = [[size, f"{sign * tried.value:.6g}"] for size, tried in sorted(result.tried.items())]
         write_atomically(out / "sizes.csv", format_table([["rules", "value"], *rows]))
-        values = {"value": sign * result.tried[len(result.model.votes)][0], "solver_value": sign * result.solver_value}
-        save_model(replace(result.model, training=about | values), out)
+        values = {"value": sign * result.chosen.value, "solver_value": sign * result.solver_value}
+        save_model(replace(result.chosen.model, training=about | values), out)
 
     return Training("step", distil.steps_of(options["rules"]), run())
 
 
 def _by_the_paper(dynamics: Dynamics, out: Path, about: dict[str, Any]) -> Iterator[tuple[int, str]]:
-    random, samples = np.random.default_rng(about["seed"]), about["samples"]
+    random = np.random.default_rng(about["seed"])
+    samples = about["samples"]
     if about["method"] == "fdms":
         params, more = fdms.train(dynamics, samples, about["threshold"], random)
         model = PolicyModel("fdms", dynamics.problem, params=params, training=about | more)
     else:
         table, met = explore.q_table(dynamics, samples, random)
-        layers = {"layer1": np.float32(np.vstack([table, np.zeros(dynamics.actions)]))}
-        layers = explore.q_network(dynamics, met, about["seed"]) if about["method"] == "network" else layers
+        if about["method"] == "network":
+            layers = explore.q_network(dynamics, met, about["seed"])
+        else:  # a table is one layer with no bias
+            layers = {"layer1": np.float32(np.vstack([table, np.zeros(dynamics.actions)]))}
         model = PolicyModel("q-network", dynamics.problem, params=layers, training=about)
     save_model(model, out)
     yield 1, ""
