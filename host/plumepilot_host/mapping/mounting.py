@@ -17,7 +17,8 @@ from plumepilot_core.navigation.scan_match import FEWEST, walls_of
 from plumepilot_host.mapping.submap import Submap
 from plumepilot_host.recordings.scans import Scan
 
-MOVE, TURN = 0.25, 0.3  # metres or radians by the odometry between the scans of a pair
+MOVE = 0.25  # metres by the odometry between the scans of a pair
+TURN = 0.3  # or radians
 PAIRS = 24  # of each kind, that are matched
 FEWEST_PAIRS = 3  # of a kind, for a verdict
 CROOKED = math.radians(20)  # a lidar that is turned by less still gives a true map, as the matching makes up for it
@@ -31,7 +32,11 @@ class Mounting(NamedTuple):
 
     @property
     def options(self) -> str:
-        words = ["--mirrored"] * self.mirrored + [f"--lidar-angle {self.angle:.0f}"] * bool(self.angle)
+        words = []
+        if self.mirrored:
+            words.append("--mirrored")
+        if self.angle:
+            words.append(f"--lidar-angle {self.angle:.0f}")
         return " ".join(words)
 
 
@@ -43,13 +48,15 @@ class Pair(NamedTuple):
 
 
 def remounted(scans: Sequence[Scan], mounting: Mounting) -> list[Scan]:
+    if not mounting.mirrored and not mounting.angle:
+        return list(scans)
     turn = cmath.exp(1j * math.radians(mounting.angle))
 
     def points(scan: Scan) -> np.ndarray:
         beams = scan.points - scan.lidar
         return (scan.lidar + turn * (beams.conj() if mounting.mirrored else beams)).astype(np.complex64)
 
-    return [scan._replace(points=points(scan)) for scan in scans] if any(mounting) else list(scans)
+    return [scan._replace(points=points(scan)) for scan in scans]
 
 
 def _step(first: Scan, second: Scan) -> Pose:
@@ -58,7 +65,8 @@ def _step(first: Scan, second: Scan) -> Pose:
 
 def _spaced(scans: Sequence[Scan]) -> list[tuple[Scan, Scan]]:
     """Pairs of scans that are far enough apart to tell, and near enough to match."""
-    pairs, first = [], scans[0]
+    pairs = []
+    first = scans[0]
     for scan in scans[1:]:
         step = _step(first, scan)
         if abs(step.place) >= MOVE or abs(step.heading) >= TURN:
@@ -111,14 +119,26 @@ def check_mounting(scans: Sequence[Scan], given: Mounting) -> str:
         return "the scans show other moves than the odometry does, and no mounting of the lidar explains it"
     if mirrored == given.mirrored and abs(math.remainder(angle - math.radians(given.angle), math.tau)) < CROOKED:
         return ""
+    raise _refusal(given, Mounting(mirrored, _whole_degrees(angle)))
+
+
+def _whole_degrees(angle: float) -> int:
+    """The measure is good to a few degrees, and lidars are mostly mounted squarely."""
     degrees = round(math.degrees(angle))
-    square = 90 * round(degrees / 90)  # the measure is good to a few degrees, and lidars are mostly mounted squarely
-    degrees = square if abs(degrees - square) <= 4 else degrees
-    fitting = Mounting(mirrored, 180 if degrees == -180 else degrees)
-    how = ["is mirrored, as when it hangs upside down"] * mirrored
-    how += [f"is turned by {fitting.angle:.0f} degrees"] * bool(fitting.angle)
+    square = 90 * round(degrees / 90)
+    if abs(degrees - square) <= 4:
+        degrees = square
+    return 180 if degrees == -180 else degrees
+
+
+def _refusal(given: Mounting, fitting: Mounting) -> InputError:
+    how = []
+    if fitting.mirrored:
+        how.append("is mirrored, as when it hangs upside down")
+    if fitting.angle:
+        how.append(f"is turned by {fitting.angle:.0f} degrees")
     cure = f"give `map` {fitting.options}" if how else f"leave out {given.options}"
-    raise InputError(
+    return InputError(
         "the scans contradict the odometry, so the map would be wrong. "
         f"They fit a lidar that {', and '.join(how) or 'is mounted as the log says'}: {cure}"
     )

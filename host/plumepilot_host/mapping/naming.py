@@ -13,12 +13,14 @@ from plumepilot_host.mapping.objects import main_axis
 from plumepilot_host.rooms.polygons import area, dotted, sides
 from plumepilot_host.rooms.shapes import SHAPES, centre_of, outline
 
-STARTS = {"triangle": 6, "circle": 1, "square": 3, "l": 12, "round": 12, "pentagon": 3, "hexagon": 3}
+STARTS = {"triangle": 6, "circle": 1, "square": 3, "l": 12, "round": 12, "pentagon": 3, "hexagon": 3}  # of a fit
 SYMMETRY = {"triangle": 3, "circle": 1, "square": 4, "l": 1, "round": 1, "pentagon": 5, "hexagon": 6}
-MOST_POINTS, FAR = 70, 0.04  # metres from the outline, beyond which a point counts no worse
+MOST_POINTS = 70  # that an outline is fitted to
+FAR = 0.04  # metres from the outline, beyond which a point counts no worse
 FITS = 0.008  # metres of misfit up to which a shape is named
-MARGIN, EXTRA = 1.12, 0.002  # if every other has this many times as much, with this added in quadrature
-SEEN = 0.4  # of its outline
+MARGIN = 1.12  # every other shape must have this many times the misfit
+EXTRA = 0.002  # metres that are added to that in quadrature
+SEEN = 0.4  # the share of an outline that must have been seen
 RATIOS = {"triangle": (1.9, 2.1), "circle": (1.15, 1.4), "square": (0.9, 1.1), "l": (1.7, 1.85), "round": (1.5, 1.67)}
 
 
@@ -29,12 +31,20 @@ class Named(NamedTuple):
     corners: np.ndarray  # of the outline that was fitted; or its points
 
 
+class _Fit(NamedTuple):
+    misfit: float
+    shape: str
+    corners: np.ndarray
+
+
 def _nearest(seen: Walls, corners: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each outline and point: the nearest side that faces the point's view, the share along it, and the gap."""
     along = (np.roll(corners, -1, axis=1) - corners)[:, None]
-    start, length = corners[:, None] - seen.points[:, None], np.abs(along) + 1e-9
+    length = np.abs(along) + 1e-9
+    start = corners[:, None] - seen.points[:, None]
     share = np.clip(-(start * along.conj()).real / length**2, 0, 1)
-    gaps, away = start + share * along, (seen.normals[:, None] * along.conj()).imag > 0.25 * length
+    gaps = start + share * along
+    away = (seen.normals[:, None] * along.conj()).imag > 0.25 * length
     side = (np.abs(gaps) + 0.1 * away).argmin(axis=2)[..., None]
     share, gaps, away = (np.take_along_axis(each, side, 2)[..., 0] for each in (share, gaps, away))
     return side[..., 0], share, gaps * (1 + 2 * away)
@@ -44,7 +54,9 @@ def _fit(shape: str, unit: np.ndarray, seen: Walls, across: float) -> tuple[np.n
     """Outlines from several starts, and their points' distances. A triangle may be of any form; the rest are fixed."""
     turns = np.exp(1j * math.tau * np.arange(STARTS[shape]) / STARTS[shape] / SYMMETRY[shape])
     # An outline is place + a z + b conj(z), for each corner z of the unit one.
-    terms = np.array([np.ones(len(unit)), unit, unit.conj()])[: 2 + (shape == "triangle")]
+    terms = np.array([np.ones(len(unit)), unit, unit.conj()])
+    if shape != "triangle":
+        terms = terms[:2]  # b would stretch it
     factors = np.zeros((len(turns), len(terms)), complex)
     factors[:, 0] = seen.points.mean() - 0.2 * across * seen.normals.mean()
     factors[:, 1] = turns * across / np.abs(unit[:, None] - unit).max()
@@ -54,11 +66,13 @@ def _fit(shape: str, unit: np.ndarray, seen: Walls, across: float) -> tuple[np.n
         slopes = at * (gaps.conj() / (np.abs(gaps) + 1e-12))[..., None]
         slopes = np.concatenate([slopes.real, -slopes.imag], axis=2)
         weighted = (slopes / (1 + np.abs(gaps / scale) ** 2)[..., None]).transpose(0, 2, 1)
-        step = np.linalg.solve(
-            weighted @ slopes + 5 * scale * np.eye(slopes.shape[2]), weighted @ np.abs(gaps)[..., None]
-        )
+        damped = weighted @ slopes + 5 * scale * np.eye(slopes.shape[2])
+        pull = weighted @ np.abs(gaps)[..., None]
+        step = np.linalg.solve(damped, pull)
         factors -= step[:, : len(terms), 0] + 1j * step[:, len(terms) :, 0]
-    return factors @ terms, np.abs(_nearest(seen, factors @ terms)[2])
+    outlines = factors @ terms
+    _, _, gaps = _nearest(seen, outlines)
+    return outlines, np.abs(gaps)
 
 
 def _misfit(corners: np.ndarray, gaps: np.ndarray, grid: OccupancyGrid) -> float:
@@ -66,11 +80,14 @@ def _misfit(corners: np.ndarray, gaps: np.ndarray, grid: OccupancyGrid) -> float
     walls = sides([corners])
     if area(walls) < 0.001:  # it has collapsed, or turned inside out
         return FAR
-    inner = dotted(np.array([walls[0] + 0.2 * walls[1] + 0.02j * walls[1] / np.abs(walls[1]), 0.6 * walls[1]]), 0.02)
-    through = np.count_nonzero(
-        grid.evidence_at(np.append(inner, corners + 0.04 * np.sign(corners.mean() - corners))) < -3
-    )
-    return math.sqrt(((np.minimum(gaps, FAR) ** 2).sum() + through * (FAR / 2) ** 2) / len(gaps))
+    starts, ways = walls
+    inner_starts = starts + 0.2 * ways + 0.02j * ways / np.abs(ways)
+    inner_sides = dotted(np.array([inner_starts, 0.6 * ways]), 0.02)
+    inner_corners = corners + 0.04 * np.sign(corners.mean() - corners)
+    evidence = grid.evidence_at(np.append(inner_sides, inner_corners))
+    through = np.count_nonzero(evidence < -3)
+    squares = np.minimum(gaps, FAR) ** 2
+    return math.sqrt((squares.sum() + through * (FAR / 2) ** 2) / len(gaps))
 
 
 def _unknown(points: np.ndarray) -> Named:
@@ -87,36 +104,49 @@ def _is_rather(polygon: str, seen: Walls, across: float, misfit: float) -> bool:
     return bool(np.sqrt((gaps**2).mean(axis=1)).min() < 0.85 * misfit)
 
 
+def _best_fit(shape: str, seen: Walls, across: float, grid: OccupancyGrid) -> _Fit:
+    outlines, gaps = _fit(shape, outline(shape, 16), seen, across)
+    totals = np.minimum(gaps, FAR).sum(axis=1)
+    misfit, start = min((_misfit(outlines[start], gaps[start], grid), start) for start in np.argsort(totals)[:3])
+    return _Fit(misfit, shape, outlines[start])
+
+
 def by_fitting(thing: Walls, grid: OccupancyGrid) -> Named:
-    unknown, few, fits = _unknown(thing.points), thing.pick(slice(None, None, len(thing.points) // MOST_POINTS + 1)), []
-    for shape in SHAPES:
-        outlines, gaps = _fit(shape, outline(shape, 16), few, unknown.size)
-        best = np.argsort(np.minimum(gaps, FAR).sum(axis=1))[:3]
-        misfit, start = min((_misfit(outlines[n], gaps[n], grid), n) for n in best)
-        fits.append((misfit, shape, outlines[start]))
-    (misfit, shape, corners), second, *_ = sorted(fits, key=lambda fit: fit[0])
-    walls = sides([corners])
-    seen = np.abs(dotted(walls, 0.01)[:, None] - thing.points).min(axis=1) < 0.025
-    if misfit > FITS + 0.004 * unknown.size or second[0] < math.hypot(MARGIN * misfit, EXTRA) or seen.mean() < SEEN:
+    """The shape that fits well, and clearly better than the others."""
+    unknown = _unknown(thing.points)
+    few = thing.pick(slice(None, None, len(thing.points) // MOST_POINTS + 1))
+    fits = [_best_fit(shape, few, unknown.size, grid) for shape in SHAPES]
+    best, second, *_ = sorted(fits, key=lambda fit: fit.misfit)
+    if best.misfit > FITS + 0.004 * unknown.size or second.misfit < math.hypot(MARGIN * best.misfit, EXTRA):
         return unknown
+    walls = sides([best.corners])
+    gaps = np.abs(dotted(walls, 0.01)[:, None] - thing.points).min(axis=1)
+    share_seen = (gaps < 0.025).mean()
+    if share_seen < SEEN:
+        return unknown
+    ways = walls[1]
+    angles = np.angle(-ways / np.roll(ways, 1))
     # Two sides of a box make a triangle too, so a wide one must have been seen all round.
-    if shape == "triangle" and seen.mean() < 0.85 and np.abs(np.angle(-walls[1] / np.roll(walls[1], 1))).max() > 1.3:
+    if best.shape == "triangle" and share_seen < 0.85 and np.abs(angles).max() > 1.3:
         return unknown
-    if shape == "circle" and any(_is_rather(other, few, unknown.size, misfit) for other in ("pentagon", "hexagon")):
+    rivals = ("pentagon", "hexagon") if best.shape == "circle" else ()
+    if any(_is_rather(rival, few, unknown.size, best.misfit) for rival in rivals):
         return unknown
-    size = np.abs(walls[1]).sum() / np.abs(sides([outline(shape, 16)])[1]).sum()
-    return Named(shape, centre_of(corners), float(size), corners)
+    unit_ways = sides([outline(best.shape, 16)])[1]
+    size = np.abs(ways).sum() / np.abs(unit_ways).sum()
+    return Named(best.shape, centre_of(best.corners), float(size), best.corners)
 
 
 def by_table(thing: Walls, grid: OccupancyGrid) -> Named:
     """The paper's way: the area of the upright box round the thing's 2 cm cells, over their own."""
-    unknown, low = _unknown(thing.points), complex(thing.points.real.min(), thing.points.imag.min())
+    low = complex(thing.points.real.min(), thing.points.imag.min())
     at = (thing.points - low) / 0.02 + (3.5 + 3.5j)
     cells = np.zeros((int(at.real.max()) + 4, int(at.imag.max()) + 4), bool)
     cells[at.real.astype(int), at.imag.astype(int)] = True
     filled = ndimage.binary_erosion(ndimage.binary_fill_holes(ndimage.binary_dilation(cells))) | cells
     ratio = (cells.shape[0] - 6) * (cells.shape[1] - 6) / np.count_nonzero(filled)
-    return unknown._replace(shape=next((shape for shape, (a, b) in RATIOS.items() if a <= ratio <= b), "unknown"))
+    shape = next((shape for shape, (least, most) in RATIOS.items() if least <= ratio <= most), "unknown")
+    return _unknown(thing.points)._replace(shape=shape)
 
 
 NAMERS = {"fit": by_fitting, "table": by_table}

@@ -41,12 +41,15 @@ def grid_of(scans: Sequence[Scan], poses: Sequence[Pose], cell: float | None = N
         raise InputError("the scans have no returns, so there is nothing to map")
     # The farthest few are often reflections, and would only make the map large.
     reach = 1.2 * float(np.quantile(ranges, 0.99))
-    near = (
-        pose.carry(np.append(scan.points[np.abs(scan.points) < reach].astype(complex), 0))
-        for scan, pose in zip(scans, poses, strict=True)
-    )
-    ends = np.array([(p.real.min(), p.imag.min(), p.real.max(), p.imag.max()) for p in near])
-    low, high = complex(*ends[:, :2].min(axis=0)), complex(*ends[:, 2:].max(axis=0))
+
+    def near(scan: Scan) -> np.ndarray:
+        return scan.points[np.abs(scan.points) < reach].astype(complex)
+
+    # Each scan's points, and the robot's own place.
+    placed = (pose.carry(np.append(near(scan), 0)) for scan, pose in zip(scans, poses, strict=True))
+    ends = np.array([(each.real.min(), each.imag.min(), each.real.max(), each.imag.max()) for each in placed])
+    low = complex(*ends[:, :2].min(axis=0))
+    high = complex(*ends[:, 2:].max(axis=0))
     width, height = (high - low).real, (high - low).imag
     grid = OccupancyGrid(cell or (0.02 if max(width, height) <= SMALL_ROOM else 0.05))
     if width * height / grid.cell**2 > MOST_CELLS:
@@ -54,11 +57,7 @@ def grid_of(scans: Sequence[Scan], poses: Sequence[Pose], cell: float | None = N
         raise InputError(f"{size}; give a coarser --resolution, and check that the log is in metres")
     grid.cover(np.array([low, high]))
     for scan, pose in zip(scans, poses, strict=True):
-        grid.add(
-            pose.then(Pose(scan.lidar)).place,
-            pose.carry(scan.points[np.abs(scan.points) < reach].astype(complex)),
-            2 * reach,
-        )
+        grid.add(pose.then(Pose(scan.lidar)).place, pose.carry(near(scan)), 2 * reach)
     return grid
 
 
@@ -75,10 +74,14 @@ def map_room(
     naming: str = "fit",
     progress: Callable[[int], None] = lambda n: None,
 ) -> MappedRoom:
-    poses, loops, agreement = solve_poses(scans, progress)
-    grid = grid_of(scans, poses, cell)
-    objects = objects_in(scans, poses, grid, naming)
-    return MappedRoom(scans, poses, loops, agreement, grid, objects)
+    located = solve_poses(scans, progress)
+    grid = grid_of(scans, located.poses, cell)
+    objects = objects_in(scans, located.poses, grid, naming)
+    return MappedRoom(scans, located.poses, located.loops, located.agreement, grid, objects)
+
+
+def noun_for(shape: str) -> str:
+    return NOUNS.get(shape, shape)
 
 
 def regions(grid: OccupancyGrid, north: float = 90.0) -> Callable[[complex], str]:
@@ -86,11 +89,14 @@ def regions(grid: OccupancyGrid, north: float = 90.0) -> Callable[[complex], str
     rows, columns = np.nonzero(grid.evidence < 0 if (grid.evidence < 0).any() else grid.evidence >= 0)
     turn = cmath.exp(1j * math.radians(90 - north))
     floor = (grid.origin + grid.cell * (columns + 0.5 + 1j * (rows + 0.5))) * turn
-    ends = [(part, np.quantile(part(floor), [0.001, 0.999])) for part in (np.real, np.imag)]
+    west_to_east = np.quantile(floor.real, [0.001, 0.999])
+    south_to_north = np.quantile(floor.imag, [0.001, 0.999])
 
     def region(place: complex) -> str:
-        east, up = (int(np.interp(part(place * turn), span, (0, 2.999))) for part, span in ends)
-        return REGIONS[up][east]
+        turned = place * turn
+        column = int(np.interp(turned.real, west_to_east, (0, 2.999)))
+        row = int(np.interp(turned.imag, south_to_north, (0, 2.999)))
+        return REGIONS[row][column]
 
     return region
 
@@ -98,32 +104,52 @@ def regions(grid: OccupancyGrid, north: float = 90.0) -> Callable[[complex], str
 def describe(
     room: MappedRoom, north: float = 90.0, colour_of: Callable[[Named], str | None] | None = None
 ) -> list[dict[str, Any]]:
-    region, described = regions(room.grid, north), []
+    """Each object as `map --json` gives it."""
+    region_of = regions(room.grid, north)
+    described = []
     for named in room.objects:
-        (shape, place, size, _), colour = named, colour_of(named) if colour_of else None
-        centimetres, noun = round(100 * size), f"{colour or ''} {NOUNS.get(shape, shape)}".strip()
-        article = "An" if str(centimetres).startswith("8") or centimetres in (11, 18) else "A"
-        described.append(
-            {"shape": shape, "x": round(place.real, 3), "y": round(place.imag, 3), "size": round(size, 3)}
-            | ({"colour": colour} if colour_of else {})
-            | {"region": region(place), "sentence": f"{article} {centimetres} cm {noun} in the {region(place)}."}
-        )
+        entry: dict[str, Any] = {
+            "shape": named.shape,
+            "x": round(named.place.real, 3),
+            "y": round(named.place.imag, 3),
+            "size": round(named.size, 3),
+        }
+        if colour_of:
+            entry["colour"] = colour_of(named)
+        entry["region"] = region_of(named.place)
+        entry["sentence"] = _sentence(named, entry.get("colour"), entry["region"])
+        described.append(entry)
     return described
+
+
+def _sentence(named: Named, colour: str | None, region: str) -> str:
+    centimetres = round(100 * named.size)
+    article = "An" if str(centimetres).startswith("8") or centimetres in (11, 18) else "A"
+    noun = f"{colour or ''} {noun_for(named.shape)}".strip()
+    return f"{article} {centimetres} cm {noun} in the {region}."
+
+
+def _gap_to(named: Named, place: complex) -> float:
+    if named.shape == "unknown":  # it has points, and no outline
+        return np.abs(named.corners - place).min()
+    return np.abs(to_sides(sides([named.corners]), np.array(place))).min()
+
+
+def _beside(named: Named, place: complex, gap: float) -> str:
+    if gap < 0.05:
+        return f"at the {noun_for(named.shape)}"
+    way = WAYS[round(cmath.phase(place - named.place) * 4 / math.pi) % 8]
+    return f"{10 * round(10 * gap)} cm {way} of the {noun_for(named.shape)}"
 
 
 def source_words(source: complex, uncertainty: float, grid: OccupancyGrid, objects: Sequence[Named]) -> str:
     """With the nearest object within a metre, by the gap to its outline. North is +y."""
-    words = [f"Source at ({source.real:.1f}, {source.imag:.1f}) ± {uncertainty:.1f} m", regions(grid)(source)]
-    gaps = [
-        np.abs(n.corners - source if n.shape == "unknown" else to_sides(sides([n.corners]), np.array(source))).min()
-        for n in objects
-    ]
+    words = [f"Source at ({source.real:.1f}, {source.imag:.1f}) ± {uncertainty:.1f} m"]
+    gaps = [_gap_to(named, source) for named in objects]
     if gaps and min(gaps) < 1:
-        shape, place, *_ = objects[gaps.index(min(gaps))]
-        way, noun = WAYS[round(cmath.phase(source - place) * 4 / math.pi) % 8], NOUNS.get(shape, shape)
-        words.insert(
-            1, f"{10 * round(10 * min(gaps))} cm {way} of the {noun}" if min(gaps) >= 0.05 else f"at the {noun}"
-        )
+        nearest = objects[gaps.index(min(gaps))]
+        words.append(_beside(nearest, source, min(gaps)))
+    words.append(regions(grid)(source))
     return ", ".join(words) + "."
 
 
