@@ -14,7 +14,8 @@ from plumepilot_host.rooms.polygons import encloses, sides
 
 # Where each ends, in degrees. Red also takes what is left.
 HUES = {"red": 16, "orange": 42, "yellow": 72, "green": 168, "blue": 256, "purple": 300, "pink": 340}
-VIVID, LIT = 90, 60  # of 255: the saturation and the brightness from which a pixel has a hue
+VIVID = 90  # of 255: the saturation from which a pixel has a hue
+LIT = 60  # and the brightness
 NAMES = (*HUES, "black", "grey", "white")
 
 
@@ -25,25 +26,25 @@ def hue_numbers(hues: np.ndarray) -> np.ndarray:
 
 def patches(picture: np.ndarray, colours: Sequence[str], least: int) -> list[list[np.ndarray]]:
     """For each colour, the outline of each patch of `least` pixels or more."""
-    hsv, numbers = cv2.cvtColor(picture, cv2.COLOR_BGR2HSV), hue_numbers(np.arange(256))
-    hues, vivid, found = (
-        cv2.extractChannel(hsv, 0),
-        cv2.inRange(hsv, np.array([0, VIVID, LIT]), np.array([255] * 3)),
-        [],
-    )
+    hsv = cv2.cvtColor(picture, cv2.COLOR_BGR2HSV)
+    hues = cv2.extractChannel(hsv, 0)
+    vivid = cv2.inRange(hsv, np.array([0, VIVID, LIT]), np.array([255, 255, 255]))
+    numbers = hue_numbers(np.arange(256))
+    found = []
     for colour in colours:
-        mask = cv2.bitwise_and(cv2.LUT(hues, (numbers == NAMES.index(colour)).astype(np.uint8)), vivid)
-        outlines = [
-            each for each in cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0] if len(each) > 3
-        ]
-        found.append([outline[:, 0] @ [1, 1j] for outline in outlines if cv2.contourArea(outline) >= least])
+        its_hues = (numbers == NAMES.index(colour)).astype(np.uint8)
+        mask = cv2.bitwise_and(cv2.LUT(hues, its_hues), vivid)
+        outlines, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+        large = [outline for outline in outlines if len(outline) > 3 and cv2.contourArea(outline) >= least]
+        found.append([outline[:, 0] @ [1, 1j] for outline in large])
     return found
 
 
 class Photo:
     def __init__(self, path: Path, floor: Path) -> None:
         data = np.frombuffer(read_bytes(path, 100_000_000), np.uint8)
-        if not len(data) or (picture := cv2.imdecode(data, cv2.IMREAD_COLOR)) is None:
+        picture = cv2.imdecode(data, cv2.IMREAD_COLOR) if len(data) else None
+        if picture is None:
             raise InputError(f"{path}: not a picture, such as a JPEG or PNG file")
         self._hsv = cv2.cvtColor(picture, cv2.COLOR_BGR2HSV)
         self._to_pixels = np.linalg.inv(read_floor(floor, (picture.shape[1], picture.shape[0])).matrix)
@@ -52,17 +53,18 @@ class Photo:
         """None if it is out of the picture, or of no one colour."""
         steps = named.size * np.linspace(-0.6, 0.6, 25)
         points = named.place + (steps + 1j * steps[:, None]).ravel()
-        known = named.shape != "unknown"
-        points = points[
-            encloses(sides([named.corners]), points) if known else np.abs(points - named.place) < 0.3 * named.size
-        ]
-        pixels, (height, width) = np.rint(project(self._to_pixels, points)), self._hsv.shape[:2]
+        if named.shape == "unknown":
+            points = points[np.abs(points - named.place) < 0.3 * named.size]
+        else:
+            points = points[encloses(sides([named.corners]), points)]
+        pixels = np.rint(project(self._to_pixels, points))
+        height, width = self._hsv.shape[:2]
         pixels = pixels[(pixels.real >= 0) & (pixels.real < width) & (pixels.imag >= 0) & (pixels.imag < height)]
         hue, saturation, light = self._hsv[pixels.imag.astype(int), pixels.real.astype(int)].T
-        plain = len(HUES) + np.searchsorted([LIT, 190], light, "right")
-        votes = np.bincount(
-            np.where((saturation >= VIVID) & (light >= LIT), hue_numbers(hue), plain), minlength=len(NAMES)
-        )
+        plain = len(HUES) + np.searchsorted([LIT, 190], light, "right")  # black, grey or white
+        has_hue = (saturation >= VIVID) & (light >= LIT)
+        numbers = np.where(has_hue, hue_numbers(hue), plain)
+        votes = np.bincount(numbers, minlength=len(NAMES))
         # A tall thing leans away from the camera, so some of its place shows the floor.
         if votes[: len(HUES)].max() > 0.35 * len(points):
             return NAMES[votes[: len(HUES)].argmax()]

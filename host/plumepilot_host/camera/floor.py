@@ -12,7 +12,8 @@ from plumepilot_host.camera.opencv import cv2
 from plumepilot_host.mapping.submap import as_pairs
 
 COLUMNS = ("pixel_x", "pixel_y", "x", "y")
-MOST_POINTS, WORST = 50, 0.05  # metres by which one may disagree with the others
+MOST_POINTS = 50
+WORST = 0.05  # metres by which one may disagree with the others
 
 
 def project(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
@@ -27,17 +28,25 @@ class Floor(NamedTuple):
 
     def below_camera(self, size: tuple[int, int], height: float) -> complex:
         """Pixels are taken to be square, with the lens's axis through the middle. `size` is (width, height)."""
-        fits, points = [], np.c_[as_pairs(self.places - self.places.mean()), np.zeros(len(self.places))]
+        points = np.c_[as_pairs(self.places - self.places.mean()), np.zeros(len(self.places))]
+        fits = []
         for focus in size[0] * np.geomspace(0.2, 5, 400):
             lens = np.array([[focus, 0, size[0] / 2], [0, focus, size[1] / 2], [0, 0, 1]])
             _, turn, shift = cv2.solvePnP(points, as_pairs(self.pixels), lens, None)
             x, y, z = (-cv2.Rodrigues(turn)[0].T @ shift).ravel()
-            seen = project(self.matrix, cv2.projectPoints(points, turn, shift, lens, None)[0][:, 0] @ [1, 1j])
+            pixels, _ = cv2.projectPoints(points, turn, shift, lens, None)
+            seen = project(self.matrix, pixels[:, 0] @ [1, 1j])
             fits.append((10 * np.abs(seen - self.places).max() + abs(z - height), x, y, z))
         misfit, x, y, _ = min(fits)
         if misfit > 0.25 * height:
             raise InputError(f"the floor points fit no camera that is {height:g} m up; check them, and --camera-height")
         return complex(self.places.mean()) + complex(x, y)
+
+
+def _windings(points: np.ndarray) -> np.ndarray:
+    """Twice the area between every three of them; negative where they run clockwise."""
+    first, second, third = np.array(list(itertools.combinations(points, 3))).T
+    return ((second - first).conj() * (third - first)).imag
 
 
 def read_floor(path: Path, size: tuple[int, int]) -> Floor:
@@ -49,13 +58,12 @@ def read_floor(path: Path, size: tuple[int, int]) -> Floor:
         raise InputError(f"{path}: has {len(rows)} points, and needs from 4 to {MOST_POINTS}")
     pixels = np.array([complex(row.number("pixel_x", 0, size[0]), row.number("pixel_y", 0, size[1])) for row in rows])
     places = np.array([complex(row.number("x", -1000, 1000), row.number("y", -1000, 1000)) for row in rows])
-    # Seen from above with y down, every three points turn the other way round than on the floor.
-    a, b, c = np.array(list(itertools.combinations(range(len(rows)), 3))).T
-    areas, turns = (((p[b] - p[a]).conj() * (p[c] - p[a])).imag for p in (places, pixels))
+    areas = _windings(places)
     wide = np.abs(areas) > 0.02 * np.abs(places - places.mean()).max() ** 2
     if np.count_nonzero(wide) < 4:
         raise InputError(f"{path}: the points lie in a line; take the corners of the area that the robot drives in")
-    if (areas * turns)[wide].max() >= 0:
+    # Seen from above with y down, every three points turn the other way round than on the floor.
+    if (areas * _windings(pixels))[wide].max() >= 0:
         raise InputError(f"{path}: the points are mixed up or mirrored; pixel_y counts down, and y is to the left of x")
     matrix = cv2.findHomography(as_pairs(pixels), as_pairs(places))[0]
     if matrix is None or np.abs(project(matrix, pixels) - places).max() > WORST:

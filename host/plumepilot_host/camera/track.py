@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,8 +14,22 @@ from plumepilot_host.camera.opencv import cv2
 from plumepilot_host.recordings.track import Track
 from plumepilot_host.rooms.polygons import area, sides
 
-APART, LARGEST = (0.04, 0.6), 0.03  # metres between the markers; and the square metres of one
-LEAST_PIXELS, WIDEST, MOST_PATCHES = 12, 960, 40  # a wider frame is thinned out to about this
+NEAREST = 0.04  # metres between the markers
+FARTHEST = 0.6
+LARGEST = 0.03  # square metres of one marker
+LEAST_PIXELS = 12  # of one marker
+WIDEST = 960  # pixels; a wider frame is thinned out to about this
+MOST_PATCHES = 40  # of each colour in a frame
+
+
+class _Patch(NamedTuple):
+    place: complex
+    area: float
+
+
+class _Pair(NamedTuple):
+    red: _Patch
+    green: _Patch
 
 
 def _middle(frame: np.ndarray, outline: np.ndarray) -> np.ndarray:
@@ -25,40 +40,54 @@ def _middle(frame: np.ndarray, outline: np.ndarray) -> np.ndarray:
     return np.array(complex(left, top) + complex(sums["m10"], sums["m01"]) / sums["m00"])
 
 
-def _pairs(frame: np.ndarray, floor: Floor) -> list[tuple[complex, ...]]:
-    """Each red and green patch that could be the markers: their places and their areas."""
-    step, marks = max(frame.shape[1] // WIDEST, 1), []
+def _on_floor(frame: np.ndarray, floor: Floor, outlines: list[np.ndarray]) -> list[_Patch]:
+    """The largest of those that are not too large for a marker."""
+    areas = [abs(area(sides([project(floor.matrix, outline)]))) for outline in outlines]
+    small_enough = [number for number, size in enumerate(areas) if size < LARGEST]
+    kept = sorted(small_enough, key=lambda number: -areas[number])[:MOST_PATCHES]
+    return [_Patch(complex(project(floor.matrix, _middle(frame, outlines[number]))), areas[number]) for number in kept]
+
+
+def _pairs(frame: np.ndarray, floor: Floor) -> list[_Pair]:
+    """Each red and green patch that could be the markers."""
+    step = max(frame.shape[1] // WIDEST, 1)
     small = cv2.resize(frame, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_NEAREST)
-    for found in patches(small, ("red", "green"), LEAST_PIXELS):
-        sized = [(step * outline, abs(area(sides([project(floor.matrix, step * outline)])))) for outline in found]
-        kept = sorted((each for each in sized if each[1] < LARGEST), key=lambda each: -each[1])[:MOST_PATCHES]
-        marks.append([(complex(project(floor.matrix, _middle(frame, outline))), size) for outline, size in kept])
+    red_outlines, green_outlines = patches(small, ("red", "green"), LEAST_PIXELS)
+    reds = _on_floor(frame, floor, [step * outline for outline in red_outlines])
+    greens = _on_floor(frame, floor, [step * outline for outline in green_outlines])
     return [
-        (r, g, a, b) for r, a in marks[0] for g, b in marks[1] if APART[0] < abs(r - g) < APART[1] and 1 / 3 < a / b < 3
+        _Pair(red, green)
+        for red in reds
+        for green in greens
+        if NEAREST < abs(red.place - green.place) < FARTHEST and 1 / 3 < red.area / green.area < 3
     ]
 
 
-def _choose(frames: list[list[tuple[complex, ...]]]) -> np.ndarray:
+def _choose(frames: list[list[_Pair]]) -> np.ndarray:
     """[frames, 2]: the markers' places, or NaN. One that is partly hidden would mislead, so it is a gap."""
-    number = np.repeat(np.arange(len(frames)), [len(pairs) for pairs in frames])
-    pairs, places = (
-        np.array([pair for pairs in frames for pair in pairs]).reshape(-1, 4),
-        np.full((len(frames), 2), complex(math.nan, math.nan)),
-    )
-    if not len(pairs):
-        return places
-    measures = np.c_[np.abs(pairs[:, 0] - pairs[:, 1]), pairs[:, 2:].real]
+    chosen = np.full((len(frames), 2), complex(math.nan, math.nan))
+    pairs = [pair for frame in frames for pair in frame]
+    if not pairs:
+        return chosen
+    frame_of = np.repeat(np.arange(len(frames)), [len(frame) for frame in frames])
+    places = np.array([(pair.red.place, pair.green.place) for pair in pairs])
+    areas = np.array([(pair.red.area, pair.green.area) for pair in pairs])
+    distances = np.abs(places[:, 0] - places[:, 1])
     # The robot's markers keep their distance, and both get about. Other patches stand still.
-    kinds, spots = np.rint(np.log(measures[:, 0]) / 0.1), np.rint(pairs[:, :2] / 0.03)
+    kinds = np.rint(np.log(distances) / 0.1)
+    spots = np.rint(places / 0.03)
 
     def liveliness(kind: float) -> tuple[int, int]:
-        return min(len(np.unique(each)) for each in spots[kinds == kind].T), int(np.count_nonzero(kinds == kind))
+        visited = min(len(np.unique(each)) for each in spots[kinds == kind].T)
+        return visited, int(np.count_nonzero(kinds == kind))
 
-    usual = np.median(measures[np.abs(kinds - max(np.unique(kinds), key=liveliness)) <= 1], axis=0)
+    liveliest = max(np.unique(kinds), key=liveliness)
+    measures = np.c_[distances, areas]
+    usual = np.median(measures[np.abs(kinds - liveliest) <= 1], axis=0)
     off = (np.abs(measures / usual - 1) / (0.08, 0.25, 0.25)).max(axis=1)
     best_last = np.argsort(-off)[np.count_nonzero(off >= 1) :]
-    places[number[best_last]] = pairs[best_last, :2]
-    return places
+    chosen[frame_of[best_last]] = places[best_last]  # of several for one frame, the last is kept
+    return chosen
 
 
 def track_video(
@@ -69,13 +98,23 @@ def track_video(
 ) -> Track:
     """`heights` are those of the markers and of the camera."""
     # OpenCV would also take a name for an address, or for a pattern of several files.
-    video = cv2.VideoCapture(str(path.resolve()), cv2.CAP_FFMPEG) if path.is_file() else None
-    if video is None or not video.grab():
-        raise InputError(f"{path}: " + ("not a video that OpenCV can read" if video else "no such file"))
-    frame = video.retrieve()[1]
-    size, count, times, frames = (frame.shape[1], frame.shape[0]), video.get(cv2.CAP_PROP_FRAME_COUNT), [], []
-    floor, more = read_floor(floor_file, size), True
-    below, share = (floor.below_camera(size, heights[1]), heights[0] / heights[1]) if heights else (0j, 0.0)
+    if not path.is_file():
+        raise InputError(f"{path}: no such file")
+    video = cv2.VideoCapture(str(path.resolve()), cv2.CAP_FFMPEG)
+    if not video.grab():
+        raise InputError(f"{path}: not a video that OpenCV can read")
+    more, frame = video.retrieve()
+    size = (frame.shape[1], frame.shape[0])
+    floor = read_floor(floor_file, size)
+    below = 0j  # the place under the camera
+    share = 0.0  # of the way up to it, at which the markers are
+    if heights:
+        marker_height, camera_height = heights
+        below = floor.below_camera(size, camera_height)
+        share = marker_height / camera_height
+    count = video.get(cv2.CAP_PROP_FRAME_COUNT)
+    times = []
+    frames = []
     while more:
         times.append(video.get(cv2.CAP_PROP_POS_MSEC) / 1000)
         frames.append(_pairs(frame, floor))
@@ -84,7 +123,7 @@ def track_video(
     # A raised marker is seen against a piece of floor that lies farther from the camera.
     red, green = (below + (_choose(frames) - below) * (1 - share)).T
     if np.isnan(red).all():
-        need = f"of like size and {APART[0]}-{APART[1]} m apart"
+        need = f"of like size and {NEAREST}-{FARTHEST} m apart"
         raise InputError(
             f"{path}: no frame shows a red and a green marker {need}; check the light, and the floor's metres"
         )
