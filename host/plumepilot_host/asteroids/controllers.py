@@ -3,7 +3,6 @@
 import cmath
 import math
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -14,17 +13,47 @@ from plumepilot_host.support.extras import needing
 
 with needing("asteroids", "the asteroid game", also="It also needs Python's tkinter, which on Debian is python3-tk"):
     from kesslergame import KesslerController
+    from kesslergame.state_models import GameState, ShipState  # type: ignore[import-untyped]
 
 
-def view_of(ship: Any, game: Any) -> asteroid_pilot.View:
+def _places_and_velocities(rows: np.ndarray) -> np.ndarray:
+    """[2, things] as x + iy, from rows that begin with x, y and the velocity's x and y."""
+    return np.ascontiguousarray(rows[:, :4]).view(complex).T
+
+
+def view_of(ship: ShipState, game: GameState) -> asteroid_pilot.View:
     state = game.compact
-    rocks, bullets = np.array(state["asteroids"]).reshape(-1, 7), np.array(state["bullets"]).reshape(-1, 9)
-    moving = (np.ascontiguousarray(rows[:, :4]).view(complex).T for rows in (rocks, bullets))
-    own = complex(ship.x, ship.y), ship.speed, ship.heading, ship.respawn_time_left, ship.can_fire
-    return asteroid_pilot.View(*own, complex(*state["map_size"]), np.vstack([next(moving), rocks[:, 6]]), next(moving))
+    rocks = np.array(state["asteroids"]).reshape(-1, 7)
+    bullets = np.array(state["bullets"]).reshape(-1, 9)
+    radii = rocks[:, 6]
+    return asteroid_pilot.View(
+        place=complex(ship.x, ship.y),
+        speed=ship.speed,
+        heading=ship.heading,
+        shield=ship.respawn_time_left,
+        can_fire=ship.can_fire,
+        size=complex(*state["map_size"]),
+        asteroids=np.vstack([_places_and_velocities(rocks), radii]),
+        bullets=_places_and_velocities(bullets),
+    )
 
 
-class FuzzyPilot(KesslerController):
+class _Controller(KesslerController):
+    film: list[asteroid_pilot.View] | None = None  # takes each view, if it is set
+
+    def fly(self, view: asteroid_pilot.View) -> tuple[float, float, bool]:
+        """The thrust, the turn rate, and whether to fire."""
+        raise NotImplementedError
+
+    def actions(self, ship_state: ShipState, game_state: GameState) -> tuple[float, float, bool, bool]:
+        view = view_of(ship_state, game_state)
+        if self.film is not None:
+            self.film.append(view)
+        thrust, turn_rate, fire = self.fly(view)
+        return thrust, turn_rate, fire, False  # it never drops a mine
+
+
+class FuzzyPilot(_Controller):
     """A pilot's folder, or a shipped name, as a controller."""
 
     name = "PlumePilot"
@@ -32,23 +61,20 @@ class FuzzyPilot(KesslerController):
     def __init__(self, model: str | Path | TableModel = "asteroids") -> None:
         self._tables = (model if isinstance(model, TableModel) else load_from(PILOTS, model)).tables
 
-    def actions(self, ship_state: Any, game_state: Any) -> tuple[float, float, bool, bool]:
-        return *asteroid_pilot.fly(self._tables, view_of(ship_state, game_state)), False
+    def fly(self, view: asteroid_pilot.View) -> tuple[float, float, bool]:
+        return asteroid_pilot.fly(self._tables, view)
 
 
-class LeadAim(KesslerController):
+class LeadAim(_Controller):
     """The plain rival: it stays put, leads the nearest asteroid, and always fires."""
 
     name = "lead-aim"
 
-    def actions(self, ship_state: Any, game_state: Any) -> tuple[float, float, bool, bool]:
-        view = view_of(ship_state, game_state)
-        offsets, velocities = view.asteroids[0] - view.place, view.asteroids[1]
-        aim = (offsets + velocities * asteroid_pilot.lead(offsets, velocities))[np.abs(offsets).argmin()]
+    def fly(self, view: asteroid_pilot.View) -> tuple[float, float, bool]:
+        places, velocities, _ = view.asteroids
+        offsets = places - view.place
+        aims = offsets + velocities * asteroid_pilot.lead(offsets, velocities)
+        aim = aims[np.abs(offsets).argmin()]
         error = math.remainder(math.degrees(cmath.phase(aim)) - view.heading, 360)
-        return (
-            0.0,
-            float(np.clip(error / asteroid_pilot.FRAME, -asteroid_pilot.TURN_RATE, asteroid_pilot.TURN_RATE)),
-            True,
-            False,
-        )
+        turn_rate = np.clip(error / asteroid_pilot.FRAME, -asteroid_pilot.TURN_RATE, asteroid_pilot.TURN_RATE)
+        return 0.0, float(turn_rate), True

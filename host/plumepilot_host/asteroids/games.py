@@ -2,46 +2,51 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from plumepilot_core.catalogue import PILOTS, load_from
 from plumepilot_core.plain_tables.asteroid_pilot import View
 from plumepilot_core.plain_tables.model import TableModel
-from plumepilot_host.asteroids.controllers import FuzzyPilot, LeadAim, view_of
+from plumepilot_host.asteroids.controllers import FuzzyPilot, LeadAim
 from plumepilot_host.support.intervals import mean_with_interval
 from plumepilot_host.support.processes import in_processes
 
-LEAD_AIM, SECONDS, LIVES, MAP = "lead-aim", 60, 3, (1000, 800)
+LEAD_AIM = "lead-aim"
+SECONDS = 60
+LIVES = 3
+MAP = (1000, 800)  # pixels
 UNSEEN = 2**32  # games are numbered from 0 in evaluation, and from here in training
+
+
+class GameScore(NamedTuple):
+    fraction_hit: float  # of all the asteroids and their pieces
+    deaths: int
 
 
 def numbered(seed: int, trial: int) -> int:
     return (seed * 1_000_003 + trial) % UNSEEN
 
 
-def play(model: TableModel | None, asteroids: int, number: int, film: list[View] | None = None) -> tuple[float, int]:
-    """The fraction of all the asteroids and their pieces that was hit, and the deaths.
-
-    With no model, lead-aim flies.
-    """
+def play(model: TableModel | None, asteroids: int, number: int, film: list[View] | None = None) -> GameScore:
+    """With no model, lead-aim flies. Each frame is added to `film`."""
     from kesslergame import Scenario, TrainerEnvironment
 
-    pilot: Any = FuzzyPilot(model) if model else LeadAim()
-    if film is not None:
-        decide = pilot.actions
-        pilot.actions = lambda ship, game: film.append(view_of(ship, game)) or decide(ship, game)  # type: ignore[func-returns-value]
+    pilot = FuzzyPilot(model) if model else LeadAim()
+    pilot.film = film
     ship = {"position": (MAP[0] / 2, MAP[1] / 2), "angle": 90, "lives": LIVES, "team": 1}
     scenario = Scenario(num_asteroids=asteroids, ship_states=[ship], map_size=MAP, time_limit=SECONDS, seed=number)
     # The safe mode only copies the state for each controller, and ours do not write to it.
-    team = TrainerEnvironment({"competition_safe_mode": False}).run(scenario, [pilot])[0].teams[0]
-    return team.fraction_total_asteroids_hit, team.deaths
+    score, _ = TrainerEnvironment({"competition_safe_mode": False}).run(scenario, [pilot])
+    team = score.teams[0]
+    return GameScore(team.fraction_total_asteroids_hit, team.deaths)
 
 
 def with_random_outputs(model: TableModel, seed: int) -> TableModel:
     """The paper's third agent: the same conditions, and conclusions drawn anywhere in their ranges."""
-    random, params = np.random.default_rng(seed), dict(model.params)
+    random = np.random.default_rng(seed)
+    params = dict(model.params)
     for name, table in model.tables.items():
         output = table.layout.outputs[0]
         params[f"{name}.constants"] = np.float32(
@@ -57,7 +62,7 @@ def load_pilot(name: str, number: int) -> TableModel | None:
     return None if name == LEAD_AIM else load_from(PILOTS, name)
 
 
-def _play_all(names: Sequence[str], asteroids: int, number: int) -> list[tuple[float, int]]:
+def _play_all(names: Sequence[str], asteroids: int, number: int) -> list[GameScore]:
     return [play(load_pilot(name, number), asteroids, number) for name in names]
 
 
@@ -70,9 +75,10 @@ def evaluate(
     progress: Callable[[int], None] = lambda done: None,
 ) -> dict[str, Any]:
     """Paired games. Lead-aim is always there."""
-    names, played = list(dict.fromkeys([*models, *references, LEAD_AIM])), []
+    names = list(dict.fromkeys([*models, *references, LEAD_AIM]))
     for name in names:
         load_pilot(name, 0)  # a wrong one is refused before any game
+    played = []
     for scores in in_processes(_play_all, [(names, asteroids, numbered(seed, n)) for n in range(trials)]):
         played.append(scores)
         progress(len(played))
@@ -94,11 +100,12 @@ def evaluate(
 
 def result_table(summary: dict[str, Any]) -> tuple[str, list[str], list[list[str]]]:
     def cell(row: dict[str, Any], name: str) -> str:
-        return f"{row[name]:.3f}" + (f" ± {ends[1] - row[name]:.3f}" if (ends := row[f"{name}_ci"]) else "")
+        interval = row[f"{name}_ci"]
+        return f"{row[name]:.3f} ± {interval[1] - row[name]:.3f}" if interval else f"{row[name]:.3f}"
 
     rows = [
-        [r["model"], cell(r, "fraction_hit"), cell(r, "minus_first"), f"{r['deaths']:.2f}"]
-        for r in summary["results"] + summary["references"]
+        [row["model"], cell(row, "fraction_hit"), cell(row, "minus_first"), f"{row['deaths']:.2f}"]
+        for row in summary["results"] + summary["references"]
     ]
     caption = (
         f"{summary['trials']} paired games of {SECONDS} s with {summary['asteroids']} asteroids, with 95 % intervals."

@@ -9,9 +9,13 @@ from PIL import Image, ImageDraw
 
 from plumepilot_core.plain_tables.asteroid_pilot import FRAME, SHIP_RADIUS, View
 
-SCALE, EVERY = 0.6, 4  # of the game's pixels; and its frames for each of the animation's
-PALETTE = [255, 255, 255, 85, 85, 85, 213, 94, 0, 0, 114, 178, 215, 219, 226]
-INK, SHOT, SHIP, ROCK = 1, 2, 3, 4
+SCALE = 0.6  # of the game's pixels
+EVERY = 4  # of its frames, for each of the animation's
+PALETTE = [255, 255, 255, 85, 85, 85, 213, 94, 0, 0, 114, 178, 215, 219, 226]  # white, and these four:
+INK = 1
+SHOT = 2
+SHIP = 3
+ROCK = 4
 
 
 def _picture(view: View, seconds: float) -> Image.Image:
@@ -20,7 +24,8 @@ def _picture(view: View, seconds: float) -> Image.Image:
 
     image = Image.new("P", (round(SCALE * view.size.real), round(SCALE * view.size.imag)))
     image.putpalette(PALETTE)
-    pen, nose = ImageDraw.Draw(image), cmath.rect(SHIP_RADIUS, math.radians(view.heading))
+    pen = ImageDraw.Draw(image)
+    nose = cmath.rect(SHIP_RADIUS, math.radians(view.heading))
     for place, _, radius in view.asteroids.T:
         pen.circle(at(place), SCALE * radius.real, ROCK, INK)
     for place, velocity in view.bullets.T:
@@ -34,6 +39,7 @@ def _picture(view: View, seconds: float) -> Image.Image:
 
 def animation(film: Sequence[View]) -> bytes:
     """A GIF, at twice the game's speed."""
-    (first, *rest), data = (_picture(view, n * EVERY * FRAME) for n, view in enumerate(film[::EVERY])), io.BytesIO()
+    first, *rest = (_picture(view, number * EVERY * FRAME) for number, view in enumerate(film[::EVERY]))
+    data = io.BytesIO()
     first.save(data, "gif", save_all=True, append_images=rest, duration=round(500 * EVERY * FRAME), loop=0)
     return data.getvalue()
