@@ -5,10 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-WIDTH, STRETCH = 0.12, 0.15  # metres: the kernel's deviation; and what each m/s of wind adds to it lengthwise
+WIDTH = 0.12  # metres: the kernel's deviation
+STRETCH = 0.15  # metres that each m/s of wind adds to it lengthwise
 ENOUGH = 0.3  # readings at a cell's middle that give a confidence of 63 %
 KNOWN = 0.5  # the confidence below which a cell is unknown
-CELL, MOST_CELLS, CHUNK = 0.04, 250_000, 500
+CELL = 0.04  # metres, unless the area is large
+MOST_CELLS = 250_000
+CHUNK = 500  # readings that are spread at once
 
 
 class GasMap(NamedTuple):
@@ -20,19 +23,29 @@ class GasMap(NamedTuple):
     wind: np.ndarray
 
 
-def gas_map(places: np.ndarray, levels: np.ndarray, winds: np.ndarray) -> GasMap:
-    along = WIDTH + STRETCH * np.minimum(np.abs(winds), 2)
-    reach, low = 2.5 * along.max(), complex(places.real.min(), places.imag.min())
-    size = complex(np.ptp(places.real), np.ptp(places.imag)) + 2 * reach * (1 + 1j)
-    cell = max(CELL, math.sqrt(size.real * size.imag / MOST_CELLS))
+def _lay_grid(places: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The cells' middles, [y, x]; the number of each place's cell; and what to add to that for those within reach."""
+    low = complex(places.real.min(), places.imag.min())
+    width = np.ptp(places.real)
+    height = np.ptp(places.imag)
+    cell = max(CELL, math.sqrt((width + 2 * reach) * (height + 2 * reach) / MOST_CELLS))
     rim = math.ceil(reach / cell)
-    columns, rows = (np.arange(-rim, span / cell + rim + 1) for span in (np.ptp(places.real), np.ptp(places.imag)))
-    middles, around = low + cell * (columns + 1j * rows[:, None]), np.arange(-rim, rim + 1)
+    columns = np.arange(-rim, width / cell + rim + 1)
+    rows = np.arange(-rim, height / cell + rim + 1)
+    middles = low + cell * (columns + 1j * rows[:, None])
     at = (places - low) / cell + rim * (1 + 1j)
     own = np.rint(at.imag).astype(int) * len(columns) + np.rint(at.real).astype(int)
+    around = np.arange(-rim, rim + 1)
     stencil = (around[:, None] * len(columns) + around).ravel()
+    return middles, own, stencil
+
+
+def gas_map(places: np.ndarray, levels: np.ndarray, winds: np.ndarray) -> GasMap:
+    along = WIDTH + STRETCH * np.minimum(np.abs(winds), 2)
+    middles, own, stencil = _lay_grid(places, reach=2.5 * along.max())
 
     def spread(*values: np.ndarray) -> np.ndarray:
+        """[values, cells]: the sum over the readings, each weighted by its kernel."""
         sums = np.zeros((len(values), middles.size))
         for first in range(0, len(places), CHUNK):
             some = slice(first, first + CHUNK)
@@ -44,12 +57,17 @@ def gas_map(places: np.ndarray, levels: np.ndarray, winds: np.ndarray) -> GasMap
             sums += [np.bincount(cells.ravel(), (weights * v[some, None]).ravel(), middles.size) for v in values]
         return sums
 
-    total, *sums = spread(np.ones(len(levels)), levels, winds.real, winds.imag)
-    sure, (level, u, v) = 1 - np.exp(-((total / ENOUGH) ** 2)), sums / np.maximum(total, 1e-12)
+    sums = spread(np.ones(len(levels)), levels, winds.real, winds.imag)
+    sure = 1 - np.exp(-((sums[0] / ENOUGH) ** 2))
+    total = np.maximum(sums[0], 1e-12)
+    level, wind_x, wind_y = sums[1:] / total
     mean = sure * level + (1 - sure) * levels.mean()
     errors = (levels - mean[own]) ** 2
-    variance = sure * spread(errors)[0] / np.maximum(total, 1e-12) + (1 - sure) * errors.mean()
-    known = (
-        np.where(sure >= KNOWN, values, np.nan).reshape(middles.shape) for values in (mean, variance**0.5, u + 1j * v)
+    variance = sure * spread(errors)[0] / total + (1 - sure) * errors.mean()
+
+    def where_known(values: np.ndarray) -> np.ndarray:
+        return np.where(sure >= KNOWN, values, np.nan).reshape(middles.shape)
+
+    return GasMap(
+        middles, mean=where_known(mean), deviation=where_known(variance**0.5), wind=where_known(wind_x + 1j * wind_y)
     )
-    return GasMap(middles, *known)

@@ -16,9 +16,22 @@ from plumepilot_core.maths.geometry import Pose
 from plumepilot_core.navigation.scans import BEAMS, points_of
 from plumepilot_device.run_log import Run, read_log
 
-MOST_SCANS, MOST_BEAMS, MOST_BYTES, LONGEST_LINE = 400_000, 80_000_000, 2_000_000_000, 1_000_000
-NEAREST, FARTHEST = 0.05, 30.0  # metres of a return that are believed
-Lines = Iterable[tuple[str, list[bytes], bool]]  # each one's place for messages, its words, and whether it is whole
+MOST_SCANS = 400_000
+MOST_BEAMS = 80_000_000
+MOST_BYTES = 2_000_000_000
+LONGEST_LINE = 1_000_000  # bytes
+NEAREST = 0.05  # metres of a return that are believed
+FARTHEST = 30.0
+SLAMBOT_FIELDS = 363
+SLAMBOT_TICK = 0.5485e-3  # metres
+SLAMBOT_TURN = 0.0984  # degrees, for each tick that the right track gains on the left
+SLAMBOT_LIDAR = -0.035  # metres ahead of the robot's centre
+
+
+class _Line(NamedTuple):
+    place: str  # for messages
+    words: list[bytes]
+    whole: bool  # it ends in a line break
 
 
 class Scan(NamedTuple):
@@ -28,10 +41,11 @@ class Scan(NamedTuple):
     lidar: complex = 0j  # its place on the robot
 
 
-def _lines(path: Path) -> Lines:
+def _lines(path: Path) -> Iterator[_Line]:
     for number, line in enumerate(read_lines(path, MOST_BYTES, LONGEST_LINE), 1):
-        if words := line.removeprefix(codecs.BOM_UTF8).upper().split():
-            yield f"{path}, line {number}", words, line.endswith(b"\n")
+        words = line.removeprefix(codecs.BOM_UTF8).upper().split()
+        if words:
+            yield _Line(f"{path}, line {number}", words, line.endswith(b"\n"))
 
 
 def _numbers(words: list[bytes], count: int, finite: bool = True) -> np.ndarray:
@@ -53,32 +67,52 @@ class _Laser(NamedTuple):
     time: float
 
 
+def _flaser_step(count: int, settings: dict[bytes, float]) -> float:
+    """The radians between the beams of a FLASER line, which does not give them itself."""
+    view = settings.get(b"LASER_FRONT_LASER_FOV", 180.0)
+    if view > 7:  # logs give it in degrees or in radians
+        view = math.radians(view)
+    # An odd count has a beam at each end of the field of view.
+    step = math.radians(settings.get(b"LASER_FRONT_LASER_RESOLUTION", 0)) or view / max(count - count % 2, 1)
+    return step if step * (count - 1) < math.tau + 0.1 else view / count
+
+
 def _carmen_line(words: list[bytes], settings: dict[bytes, float]) -> _Laser:
     if words[0] == b"FLASER":
-        count, rest, extra = int(_numbers(words[1:], 1)[0]), words[2:], 0
-        # An odd count has a beam at each end of the field of view.
-        view = settings.get(b"LASER_FRONT_LASER_FOV", 180.0)
-        view = math.radians(view) if view > 7 else view
-        step = math.radians(settings.get(b"LASER_FRONT_LASER_RESOLUTION", 0)) or view / max(count - count % 2, 1)
-        step = step if step * (count - 1) < math.tau + 0.1 else view / count
-        first, limit = -step * (count // 2), settings.get(b"ROBOT_FRONT_LASER_MAX", math.inf)
+        count = int(_numbers(words[1:], 1)[0])
+        step = _flaser_step(count, settings)
+        first = -step * (count // 2)
+        limit = settings.get(b"ROBOT_FRONT_LASER_MAX", math.inf)
+        rest = words[2:]
+        skipped = 0
+        fields = 9  # after the beams; the last two are the host's name and the logger's time
     else:
         _, first, _, step, limit, _, _, beams = _numbers(words[1:], 8)
-        count, rest = int(beams), words[9:]
-        extra = 1 + int(_numbers(rest[count:], 1)[0])
-    ranges, after = _numbers(rest, max(count, 0), finite=False), rest[count + extra :]
-    fields = 9 if words[0] == b"FLASER" else 14
+        count = int(beams)
+        rest = words[9:]
+        skipped = 1 + int(_numbers(rest[count:], 1)[0])  # the remissions, and their count
+        fields = 14
+    ranges = _numbers(rest, max(count, 0), finite=False)
+    after = rest[count + skipped :]
     if count < 1 or not fields - 2 <= len(after) <= fields:
         raise ValueError(f"its fields do not add up to its {count} beams")
     x, y, heading, robot_x, robot_y, robot_heading, *_, time = _numbers(after, fields - 2).tolist()
-    poses = Pose(complex(x, y), heading), Pose(complex(robot_x, robot_y), robot_heading)
-    return _Laser(np.clip(ranges, -1, 1e6).astype(np.float32), first, step, limit, *poses, time)
+    return _Laser(
+        ranges=np.clip(ranges, -1, 1e6).astype(np.float32),
+        first=first,
+        step=step,
+        limit=limit,
+        laser=Pose(complex(x, y), heading),
+        robot=Pose(complex(robot_x, robot_y), robot_heading),
+        time=time,
+    )
 
 
-def _carmen(path: Path, lines: Lines, view: float | None) -> list[Scan]:
+def _lasers(path: Path, lines: Iterable[_Line], view: float | None) -> list[_Laser]:
     kinds: dict[bytes, list[_Laser]] = {b"ROBOTLASER1": [], b"FLASER": []}
     settings: dict[bytes, float] = {}
-    beams, given = 0, {b"LASER_FRONT_LASER_FOV": view, b"LASER_FRONT_LASER_RESOLUTION": 0} if view else {}
+    given = {b"LASER_FRONT_LASER_FOV": view, b"LASER_FRONT_LASER_RESOLUTION": 0} if view else {}
+    beams = 0
     for place, words, whole in lines:
         try:
             if words[0] in kinds:
@@ -93,41 +127,69 @@ def _carmen(path: Path, lines: Lines, view: float | None) -> list[Scan]:
             if whole:  # a recording that was cut off ends in half a line
                 raise InputError(f"{place}: not a {words[0].decode()} record: {error}") from error
     # A log may hold each scan in both forms, and the newer says more.
-    lasers = max(kinds.values(), key=lambda found: len(found) * (1.1 if found is kinds[b"ROBOTLASER1"] else 1))
-    if not lasers:
-        raise InputError(f"{path}: has no scans; a run log is needed, or a CARMEN log with FLASER or ROBOTLASER1 lines")
-    # A laser's word for no echo is its largest value, again and again.
+    newer = kinds[b"ROBOTLASER1"]
+    older = kinds[b"FLASER"]
+    return newer if 1.1 * len(newer) >= len(older) else older
+
+
+def _no_echo(lasers: list[_Laser]) -> float:
+    """The range from which a beam met nothing. A laser's word for that is its largest value, again and again."""
     tops = np.array([laser.ranges.max(initial=0, where=np.isfinite(laser.ranges)) for laser in lasers])
-    no_echo = tops.max() - 0.005 if np.mean(tops > tops.max() - 0.005) > 0.02 else math.inf
-    # Where the laser's pose is not the robot's with a fixed offset, it has been corrected, and is the better guess.
+    near_top = tops.max() - 0.005
+    return near_top if np.mean(tops > near_top) > 0.02 else math.inf
+
+
+def _fixed_mount(lasers: list[_Laser]) -> Pose | None:
+    """The laser's pose on the robot, if the log keeps to one."""
     mounts = [laser.robot.to(laser.laser) for laser in lasers]
     x, y, turn = np.median([(each.place.real, each.place.imag, each.heading) for each in mounts], axis=0).tolist()
     mount = Pose(complex(x, y), turn)
-    rigid = np.quantile([abs(each.place - mount.place) for each in mounts], 0.9) < 0.05 and abs(mount.place) < 2
-    mount, scans = mount if rigid else Pose(), []
-    for ranges, first, step, limit, laser, robot, time in lasers:
-        kept = np.flatnonzero((ranges > NEAREST) & (ranges < min(limit - 0.005, no_echo, FARTHEST)))
-        points = mount.carry(ranges[kept] * np.exp(1j * (first + step * kept)))
-        scans.append(Scan(time, robot if rigid else laser, points.astype(np.complex64), mount.place))
+    spread = np.quantile([abs(each.place - mount.place) for each in mounts], 0.9)
+    return mount if spread < 0.05 and abs(mount.place) < 2 else None
+
+
+def _carmen(path: Path, lines: Iterable[_Line], view: float | None) -> list[Scan]:
+    lasers = _lasers(path, lines, view)
+    if not lasers:
+        raise InputError(f"{path}: has no scans; a run log is needed, or a CARMEN log with FLASER or ROBOTLASER1 lines")
+    no_echo = _no_echo(lasers)
+    fixed = _fixed_mount(lasers)
+    mount = fixed or Pose()
+    scans = []
+    for each in lasers:
+        farthest = min(each.limit - 0.005, no_echo, FARTHEST)
+        kept = np.flatnonzero((each.ranges > NEAREST) & (each.ranges < farthest))
+        points = mount.carry(each.ranges[kept] * np.exp(1j * (each.first + each.step * kept)))
+        # With no fixed mount, the laser's pose has been corrected, and is the better guess.
+        odometry = each.robot if fixed else each.laser
+        scans.append(Scan(each.time, odometry, points.astype(np.complex64), mount.place))
     return scans
 
 
-def _slambot(path: Path, lines: Lines) -> Iterator[Scan]:
+def _slambot(path: Path, lines: Iterable[_Line]) -> Iterator[Scan]:
     """Aerospace Robotics' tracked robot: two wrapping tick counts, a wrapping clock, and 360 clockwise millimetres."""
-    pose, time, last = Pose(), 0.0, None
-    for number, (place, words, whole) in enumerate(lines):
+    pose = Pose()
+    time = 0.0
+    last = None
+    for number, line in enumerate(lines):
         try:
-            row = _numbers(words, 363)
+            row = _numbers(line.words, SLAMBOT_FIELDS)
         except ValueError as error:
-            if whole:
-                raise InputError(f"{place}: not a row of a SLAMbot log: {error}") from error
+            if line.whole:
+                raise InputError(f"{line.place}: not a row of a SLAMbot log: {error}") from error
             return
-        left, right, clock = (row[:3] - (row[:3] if last is None else last) + 2**15) % 2**16 - 2**15
-        pose = pose.then(Pose(*arc(0.5485e-3 * (left + right) / 2, math.radians(0.0984 * (right - left)), 1)))
-        time, last, ranges = time + clock / 1000, row[:3], row[3:] / 1000
+        counters = row[:3]
+        change = counters - (counters if last is None else last)
+        last = counters
+        left, right, milliseconds = (change + 2**15) % 2**16 - 2**15
+        distance = SLAMBOT_TICK * (left + right) / 2
+        turn = math.radians(SLAMBOT_TURN * (right - left))
+        pose = pose.then(Pose(*arc(distance, turn, 1)))
+        time += milliseconds / 1000
         _check_size(path, number, 360 * number)
-        points = (ranges * BEAMS.conj())[(ranges > NEAREST) & (ranges < FARTHEST)] - 0.035
-        yield Scan(round(time, 3), pose, points.astype(np.complex64), -0.035)
+        ranges = row[3:] / 1000
+        points = (ranges * BEAMS.conj())[(ranges > NEAREST) & (ranges < FARTHEST)] + SLAMBOT_LIDAR
+        yield Scan(round(time, 3), pose, points.astype(np.complex64), SLAMBOT_LIDAR)
 
 
 def scans_of(run: Run) -> list[Scan]:
@@ -135,10 +197,10 @@ def scans_of(run: Run) -> list[Scan]:
         raise InputError(f"{run.path}: has no scans; the robot needs a [lidar]")
     scans = []
     for record in run.scans:
-        (x, y, heading), points = record["pose"], points_of(np.array(record["ranges"]) / 1000)
-        scans.append(
-            Scan(record["time"], Pose(complex(x, y), heading), points[np.abs(points) < FARTHEST].astype(np.complex64))
-        )
+        x, y, heading = record["pose"]
+        points = points_of(np.array(record["ranges"]) / 1000)
+        points = points[np.abs(points) < FARTHEST]
+        scans.append(Scan(record["time"], Pose(complex(x, y), heading), points.astype(np.complex64)))
     return scans
 
 
@@ -149,12 +211,13 @@ def _check_size(path: Path, scans: int, beams: int) -> None:
 
 def read_scans(path: Path, view: float | None = None) -> list[Scan]:
     """`view` is the degrees that a FLASER line covers, whatever the log says."""
-    lines = iter(_lines(path))
-    if not (first := next(lines, None)):
+    rest = _lines(path)
+    first = next(rest, None)
+    if first is None:
         raise InputError(f"{path}: is empty")
-    words, lines = first[1], itertools.chain([first], lines)
-    if words[0].startswith(b"{"):
+    if first.words[0].startswith(b"{"):
         return scans_of(read_log(path))
-    if len(words) == 363 and words[0].lstrip(b"-").isdigit():
+    lines = itertools.chain([first], rest)
+    if len(first.words) == SLAMBOT_FIELDS and first.words[0].lstrip(b"-").isdigit():
         return list(_slambot(path, lines))
     return _carmen(path, lines, view)

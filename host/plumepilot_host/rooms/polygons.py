@@ -35,23 +35,31 @@ def dotted(walls: np.ndarray, spacing: float) -> np.ndarray:
 
 def to_sides(walls: np.ndarray, points: np.ndarray) -> np.ndarray:
     """[points..., sides]: the way from each point to the nearest point of each side."""
-    start, along = walls[0] - points[..., None], walls[1]
-    return start + along * np.clip(-(start * along.conj()).real / (np.abs(along) ** 2 + 1e-18), 0, 1)
+    start = walls[0] - points[..., None]
+    along = walls[1]
+    share = -(start * along.conj()).real / (np.abs(along) ** 2 + 1e-18)
+    return start + along * np.clip(share, 0, 1)
 
 
 def encloses(walls: np.ndarray, points: np.ndarray) -> np.ndarray:
     """Whether each point has an odd number of walls to its right."""
-    start, along = walls[0] - points[..., None], walls[1]
-    across = (start.imag > 0) != (start.imag + along.imag > 0)
-    return np.count_nonzero(across & ((start.conj() * along).imag * along.imag > 0), axis=-1) % 2 == 1
+    start = walls[0] - points[..., None]
+    along = walls[1]
+    level_with = (start.imag > 0) != (start.imag + along.imag > 0)
+    to_the_right = (start.conj() * along).imag * along.imag > 0
+    return np.count_nonzero(level_with & to_the_right, axis=-1) % 2 == 1
 
 
 def cell_edges(free: np.ndarray) -> np.ndarray:
     """The sides round the free cells, [y, x], joined into straight runs. The floor lies to the left of each."""
-    floor, parts = np.pad(free, 1), []
+    floor = np.pad(free, 1)
+    parts = []
     for cells, along, across in ((floor, 1, 1j), (floor.T, 1j, 1)):
+        steps = np.diff(cells.astype(np.int8), axis=0)  # from each row to the next
         for way in (1, -1):
-            changes = np.diff((np.diff(cells.astype(np.int8), axis=0) == way * (across / along).imag).astype(np.int8))
-            (row, begin), end = np.nonzero(changes == 1), np.nonzero(changes == -1)[1]
+            on_edge = steps == way * (across / along).imag
+            changes = np.diff(on_edge.astype(np.int8))
+            row, begin = np.nonzero(changes == 1)
+            _, end = np.nonzero(changes == -1)
             parts.append([row * across + (begin if way > 0 else end) * along, way * (end - begin) * along])
     return np.hstack(parts)

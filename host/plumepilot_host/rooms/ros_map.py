@@ -35,14 +35,20 @@ def _number(path: Path, name: str, value: Any, low: float, high: float) -> float
     except (TypeError, ValueError, OverflowError):
         number = math.nan
     if not low <= number <= high:
-        found = "is missing" if value is None else f"is {value!r:.40}" if np.isscalar(value) else "is a list"
+        if value is None:
+            found = "is missing"
+        elif np.isscalar(value):
+            found = f"is {value!r:.40}"
+        else:
+            found = "is a list"
         raise InputError(f"{path}: {name!r} {found}, and must be a number from {low:g} to {high:g}")
     return number
 
 
 def _find_picture(path: Path, image: str) -> Path:
     """ROS's map saver writes the path that it was given, which may be of another machine."""
-    named, beside = path.parent / image, path.parent / PureWindowsPath(image).name  # that knows both slashes
+    named = path.parent / image
+    beside = path.parent / PureWindowsPath(image).name  # that knows both slashes
     return beside if not named.exists() and beside.is_file() else named
 
 
@@ -97,5 +103,7 @@ def boundary_of(ros: RosMap, path: Path) -> np.ndarray:
     labels, count = ndimage.label(ros.free)
     if not count:
         raise InputError(f"{path}: the map has no free cell; check 'negate' and 'free_thresh'")
-    start, way = ros.cell * cell_edges(labels == 1 + np.bincount(labels.ravel())[1:].argmax())
+    sizes = np.bincount(labels.ravel())
+    largest = 1 + sizes[1:].argmax()  # label 0 is all that is not free
+    start, way = ros.cell * cell_edges(labels == largest)
     return np.array([ros.origin.carry(start), way * np.exp(1j * ros.origin.heading)])
