@@ -24,11 +24,17 @@ def play(
 ) -> tuple[Coverage, list[tuple[Result, Record]]]:
     arena = draw_arena(site, chassis, generators(Purpose.EVALUATE, seed, [number])[0])
     coverage = Coverage(arena, chassis.reach)
-    return coverage, [explore(m, coverage, chassis, generators(Purpose.EVALUATE, seed, [number], 1)[0]) for m in models]
+    played = []
+    for model in models:
+        random = generators(Purpose.EVALUATE, seed, [number], 1)[0]  # anew, so that each meets the same noise
+        played.append(explore(model, coverage, chassis, random))
+    return coverage, played
 
 
-def _results(*trial: Any) -> list[Result]:
-    return [result for result, _ in play(*trial)[1]]
+def _results(models: Sequence[ExplorerModel], site: Site, chassis: Chassis, seed: int, number: int) -> list[Result]:
+    """What a worker sends back. The records would be large."""
+    _, played = play(models, site, chassis, seed, number)
+    return [result for result, _ in played]
 
 
 def evaluate(
@@ -42,25 +48,28 @@ def evaluate(
 ) -> tuple[dict[str, Any], dict[str, Result]]:
     """The summary, and each model's results as arrays over the trials."""
     names = list(dict.fromkeys([*models, *references]))
-    loaded, played = [load_explorer_model(name) for name in names], []
+    loaded = [load_explorer_model(name) for name in names]
+    played = []
     for trial in in_processes(_results, [(loaded, site, chassis, seed, number) for number in range(trials)]):
         played.append(trial)
         progress(len(played))
-    results = {name: Result(*values) for name, values in zip(names, np.transpose(played, (1, 2, 0)), strict=True)}
+    by_model = np.transpose(played, (1, 2, 0))  # [models, fields, trials]
+    results = {name: Result._make(fields) for name, fields in zip(names, by_model, strict=True)}
     rows = {name: _summarise(name, result) for name, result in results.items()}
     summary = {"scenario": site.name, "trials": trials, "seed": seed, "seconds": site.seconds}
     others = [rows[name] for name in names if name not in models]
     return summary | {"results": [rows[name] for name in models], "references": others}, results
 
 
-def _summarise(name: str, result: Any) -> dict[str, Any]:
-    finished = result.seconds[result.finished > 0]
+def _summarise(name: str, result: Result) -> dict[str, Any]:
+    coverage = np.asarray(result.coverage)
+    finish_times = np.asarray(result.seconds)[np.asarray(result.finished, bool)]
     return {
         "model": name,
-        **mean_with_interval("coverage", result.coverage),
-        **mean_with_interval("coverage_half_time", result.coverage_half_time),
-        "least_coverage": float(result.coverage.min()),
-        "collisions": int(result.collided.sum()),
-        "finished": len(finished),
-        "median_seconds": float(np.median(finished)) if len(finished) else None,
+        **mean_with_interval("coverage", coverage),
+        **mean_with_interval("coverage_half_time", np.asarray(result.coverage_half_time)),
+        "least_coverage": float(coverage.min()),
+        "collisions": int(np.count_nonzero(result.collided)),
+        "finished": len(finish_times),
+        "median_seconds": float(np.median(finish_times)) if len(finish_times) else None,
     }

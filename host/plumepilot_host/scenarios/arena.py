@@ -9,12 +9,13 @@ import numpy as np
 
 from plumepilot_core.errors import InputError, suggest
 from plumepilot_core.files.toml_settings import Span, build, number, read_toml, span
-from plumepilot_host.rooms.polygons import area, corners, encloses, rectangle, sides
+from plumepilot_host.rooms.polygons import Polygon, area, corners, encloses, rectangle, sides
 
 FORMAT = 1
 SHIPPED = Path(__file__).parent / "shipped/arenas"
 MAP_SUFFIXES = (".yaml", ".yml")
-LONGEST, MOST_SIDES = 100.0, 100_000  # metres across a room; and its sides
+LONGEST = 100.0  # metres across a room
+MOST_SIDES = 100_000  # of a room
 MOST_CORNERS = 2000  # of one polygon
 SECONDS_PER_M2 = 12.5  # as in `arena`
 
@@ -110,7 +111,8 @@ def read_arena(name: str) -> tuple[Path, dict[str, Any]]:
         choice = f"{suggest(name, arena_names())}, a TOML file with a [room] section, or a ROS map's YAML file"
         raise InputError(f"{name!r} is no scenario for an explorer; {choice}")
     table = {"room": {"map": path.name}} if name.lower().endswith(MAP_SUFFIXES) else read_toml(path, FORMAT)
-    if isinstance(room := table["room"], dict) and isinstance(room.get("map"), str) and room["map"]:
+    room = table["room"]
+    if isinstance(room, dict) and isinstance(room.get("map"), str) and room["map"]:
         room["map"] = str(path.parent.resolve() / room["map"])
     return path, table
 
@@ -141,16 +143,22 @@ def make_site(settings: ArenaScenario, path: Path) -> Site:
     return replace(site, area=abs(area(boundary)))
 
 
-def _sides(polygon: Any, path: Path, name: str) -> np.ndarray:
+def _crosses_itself(walls: np.ndarray) -> bool:
+    """Two sides cross if each has the other's ends on opposite sides."""
+    starts, ways = walls
+    offsets = starts[:, None] - starts
+    astride = (offsets * ways.conj()).imag * ((offsets + ways[:, None]) * ways.conj()).imag < -1e-12
+    return bool((astride & astride.T).any())
+
+
+def _sides(polygon: Polygon, path: Path, name: str) -> np.ndarray:
     if any(len(corner) != 2 for corner in polygon) or len(set(polygon)) < 3:
         raise InputError(f"{path}: a polygon in {name!r} must list three or more corners, as [[0, 0], [1, 0], [0, 1]]")
     walls = sides([corners(polygon)])
     walls = walls[:, walls[1] != 0]  # a corner may have been given twice, to close the polygon
     if walls.shape[1] > MOST_CORNERS:
         raise InputError(f"{path}: a polygon in {name!r} has more than the limit of {MOST_CORNERS} corners")
-    start, way = walls[0][:, None] - walls[0], walls[1]
-    astride = (start * way.conj()).imag * ((start + way[:, None]) * way.conj()).imag < -1e-12
-    if (astride & astride.T).any() or abs(area(walls)) < 5e-7:
+    if _crosses_itself(walls) or abs(area(walls)) < 5e-7:
         raise InputError(
             f"{path}: a polygon in {name!r} crosses itself or is flat; list its corners in order, round it"
         )

@@ -12,7 +12,7 @@ from plumepilot_host.rooms.polygons import sides, to_sides
 from plumepilot_host.rooms.shapes import SHAPES, outline
 from plumepilot_host.scenarios.arena import Site, on_floor
 
-TRIES = 64
+TRIES = 64  # places for one shape, or for the start
 
 
 class Thing(NamedTuple):
@@ -54,8 +54,19 @@ def _apart(one: np.ndarray, other: np.ndarray) -> float:
     return float(min(np.abs(to_sides(one, other[0])).min(), np.abs(to_sides(other, one[0])).min()))
 
 
+def _keeps_apart(thing: Thing, others: list[Thing], apart: float) -> bool:
+    """The centres settle most cases, and are quicker than the outlines."""
+    distances = [(abs(other.pose.place - thing.pose.place), other) for other in others]
+    if any(distance < max(apart, (thing.size + other.size) / 2) for distance, other in distances):
+        return False
+    walls = thing.walls()
+    near = [other for distance, other in distances if distance <= apart + thing.size + other.size]
+    return all(_apart(walls, other.walls()) >= apart for other in near)
+
+
 def _place(site: Site, random: np.random.Generator, others: list[Thing], shape: str, size: float) -> Thing | None:
-    (x0, x1, y0, y1), apart = site.box, site.settings.shapes.apart
+    x0, x1, y0, y1 = site.box
+    apart = site.settings.shapes.apart
     for place in scatter(site, random, TRIES):
         heading = random.uniform(-math.pi, math.pi)
         points = Pose(0, heading).carry(size * outline(shape))
@@ -63,13 +74,7 @@ def _place(site: Site, random: np.random.Generator, others: list[Thing], shape: 
         x = min(max(place.real, x0 - points.real.min()), x1 - points.real.max())
         y = min(max(place.imag, y0 - points.imag.min()), y1 - points.imag.max())
         thing = Thing(shape, size, Pose(complex(x, y), heading))
-        near = [(abs(other.pose.place - thing.pose.place), other) for other in others]
-        if any(distance < max(apart, (size + other.size) / 2) for distance, other in near):
-            continue
-        walls = thing.walls()
-        if all(d > apart + size + other.size or _apart(walls, other.walls()) >= apart for d, other in near) and (
-            on_floor(site, thing.pose.place + 0.999 * points).all()
-        ):
+        if _keeps_apart(thing, others, apart) and on_floor(site, thing.pose.place + 0.999 * points).all():
             return thing
     return None
 
@@ -80,7 +85,10 @@ def draw_things(site: Site, random: np.random.Generator) -> tuple[Thing, ...]:
     wanted = [(SHAPES[random.integers(len(SHAPES))], random.uniform(*shapes.size)) for _ in range(count)]
     for _ in range(20):
         things: list[Thing] = []
-        while len(things) < count and (thing := _place(site, random, things, *wanted[len(things)])):
+        for shape, size in wanted:
+            thing = _place(site, random, things, shape, size)
+            if thing is None:
+                break
             things.append(thing)
         if len(things) == count:
             return tuple(things)
@@ -88,13 +96,18 @@ def draw_things(site: Site, random: np.random.Generator) -> tuple[Thing, ...]:
 
 
 def _start(arena: Arena, chassis: Chassis, random: np.random.Generator) -> Pose | None:
-    trial, walls = arena.site.settings.trial, arena.walls()
+    trial = arena.site.settings.trial
     if trial.start:
-        places, heading, need = np.array([complex(*trial.start[:2])]), math.radians(trial.start[2]), chassis.reach
+        x, y, degrees = trial.start
+        places = np.array([complex(x, y)])
+        heading = math.radians(degrees)
+        need = chassis.reach
     else:
-        places, heading = scatter(arena.site, random, TRIES), random.uniform(-math.pi, math.pi)
+        places = scatter(arena.site, random, TRIES)
+        heading = random.uniform(-math.pi, math.pi)
         need = max(chassis.reach + chassis.clearance, trial.clear)
-    places = places[np.abs(to_sides(walls, places)).min(axis=1) >= need]
+    gaps = np.abs(to_sides(arena.walls(), places)).min(axis=1)
+    places = places[gaps >= need]
     places = places[arena.on_floor(places)]
     return Pose(complex(places[0]), heading) if len(places) else None
 
@@ -102,13 +115,14 @@ def _start(arena: Arena, chassis: Chassis, random: np.random.Generator) -> Pose 
 def draw_arena(site: Site, chassis: Chassis, random: np.random.Generator) -> Arena:
     motors = site.settings.motors
     errors = Errors(
-        random.uniform(*motors.gain, 2),
-        chassis.floor * random.uniform(*motors.dead_band, 2),
-        random.uniform(*motors.lag),
+        gains=random.uniform(*motors.gain, 2),
+        dead_bands=chassis.floor * random.uniform(*motors.dead_band, 2),
+        lag=random.uniform(*motors.lag),
     )
     for _ in range(200):
         arena = Arena(site, draw_things(site, random), Pose(), errors)
-        if start := _start(arena, chassis, random):
+        start = _start(arena, chassis, random)
+        if start:
             return arena._replace(start=start)
     why = "no room for the robot at 'trial.start'" if site.settings.trial.start else "no start that is 'trial.clear'"
     raise InputError(

@@ -10,36 +10,49 @@ from plumepilot_host.rooms.polygons import dotted
 from plumepilot_host.rooms.rays import cast
 from plumepilot_host.scenarios.draw_arena import Arena
 
-CELL, SIGHT = 0.02, 1.0
+CELL = 0.02  # metres
+SIGHT = 1.0  # metres up to which a cell counts as seen
 ANGLES = np.arange(360) * math.tau / 360
 
 
 class Coverage:
     def __init__(self, arena: Arena, radius: float) -> None:
         """A disc of `radius` stands for the robot."""
-        (x0, x1, y0, y1), walls, rim = arena.site.box, arena.walls(), math.ceil(SIGHT / CELL) + 1
-        x, y = (
-            CELL * (np.arange(-rim, (end - begin) / CELL + rim) + 0.5) + begin for begin, end in ((x0, x1), (y0, y1))
-        )
-        self.arena, self.places, self._rim = arena, x + 1j * y[:, None], rim
-
-        points = dotted(walls, 0.01)
-        flat, tree = self.places[rim:-rim, rim:-rim], KDTree(np.c_[points.real, points.imag])
-        clearance = np.pad(tree.query(np.stack([flat.real, flat.imag], -1), distance_upper_bound=radius)[0], rim)
-        start = self._cell(arena.start.place)
-        clearance[start] = math.inf
-        labels = ndimage.label(clearance >= radius, np.ones((3, 3)))[0]
-        reachable = labels == labels[start]
+        self.arena = arena
+        self._rim = math.ceil(SIGHT / CELL) + 1  # cells round the room's box
+        x0, x1, y0, y1 = arena.site.box
+        self.places = self._middles(x0, x1) + 1j * self._middles(y0, y1)[:, None]
+        in_box = np.zeros(self.places.shape, bool)
+        in_box[self._rim : -self._rim, self._rim : -self._rim] = True
+        walls = arena.walls()
+        reachable = self._reachable(walls, in_box, radius)
 
         # What the disc can cover is surely seen. For the rest, look from places all over.
         distance = CELL * ndimage.distance_transform_edt(~reachable)
-        self.unseen = (distance >= radius) & (distance < SIGHT) & np.pad(np.ones(flat.shape, bool), rim)
-        doubtful, edge = self.unseen.copy(), reachable & ~ndimage.binary_erosion(reachable)
+        doubtful = (distance >= radius) & (distance < SIGHT) & in_box
+        self.unseen = doubtful.copy()
+        edge = reachable & ~ndimage.binary_erosion(reachable)
         for place in np.append(self.places[edge][::4], self.places[::10, ::10][reachable[::10, ::10]]):
             self.look(place, 0, cast(walls, place, ANGLES))
         self.unseen = (distance < radius) | (doubtful & ~self.unseen)
         self.target = self.unseen.copy()
         self._total = np.count_nonzero(self.target)
+
+    def _middles(self, begin: float, end: float) -> np.ndarray:
+        numbers = np.arange(-self._rim, (end - begin) / CELL + self._rim)
+        return CELL * (numbers + 0.5) + begin
+
+    def _reachable(self, walls: np.ndarray, in_box: np.ndarray, radius: float) -> np.ndarray:
+        """The cells that the disc's centre can get to from the start."""
+        points = dotted(walls, 0.01)
+        tree = KDTree(np.c_[points.real, points.imag])
+        inner = self.places[in_box]
+        clearance = np.zeros(self.places.shape)
+        clearance[in_box], _ = tree.query(np.c_[inner.real, inner.imag], distance_upper_bound=radius)
+        start = self._cell(self.arena.start.place)
+        clearance[start] = math.inf
+        labels, _ = ndimage.label(clearance >= radius, np.ones((3, 3)))
+        return labels == labels[start]
 
     def _cell(self, place: complex) -> tuple[int, int]:
         at = (place - self.places[0, 0]) / CELL

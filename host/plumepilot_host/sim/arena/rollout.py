@@ -17,9 +17,12 @@ from plumepilot_host.sim.arena import world
 from plumepilot_host.sim.arena.coverage import SIGHT
 
 # Coverage is sampled at a few points. Which of them can be seen is looked up by the robot's cell.
-PROBES, CELL, EVERY = 128, 0.1, 5
+PROBES = 128
+CELL = 0.1  # metres
+EVERY = 5  # steps between two looks
 CIRCLE_SIDES = 8
-MOST_SIDES, MOST_AREA = 4000, 400.0  # of a room to train in; m2 of its box
+MOST_SIDES = 4000  # of a room to train in
+MOST_AREA = 400.0  # square metres of its box
 
 
 class Scene(NamedTuple):
@@ -44,20 +47,29 @@ class Score(NamedTuple):
     openness: Array  # the range ahead, as a share of the longest
 
 
+class _Driving(NamedTuple):
+    motion: world.Motion
+    alive: Array  # 1 until the first contact, and then 0
+    sums: Array  # [5, members]: of crowding, alive, speed, turning and openness
+
+
 def scene_of(arena: Arena, random: np.random.Generator) -> Scene:
-    site, walls, probes = arena.site, world.flat(arena.walls(CIRCLE_SIDES)), np.empty(0, complex)
+    site = arena.site
+    probes = np.empty(0, complex)
     while len(probes) < PROBES:
         more = scatter(site, random, 3 * PROBES // 2)
         probes = np.append(probes, more[arena.on_floor(more)])[:PROBES]
+    walls = world.flat(arena.walls(CIRCLE_SIDES))
     # A few sizes, as each is compiled anew. The last wall is repeated to fill one up.
     size = 8 * 2 ** max(walls.shape[1].bit_length() - 6, 0)
     walls = np.pad(walls, [(0, 0), (0, -walls.shape[1] % size)], "edge")
-    noise = 1 + 1.5 * site.settings.lidar.noise * random.normal(
-        -0.5, 1, (math.ceil(site.seconds / world.STEP / EVERY), EVERY, SECTORS, 1)
-    )
+    looks = math.ceil(site.seconds / world.STEP / EVERY)
+    noise = 1 + 1.5 * site.settings.lidar.noise * random.normal(-0.5, 1, (looks, EVERY, SECTORS, 1))
     errors = Errors(arena.errors.gains[:, None], arena.errors.dead_bands[:, None], arena.errors.lag)
     start = np.array([arena.start.place.real, arena.start.place.imag, arena.start.heading])
-    scene = Scene(walls, np.array([probes.real, probes.imag]), np.array(site.box[::2]), start, errors, noise)
+    x0, _, y0, _ = site.box
+    corner = np.array([x0, y0])
+    scene = Scene(walls, np.array([probes.real, probes.imag]), corner, start, errors, noise)
     return jax.tree.map(np.float32, scene)
 
 
@@ -67,9 +79,14 @@ def _views(scene: Scene, cells: tuple[int, int]) -> Array:
     to_x, to_y = scene.probes[0, :, None] - x, scene.probes[1, :, None] - y
 
     def hide(seen: Array, wall: Array) -> tuple[Array, None]:
-        start_x, start_y, dx, dy = wall[0] - x, wall[1] - y, wall[2], wall[3]
-        start, change, cross = to_x * start_y - to_y * start_x, to_x * dy - to_y * dx, start_x * dy - start_y * dx
-        return jnp.where((start * (start + change) < 0) & (cross * (cross - change) < 0), 0, seen), None
+        start_x, start_y = wall[0] - x, wall[1] - y
+        dx, dy = wall[2], wall[3]
+        start = to_x * start_y - to_y * start_x
+        change = to_x * dy - to_y * dx
+        cross = start_x * dy - start_y * dx
+        # The wall and the line of sight cross if each has the other's ends on opposite sides.
+        crossed = (start * (start + change) < 0) & (cross * (cross - change) < 0)
+        return jnp.where(crossed, 0, seen), None
 
     seen = jax.lax.scan(hide, jnp.uint32(to_x**2 + to_y**2 < SIGHT**2), scene.walls.T)[0]
     return (seen.reshape(-1, 32, seen.shape[1]) << jnp.arange(32, dtype=jnp.uint32)[:, None]).sum(axis=1)
@@ -80,50 +97,58 @@ def sense(chassis: Chassis, walls: Array, pose: tuple[Array, ...]) -> tuple[Arra
     side = world.seen_from(jnp, walls[..., None], pose)
     parts = (*world.nearness_by_sector(jnp, side), -world.gap(jnp, chassis, side))
     # One reduction for all eleven is ten times as fast as one each.
-    *nearness, depth = jax.lax.reduce(
-        parts, (*[1 / net.FARTHEST] * SECTORS, -1e9), lambda a, b: tuple(map(jnp.maximum, a, b)), (0,)
-    )
+    least = (*[1 / net.FARTHEST] * SECTORS, -1e9)
+    *nearness, depth = jax.lax.reduce(parts, least, lambda a, b: tuple(map(jnp.maximum, a, b)), (0,))
     return 1 / jnp.stack(nearness), -depth
 
 
 @partial(jax.jit, static_argnums=(0, 1, 2))
 def _run(design: net.Design, chassis: Chassis, cells: tuple[int, int], params: Params, scene: Scene) -> Score:
-    views, zero = _views(scene, cells), jnp.zeros(params[net.LAYERS[0]].shape[-1])
+    views = _views(scene, cells)
+    zero = jnp.zeros(params[net.LAYERS[0]].shape[-1])  # for each member
     margin = chassis.clearance + 0.02
 
-    def step(state: tuple[world.Motion, Array, Array], noise: Array) -> tuple[tuple[world.Motion, Array, Array], None]:
-        motion, alive, sums = state
-        ranges, gap = sense(chassis, scene.walls, motion.pose)
+    def step(old: _Driving, noise: Array) -> tuple[_Driving, None]:
+        ranges, gap = sense(chassis, scene.walls, old.motion.pose)
         speed, turn = net.command(jnp, design, params, chassis, ranges * noise)
-        alive = jnp.where(gap > 0, alive, 0)
-        ahead = ranges[0] / ranges.max(axis=0)
-        parts = (
-            jnp.maximum(1 - gap / margin, 0),
-            alive,
-            speed / chassis.max_speed,
-            abs(turn) / chassis.max_turn_rate,
-            ahead,
-        )
-        return (
-            world.drive(jnp, chassis, scene.errors, motion, speed, turn),
-            alive,
-            sums + alive * jnp.stack(parts),
-        ), None
+        alive = jnp.where(gap > 0, old.alive, 0)
+        crowding = jnp.maximum(1 - gap / margin, 0)
+        openness = ranges[0] / ranges.max(axis=0)
+        parts = jnp.stack([crowding, alive, speed / chassis.max_speed, abs(turn) / chassis.max_turn_rate, openness])
+        motion = world.drive(jnp, chassis, scene.errors, old.motion, speed, turn)
+        return _Driving(motion, alive, old.sums + alive * parts), None
 
-    def look(carry: tuple[Array, Array], noise: Array) -> tuple[tuple[Array, Array], Array]:
-        state, seen = jax.lax.scan(step, carry[0], noise)[0], carry[1]
-        i, j = (jnp.clip((state[0].pose[n] - scene.corner[n]) / CELL, 0, cells[n] - 1).astype(int) for n in (0, 1))
-        seen |= jnp.where(state[1] > 0, views[:, i * cells[1] + j], 0)
-        return (state, seen), jax.lax.population_count(seen).sum(axis=0) / PROBES
+    def cell_along(axis: int, pose: tuple[Array, ...]) -> Array:
+        return jnp.clip((pose[axis] - scene.corner[axis]) / CELL, 0, cells[axis] - 1).astype(int)
+
+    def look(carry: tuple[_Driving, Array], noise: Array) -> tuple[tuple[_Driving, Array], Array]:
+        driving, seen = carry
+        driving, _ = jax.lax.scan(step, driving, noise)
+        cell = cell_along(0, driving.motion.pose) * cells[1] + cell_along(1, driving.motion.pose)
+        seen |= jnp.where(driving.alive > 0, views[:, cell], 0)
+        return (driving, seen), jax.lax.population_count(seen).sum(axis=0) / PROBES
 
     wheels = jnp.stack([zero, zero])
-    first = world.Motion(tuple(scene.start[:, None] + zero), wheels, wheels), zero + 1, jnp.stack([zero] * 5)
-    ((_, alive, sums), _), covered = jax.lax.scan(look, (first, 0 * views[:, zero.astype(int)]), scene.noise)
-    return Score(covered[-1], covered.mean(axis=0), 1 - alive, *sums / (len(scene.noise) * EVERY))
+    at_rest = world.Motion(tuple(scene.start[:, None] + zero), speeds=wheels, owed=wheels)
+    first = _Driving(at_rest, alive=zero + 1, sums=jnp.stack([zero] * 5))
+    nothing_seen = 0 * views[:, zero.astype(int)]
+    (last, _), covered = jax.lax.scan(look, (first, nothing_seen), scene.noise)
+    crowding, alive, speed, turning, openness = last.sums / (len(scene.noise) * EVERY)
+    return Score(
+        coverage=covered[-1],
+        mean_coverage=covered.mean(axis=0),
+        contact=1 - last.alive,
+        crowding=crowding,
+        alive=alive,
+        speed=speed,
+        turning=turning,
+        openness=openness,
+    )
 
 
 def run(design: net.Design, chassis: Chassis, params: Params, arena: Arena, random: np.random.Generator) -> Score:
     """The weights' last axis is the members."""
     x0, x1, y0, y1 = arena.site.box
     cells = math.ceil((x1 - x0) / CELL), math.ceil((y1 - y0) / CELL)
-    return Score(*map(np.asarray, _run(design, chassis, cells, params, scene_of(arena, random))))
+    score = _run(design, chassis, cells, params, scene_of(arena, random))
+    return jax.tree.map(np.asarray, score)

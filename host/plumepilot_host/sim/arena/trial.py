@@ -36,31 +36,51 @@ def explore(
     model: ExplorerModel, coverage: Coverage, chassis: Chassis, random: np.random.Generator
 ) -> tuple[Result, Record]:
     """The explorer's frame is that of its start. `coverage` is left as the trial leaves it."""
-    arena, explorer = coverage.arena, Explorer(model, chassis, seed=int(random.integers(2**32)), bare=True)
+    arena = coverage.arena
+    explorer = Explorer(model, chassis, seed=int(random.integers(2**32)), bare=True)
     locator = Locator(encoders=False) if model.kind in ("frontier", "random-walk") else None
-    walls, settings, steps = arena.walls(), arena.site.settings.lidar, round(arena.site.seconds / world.STEP)
-    flat, start = world.flat(walls), arena.start
-    motion = world.Motion((start.place.real, start.place.imag, start.heading), np.zeros(2), np.zeros(2))
-    record, odometry, believed, half, collided = Record([], [], [], []), Pose(), Pose(), None, False
+    walls = arena.walls()
+    flat = world.flat(walls)
+    steps = round(arena.site.seconds / world.STEP)
+    start = arena.start
+    motion = world.Motion((start.place.real, start.place.imag, start.heading), speeds=np.zeros(2), owed=np.zeros(2))
+    record = Record(truth=[], odometry=[], believed=[], scans=[])
+    odometry = Pose()
+    believed = Pose()
+    at_half_time = None
+    collided = False
     coverage.unseen = coverage.target.copy()
     for step in range(steps):
         truth = Pose(complex(*motion.pose[:2]), float(motion.pose[2]))
-        points, phase, ranges = scan(walls, truth, settings, random)
+        points, phase, ranges = scan(walls, truth, arena.site.settings.lidar, random)
         coverage.look(truth.place, truth.heading + phase, ranges)
-        half = coverage.share if step + 1 == steps // 2 else half
-        believed = locator.correct(believed, points) if locator else believed
-        for each, value in zip(record, (truth, odometry, believed, points), strict=True):
-            each.append(value)  # type: ignore[attr-defined]
+        if step + 1 == steps // 2:
+            at_half_time = coverage.share
+        if locator:
+            believed = locator.correct(believed, points)
+        record.truth.append(truth)
+        record.odometry.append(odometry)
+        record.believed.append(believed)
+        record.scans.append(points)
 
         pose = believed.place.real, believed.place.imag, believed.heading
-        command = chassis.limit(np, *explorer.step(step * world.STEP, ranges_of(points), pose))
+        speed, turn = chassis.limit(np, *explorer.step(step * world.STEP, ranges_of(points), pose))
         if explorer.done:
             break
-        motion, told = world.drive(np, chassis, arena.errors, motion, *command), Pose(*arc(*command, world.STEP))
-        odometry, believed = odometry.then(told), believed.then(told)
+        motion = world.drive(np, chassis, arena.errors, motion, speed, turn)
+        told = Pose(*arc(speed, turn, world.STEP))
+        odometry = odometry.then(told)
+        believed = believed.then(told)
         if ranges.min() < chassis.reach + 0.1:
             collided = bool(world.gap(np, chassis, world.seen_from(np, flat, motion.pose)).min() <= 0)
             if collided:
                 break
     share = coverage.share
-    return Result(share, share if half is None else half, collided, explorer.done, (step + 1) * world.STEP), record
+    result = Result(
+        coverage=share,
+        coverage_half_time=share if at_half_time is None else at_half_time,
+        collided=collided,
+        finished=explorer.done,
+        seconds=(step + 1) * world.STEP,
+    )
+    return result, record
