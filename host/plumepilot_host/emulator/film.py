@@ -16,8 +16,11 @@ from plumepilot_host.emulator.robot.body import Room
 from plumepilot_host.mapping.submap import as_pairs
 from plumepilot_host.rooms.polygons import corners, rectangle
 
-VIDEO, PHOTO, FLOOR = "video.mp4", "photo.png", "floor.csv"
-MARKER_HEIGHT, THING_HEIGHT = 0.2, 0.2
+VIDEO = "video.mp4"
+PHOTO = "photo.png"
+FLOOR = "floor.csv"
+MARKER_HEIGHT = 0.2  # metres
+THING_HEIGHT = 0.2  # metres
 DISC = np.exp(1j * np.arange(24) * math.tau / 24)
 PAINTS = {
     "blue": (190, 90, 30),
@@ -33,14 +36,19 @@ NOISE = 6  # grey levels
 class Camera:
     def __init__(self, room: Room, size: tuple[int, int] = (1920, 1080), tilt: float = 0.35) -> None:
         x0, x1, y0, y1 = room.walls
-        self.room, self.size, self.marks = room, size, corners(rectangle(x0, x1, y0, y1))
+        self.room = room
+        self.size = size
+        self.marks = corners(rectangle(x0, x1, y0, y1))
         self.height = round(1.1 * max(x1 - x0, y1 - y0), 1)
-        turn = cv2.Rodrigues(np.array([math.pi - tilt, 0.0, 0.0]))[0] @ cv2.Rodrigues(np.array([0, 0, 0.06]))[0]
-        self._turn, self._place = (
-            turn,
-            np.array([(x0 + x1) / 2, (y0 + y1) / 2, 0]) - turn[2] * self.height / -turn[2, 2],
-        )
-        self._focus, middle = 1.0, complex(*size) / 2
+        tilted, _ = cv2.Rodrigues(np.array([math.pi - tilt, 0.0, 0.0]))
+        twisted, _ = cv2.Rodrigues(np.array([0, 0, 0.06]))
+        self._turn = tilted @ twisted
+        centre = np.array([(x0 + x1) / 2, (y0 + y1) / 2, 0])
+        axis = self._turn[2]
+        self._place = centre - axis * self.height / -axis[2]
+        # It zooms in until the room nearly fills the picture.
+        self._focus = 1.0
+        middle = complex(*size) / 2
         wide = self.pixels(self.marks) - middle
         self._focus = 0.92 * min(middle.real / np.abs(wide.real).max(), middle.imag / np.abs(wide.imag).max())
 
@@ -49,9 +57,8 @@ class Camera:
         return complex(*self.size) / 2 + self._focus * (x + 1j * y) / depth
 
     def _paint(self, picture: np.ndarray, places: np.ndarray, height: float, colour: Sequence[int]) -> None:
-        cv2.fillPoly(
-            picture, [np.rint(16 * as_pairs(self.pixels(places, height))).astype(np.int32)], colour, cv2.LINE_AA, 4
-        )
+        sixteenths = np.rint(16 * as_pairs(self.pixels(places, height))).astype(np.int32)
+        cv2.fillPoly(picture, [sixteenths], colour, cv2.LINE_AA, shift=4)
 
     def photo(self) -> np.ndarray:
         """The room with no robot. Its things take the paints in turn."""
@@ -73,12 +80,16 @@ class Camera:
 
     def _film(self, path: Sequence[Sequence[float]], out: Path, rate: float) -> np.ndarray:
         time, x, y, heading = np.transpose(path)
-        times, random, room = np.arange(0, np.ptp(time) + LEAD, 1 / rate), np.random.default_rng(0), self.photo()
-        truth = np.c_[times, *(np.interp(times - LEAD + time[0], time, v) for v in (x, y, np.unwrap(heading)))]
+        times = np.arange(0, np.ptp(time) + LEAD, 1 / rate)
+        robot_times = times - LEAD + time[0]
+        truth = np.c_[times, *(np.interp(robot_times, time, values) for values in (x, y, np.unwrap(heading)))]
+        room = self.photo()
+        random = np.random.default_rng(0)
         noises = [np.rint(random.normal(0, NOISE, room.shape)).astype(np.int8) for _ in range(3)]
         writer = cv2.VideoWriter(str(out), cv2.VideoWriter.fourcc(*"mp4v"), rate, self.size)
         for number, (moment, *place, angle) in enumerate(truth):
-            frame, pose = room.copy(), Pose(complex(*place), angle)
+            frame = room.copy()
+            pose = Pose(complex(*place), angle)
             self._paint(frame, pose.carry(0.125 * DISC), MARKER_HEIGHT, (70, 70, 70))
             for ahead, colour in ((0.075, "red"), (-0.075, "green")):
                 self._paint(frame, pose.carry(ahead + 0.035 * DISC), MARKER_HEIGHT, PAINTS[colour])

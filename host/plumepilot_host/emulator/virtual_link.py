@@ -21,7 +21,8 @@ KEY = bytes(32)
 
 class VirtualSocket:
     def __init__(self, link: "VirtualLink") -> None:
-        self._link, self.inbox = link, deque[tuple[bytes, Address]]()
+        self._link = link
+        self.inbox: deque[tuple[bytes, Address]] = deque()
 
     def sendto(self, data: bytes, address: Address) -> int:
         """An address is a socket itself; anything else means the bridge."""
@@ -46,10 +47,15 @@ class VirtualLink:
     """The PC's clock. The bridge runs while the PC waits."""
 
     def __init__(self, virtual: VirtualRig, config: Config, seed: int = 0) -> None:
-        self.virtual, self.network, self.bridge_socket = virtual, Network(seed), VirtualSocket(self)
+        self.virtual = virtual
+        self.network = Network(seed)
+        self.bridge_socket = VirtualSocket(self)
         self.ended: list[tuple[Outcome, RunLog]] = []  # the bridge's runs
-        self._go, self._waiting, self._closing = queue.SimpleQueue[None](), queue.SimpleQueue[float | None](), ""
-        self._pass_time, virtual.wait_until = virtual.wait_until, self._bridge_waits  # type: ignore[method-assign]
+        self._go: queue.SimpleQueue[None] = queue.SimpleQueue()  # gives the bridge its turn
+        self._waiting: queue.SimpleQueue[float | None] = queue.SimpleQueue()  # when it wants the next; None at its end
+        self._closing = ""
+        self._pass_time = virtual.wait_until
+        virtual.wait_until = self._bridge_waits  # type: ignore[method-assign]
         self._bridge = Bridge(config, virtual, Channel(self.bridge_socket, KEY))
         threading.Thread(target=self._serve, daemon=True).start()
         self._due = self._waiting.get()

@@ -15,7 +15,8 @@ class Board:
     def __init__(self, body: Body) -> None:
         self.body = body
         self.levels: dict[int, int] = {BUTTON_PIN: int("button" in body.troubles)}
-        self.duties, self.frequencies = dict.fromkeys(PWM_PINS, 0.0), dict.fromkeys(PWM_PINS, 0)
+        self.duties = dict.fromkeys(PWM_PINS, 0.0)
+        self.frequencies = dict.fromkeys(PWM_PINS, 0)
         self.listeners: list[Callable[[int, int], None]] = []  # told of each input's change
         self.abuses: list[str] = []  # of the bridges
         self._edges = [0, 0]
@@ -33,19 +34,23 @@ class Board:
         self._drive()
 
     def pwm(self, pin: int, duty: float, frequency: int) -> None:
-        self.duties[pin], self.frequencies[pin] = duty, frequency or self.frequencies.get(pin, 0)
+        self.duties[pin] = duty
+        self.frequencies[pin] = frequency or self.frequencies.get(pin, 0)
         self._drive()
 
+    def _wheel_speed(self, side: int) -> float:
+        build = self.body.build
+        duty = self.duties[PWM_PINS[side]]
+        if duty < build.truth.dead_bands[side]:
+            return 0.0
+        first, second = DIRECTION_PINS[side]
+        high = self.levels.get(first, 0)
+        way = high - self.levels.get(second, 0) if "two-pin" in build.parts else 2 * high - 1
+        return way * build.truth.gains[side] * duty * build.top_speed
+
     def _drive(self) -> None:
-        build, speeds = self.body.build, []
-        for pwm, (first, second), gain, dead_band in zip(
-            PWM_PINS, DIRECTION_PINS, build.truth.gains, build.truth.dead_bands, strict=True
-        ):
-            high, duty = self.levels.get(first, 0), self.duties[pwm]
-            way = high - self.levels.get(second, 0) if "two-pin" in build.parts else 2 * high - 1
-            speeds.append(way * gain * duty * build.top_speed if duty >= dead_band else 0.0)
-        if build.drive == "gpio":
-            self.body.speeds = speeds[0], speeds[1]
+        if self.body.build.drive == "gpio":
+            self.body.speeds = self._wheel_speed(0), self._wheel_speed(1)
 
     def advance(self) -> None:
         self._change(BUTTON_PIN, int("button" in self.body.troubles))

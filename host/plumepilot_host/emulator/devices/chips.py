@@ -22,11 +22,16 @@ def _word(value: float) -> bytes:
 class Ads1115:
     """The gas sensor is on AIN0, and would give 4.096 V at a count of 65536, but no input rises above the supply."""
 
-    RESET, SUPPLY = 0x0583, 3.3
+    RESET = 0x0583  # the configuration that it starts with
+    SUPPLY = 3.3  # volts
+    FULL_SCALES = (6.144, 4.096, 2.048, 1.024, 0.512, 0.256, 0.256, 0.256)  # volts
+    RATES = (8, 16, 32, 64, 128, 250, 475, 860)  # conversions a second
 
     def __init__(self, body: Body) -> None:
-        self.body, self.element = body, GasElement(body)
-        self.config, self._result, self._done_at = self.RESET, 0.0, 0.0
+        self.body = body
+        self.element = GasElement(body)
+        self._done_at = 0.0
+        self.restart()
 
     def read(self, register: int) -> bytes:
         done = self.body.time >= self._done_at
@@ -35,18 +40,21 @@ class Ads1115:
     def write(self, register: int, data: bytes) -> None:
         word = int.from_bytes(data, "big")
         self.config = word & 0x7FFF
-        if word >> 15:
-            volts = min(self.element.count() * 4.096 / 65536, self.SUPPLY) if word >> 12 & 7 == 4 else 0.0
-            self._result = volts / (6.144, 4.096, 2.048, 1.024, 0.512, 0.256, 0.256, 0.256)[word >> 9 & 7] * 32768
-            self._done_at = self.body.time + 1 / (8, 16, 32, 64, 128, 250, 475, 860)[word >> 5 & 7]
+        if word >> 15:  # it starts a conversion
+            on_ain0 = word >> 12 & 7 == 4
+            volts = min(self.element.count() * 4.096 / 65536, self.SUPPLY) if on_ain0 else 0.0
+            self._result = volts / self.FULL_SCALES[word >> 9 & 7] * 32768
+            self._done_at = self.body.time + 1 / self.RATES[word >> 5 & 7]
 
     def restart(self) -> None:
-        self.config, self._result = self.RESET, 0.0
+        self.config = self.RESET
+        self._result = 0.0
 
 
 class Ina219:
     def __init__(self, body: Body) -> None:
-        self.body, self.config = body, b"\x39\x9f"
+        self.body = body
+        self.config = b"\x39\x9f"
 
     def read(self, register: int) -> bytes:
         amps = 0.1 + sum(map(abs, self.body.speeds)) * 2
@@ -54,12 +62,21 @@ class Ina219:
         return {0: self.config, 1: _word(amps * 0.1 / 10e-6), 2: voltage}.get(register, bytes(2))
 
     def write(self, register: int, data: bytes) -> None:
-        self.config = data if register == 0 else self.config
+        if register == 0:
+            self.config = data
 
 
 class Mpu6050:
-    BIAS, NOISE = 0.03, 0.001  # rad/s
+    BIAS = 0.03  # rad/s
+    NOISE = 0.001  # rad/s
     IDENTITY = 0x98  # as many boards that are sold under the name answer
+    COUNTS_PER_DEGREE = (131, 65.5, 32.8, 16.4)  # a second, in each range
+    ASLEEP = 0x40  # a bit of POWER
+    # Registers.
+    GYRO_CONFIG = 0x1B
+    GYRO_Z = 0x47
+    POWER = 0x6B
+    WHO_AM_I = 0x75
 
     def __init__(self, body: Body) -> None:
         self.body = body
@@ -67,12 +84,14 @@ class Mpu6050:
 
     def restart(self) -> None:
         self.registers = bytearray(128)
-        self.registers[0x6B], self.registers[0x75] = 0x40, self.IDENTITY  # asleep
+        self.registers[self.POWER] = self.ASLEEP
+        self.registers[self.WHO_AM_I] = self.IDENTITY
 
     def read(self, register: int) -> bytes:
-        if not self.registers[0x6B] & 0x40:
+        if not self.registers[self.POWER] & self.ASLEEP:
             rate = math.degrees(self.body.turn_rate + self.body.random.normal(self.BIAS, self.NOISE))
-            self.registers[0x47:0x49] = _word(rate * (131, 65.5, 32.8, 16.4)[self.registers[0x1B] >> 3 & 3])
+            scale = self.COUNTS_PER_DEGREE[self.registers[self.GYRO_CONFIG] >> 3 & 3]
+            self.registers[self.GYRO_Z : self.GYRO_Z + 2] = _word(rate * scale)
         return bytes(self.registers[register:])
 
     def write(self, register: int, data: bytes) -> None:
@@ -96,8 +115,13 @@ class Bus:
                 chip.restart()
 
     def _chip(self, address: int) -> Chip:
-        name = {0x48: "gas", 0x40: "battery", 0x68: "gyro"}.get(address, "")
-        if not (chip := getattr(self, name, None)) or self.body.troubles & {f"{name}-silent", f"{name}-unplugged"}:
+        wired: dict[int, tuple[str, Chip | None]] = {
+            0x48: ("gas", self.gas),
+            0x40: ("battery", self.battery),
+            0x68: ("gyro", self.gyro),
+        }
+        name, chip = wired.get(address, ("", None))
+        if not chip or self.body.troubles & {f"{name}-silent", f"{name}-unplugged"}:
             raise OSError(errno.EIO, "no chip answers")
         return chip
 

@@ -17,29 +17,47 @@ def gill_line(body: str) -> bytes:
 
 
 class WindSonic:
-    RATE = 4.0
+    RATE = 4.0  # lines a second
 
     def __init__(self, body: Body) -> None:
-        self.body, self._due = body, 0.0
-        self._polled, self._enabled, self._newest = "polled" in body.build.parts, False, b""
+        self.body = body
+        self._due = 0.0  # the time of the next measurement
+        self._polled = "polled" in body.build.parts  # it sends only when it is asked
+        self._enabled = False  # it answers such questions
+        self._newest = b""
 
     def exchange(self, received: bytes) -> bytes:
         out = b""
         if "wind-restart" in self.body.new_troubles and self._due < self.body.time + 1:
-            self._due, self._enabled, self._newest = self.body.time + 5, False, b""
+            self._due = self.body.time + 5
+            self._enabled = False
+            self._newest = b""
             out = b"WINDSONIC (Gill Instruments Ltd)\r\nCHECKSUM ROM:E15D E15D *PASS*\r\n"
         if self.body.time >= self._due:
             self._due += 1 / self.RATE
             self._newest = gill_line("Q,,,M,04,") if "wind-blocked" in self.body.troubles else self._measure()
-            out += b"" if self._polled else self._newest
-        for letter in received if self._polled else b"":
-            out += b"Q" if self._enabled and letter == ord("&") else b""
-            self._enabled = letter == ord("?") or (self._enabled and letter != ord("!"))
-            out += self._newest if self._enabled and letter == ord("Q") else b""
+            if not self._polled:
+                out += self._newest
+        if self._polled:
+            for letter in received:
+                out += self._obey(chr(letter))
         return out
 
+    def _obey(self, letter: str) -> bytes:
+        """Its own name is Q."""
+        if letter == "?":
+            self._enabled = True
+        elif letter == "!":
+            self._enabled = False
+        elif self._enabled and letter == "&":
+            return b"Q"
+        elif self._enabled and letter == "Q":
+            return self._newest
+        return b""
+
     def _measure(self) -> bytes:
-        body, (x, y, heading) = self.body, self.body.pose
+        body = self.body
+        x, y, heading = body.pose
         wind_x, wind_y = np.subtract(body.room.air.wind(body.time, x, y), body.velocity)
         forward, left = rotate(np, wind_x, wind_y, -heading - math.radians(body.build.truth.wind_angle))
         left = -left if body.build.truth.wind_mirrored else left
@@ -48,5 +66,7 @@ class WindSonic:
 
     @staticmethod
     def line(forward: float, left: float) -> bytes:
-        speed, comes_from = math.hypot(forward, left), round(math.degrees(math.atan2(left, -forward))) % 360
-        return gill_line(f"Q,{f'{comes_from:03}' if speed >= 0.05 else ''},{speed:06.2f},M,00,")
+        speed = math.hypot(forward, left)
+        comes_from = round(math.degrees(math.atan2(left, -forward))) % 360
+        direction = f"{comes_from:03}" if speed >= 0.05 else ""
+        return gill_line(f"Q,{direction},{speed:06.2f},M,00,")

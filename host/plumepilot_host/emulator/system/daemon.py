@@ -8,10 +8,31 @@ from dataclasses import dataclass
 from plumepilot_host.emulator.rig import Rig
 from plumepilot_host.emulator.robot.builds import PWM_PINS
 
-REQUEST = struct.Struct("<4I")
-MODE, PULL, READ, WRITE, LEVELS, TICK, WATCH, UNWATCH, HARDWARE_PWM, NOTIFY = 0, 2, 3, 4, 10, 16, 19, 21, 86, 99
-SOFTWARE_PWM, I2C_READ, I2C_WRITE = 1000, 1001, 1002  # the stand-ins' own
-BAD_PIN, BAD_FREQUENCY, BAD_DUTY, UNKNOWN, NO_ANSWER = -95, -96, -97, -88, -83
+REQUEST = struct.Struct("<4I")  # a code, two arguments, and the size of the bytes that follow
+
+# pigpio's codes.
+MODE = 0
+PULL = 2
+READ = 3
+WRITE = 4
+LEVELS = 10
+TICK = 16
+WATCH = 19
+UNWATCH = 21
+HARDWARE_PWM = 86
+NOTIFY = 99
+
+# The stand-ins' own.
+SOFTWARE_PWM = 1000
+I2C_READ = 1001
+I2C_WRITE = 1002
+
+# pigpio's errors.
+NO_ANSWER = -83
+UNKNOWN = -88
+BAD_PIN = -95
+BAD_FREQUENCY = -96
+BAD_DUTY = -97
 
 
 @dataclass
@@ -58,7 +79,9 @@ class Daemon:
                 if link in ready:
                     self._hear(link, client)
                 with contextlib.suppress(BlockingIOError):
-                    client.out = client.out[link.send(client.out) :] if client.out else b""
+                    if client.out:
+                        sent = link.send(client.out)
+                        client.out = client.out[sent:]
             except OSError:
                 del self.clients[link]
                 link.close()
@@ -68,31 +91,39 @@ class Daemon:
         if not data:
             raise ConnectionError
         client.heard += data
-        while len(client.heard) >= 16 and len(client.heard) >= 16 + (request := REQUEST.unpack_from(client.heard))[3]:
-            code, first, second, size = request
+        while len(client.heard) >= REQUEST.size:
+            code, first, second, size = REQUEST.unpack_from(client.heard)
+            end = REQUEST.size + size
+            if len(client.heard) < end:
+                return
             if code == UNWATCH or (code < I2C_READ and "pigpio-gone" in self._rig.body.troubles):
                 raise ConnectionError
-            extra, client.heard = client.heard[16 : 16 + size], client.heard[16 + size :]
-            result, more = (
-                self._i2c(code, first, second, extra)
-                if code >= I2C_READ
-                else (self._obey(link, code, first, second, extra), b"")
-            )
+            extra = client.heard[REQUEST.size : end]
+            client.heard = client.heard[end:]
+            if code >= I2C_READ:
+                result, more = self._i2c(code, first, second, extra)
+            else:
+                result = self._obey(link, code, first, second, extra)
+                more = b""
             client.out += REQUEST.pack(code, first, second, result % 2**32) + more
 
     def _obey(self, link: socket.socket, code: int, first: int, second: int, extra: bytes) -> int:
-        board, duty = self._rig.board, int.from_bytes(extra, "little")
+        board = self._rig.board
         if code == HARDWARE_PWM and first not in (12, 13, *PWM_PINS):
             return BAD_PIN
         if code in (HARDWARE_PWM, SOFTWARE_PWM):
-            if second > 125_000_000 or duty > 1_000_000:
-                return BAD_DUTY if duty > 1_000_000 else BAD_FREQUENCY
+            duty = int.from_bytes(extra, "little")
+            if duty > 1_000_000:
+                return BAD_DUTY
+            if second > 125_000_000:
+                return BAD_FREQUENCY
             board.pwm(first, duty / 1e6 if second else 0.0, second)
         elif code == WRITE:
             board.write(first, second)
         elif code == WATCH:
             for other, client in self.clients.items():
-                client.watched = second if other.fileno() == first else client.watched
+                if other.fileno() == first:
+                    client.watched = second
         elif code not in (MODE, PULL):
             answers = {
                 READ: board.levels.get(first, 0),

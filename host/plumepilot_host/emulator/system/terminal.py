@@ -12,7 +12,8 @@ class Terminal:
 
     def __init__(self, link: Path, baud: int | None = None) -> None:
         """A device with a baud rate is understood only at that rate."""
-        self.link, self._speed = link, baud and getattr(termios, f"B{baud}")
+        self.link = link
+        self._speed = getattr(termios, f"B{baud}") if baud else None
         self.ends: tuple[int, ...] = ()  # ours, and the robot's
         self.plug(True)
 
@@ -24,18 +25,24 @@ class Terminal:
             os.close(end)
         self.ends = ()
         if plugged:
-            ours, theirs = self.ends = os.openpty()
+            self.ends = os.openpty()
+            ours, theirs = self.ends
             tty.setraw(theirs)
             if self._speed:
                 settings = termios.tcgetattr(theirs)
-                termios.tcsetattr(theirs, termios.TCSANOW, [*settings[:4], self._speed, self._speed, settings[6]])
+                settings[tty.ISPEED] = self._speed
+                settings[tty.OSPEED] = self._speed
+                termios.tcsetattr(theirs, termios.TCSANOW, settings)
             os.set_blocking(ours, False)
             self.link.symlink_to(os.ttyname(theirs))
 
     def read(self) -> bytes:
         data = b""
         with contextlib.suppress(BlockingIOError):
-            while self.ends and (piece := os.read(self.ends[0], 4096)):
+            while self.ends:
+                piece = os.read(self.ends[0], 4096)
+                if not piece:
+                    break
                 data += piece
         return self._line(data)
 
@@ -45,6 +52,7 @@ class Terminal:
                 os.write(self.ends[0], self._line(data))
 
     def _line(self, data: bytes) -> bytes:
-        if data and self._speed and termios.tcgetattr(self.ends[1])[4] != self._speed:
+        """The bytes as they arrive: garbled, if the robot has set another baud rate."""
+        if data and self._speed and termios.tcgetattr(self.ends[1])[tty.ISPEED] != self._speed:
             return bytes(byte | 0xE0 for byte in data)
         return data

@@ -5,7 +5,9 @@ import socket
 import struct
 from pathlib import Path
 
-READ, WRITE = 1001, 1002
+# Requests to the emulator's daemon.
+READ = 1001
+WRITE = 1002
 
 
 class SMBus:

@@ -10,8 +10,12 @@ from pathlib import Path
 
 import pigpio
 
-BCM, OUT, IN, PUD_UP, BOTH = 11, 0, 1, 22, 33
-SOFTWARE_PWM = 1000
+BCM = 11
+OUT = 0
+IN = 1
+PUD_UP = 22
+BOTH = 33
+SOFTWARE_PWM = 1000  # a request that only the emulator's daemon knows
 
 _pi = pigpio.pi("127.0.0.1", int((Path(__file__).parent.parent / "port").read_text()), show_errors=False)
 if not _pi.connected:
@@ -49,7 +53,8 @@ def input(pin: int) -> int:
 
 def add_event_detect(pin: int, edge: int, callback: Callable[[int], None]) -> None:
     def changed(pin: int, level: int, tick: int) -> None:
-        _edge.pin, _edge.level = pin, level
+        _edge.pin = pin
+        _edge.level = level
         callback(pin)
 
     _pi.callback(pin, pigpio.EITHER_EDGE, changed)
@@ -58,7 +63,8 @@ def add_event_detect(pin: int, edge: int, callback: Callable[[int], None]) -> No
 class PWM:
     def __init__(self, pin: int, frequency: int) -> None:
         output(pin, 0)
-        self._pin, self._frequency = pin, frequency
+        self._pin = pin
+        self._frequency = frequency
 
     def ChangeDutyCycle(self, percent: float) -> None:
         if not 0 <= percent <= 100:
