@@ -8,7 +8,7 @@ from typing import Any
 from plumepilot_core.errors import InputError
 from plumepilot_core.files.access import write_atomically
 from plumepilot_host.scenarios import arena as arenas
-from plumepilot_host.scenarios.plume import FORMAT, Scenario
+from plumepilot_host.scenarios.plume import FORMAT
 from plumepilot_host.studio.workspace import OWN, Workspace
 from plumepilot_host.support.toml_text import format_toml
 
@@ -18,42 +18,64 @@ def _near(place: str, folder: Path) -> str:
     return Path(os.path.relpath(place, folder)).as_posix() if Path(place).is_absolute() else place
 
 
-def _table(space: Workspace, form: dict[str, Any], folder: Path) -> dict[str, Any]:
-    (x, y, heading), room = map(float, form["start"]), {"obstacles": form.get("obstacles") or []}
-    explores = form["task"] == "explore"
-    place, scenario = space.site(form["scenario"]) if explores else space.scenario(form["scenario"])
-    table: dict[str, Any] = {"format": FORMAT}
+def _room(form: dict[str, Any], place: str, folder: Path) -> dict[str, Any]:
+    """The page's obstacles, in the arena's own room if the scenario is an arena."""
+    room: dict[str, Any] = {}
     if arenas.names_arena(place):
-        own = arenas.read_arena(place)[1]
-        room = own["room"] | room | ({"map": _near(own["room"]["map"], folder)} if "map" in own["room"] else {})
-        if explores:
-            trial = own.get("trial", {}) | {"start": [x, y, math.degrees(heading)]}
-            return table | own | {"room": room, "shapes": {"count": 0}, "trial": trial}
-    table |= {
+        _, own = arenas.read_arena(place)
+        room = own["room"]
+    if "map" in room:
+        room["map"] = _near(room["map"], folder)
+    return room | {"obstacles": form.get("obstacles") or []}
+
+
+def _arena_table(space: Workspace, form: dict[str, Any], folder: Path) -> dict[str, Any]:
+    x, y, heading = map(float, form["start"])
+    place, _ = space.site(form["scenario"])
+    _, own = arenas.read_arena(place)
+    trial = own.get("trial", {}) | {"start": [x, y, math.degrees(heading)]}
+    return {"format": FORMAT, **own, "room": _room(form, place, folder), "shapes": {"count": 0}, "trial": trial}
+
+
+def _plume_table(space: Workspace, form: dict[str, Any], folder: Path) -> dict[str, Any]:
+    x, y, _ = map(float, form["start"])
+    place, scenario = space.scenario(form["scenario"])
+    table: dict[str, Any] = {
+        "format": FORMAT,
         "base": "clutter" if arenas.names_arena(place) else _near(place, folder),
         "start": {"x": x, "y": y, "away": 0},
     }
-    if source := form.get("source"):
-        if isinstance(scenario, Scenario) and scenario.recording.file:
+    source = form.get("source")
+    if source:
+        if scenario.recording.file:
             raise InputError("a recording's smoke is fixed, so it cannot be rearranged; give its start in its own file")
         table["source"] = {"x": float(source[0]), "y": float(source[1]), "present": 1}
-    if getattr(scenario, "room", None):
-        table |= {"room": room, "shapes": {"count": 0}, "clear": {"source": 0.15, "start": 0}}
+    if scenario.room:
+        table |= {"room": _room(form, place, folder), "shapes": {"count": 0}, "clear": {"source": 0.15, "start": 0}}
     return table | {"wind": {name: float(form["wind"][name]) for name in ("direction", "speed")}}
+
+
+def _text(space: Workspace, form: dict[str, Any], folder: Path) -> str:
+    """Of the scenario's file, whose paths lead from this folder."""
+    table_of = _arena_table if form["task"] == "explore" else _plume_table
+    return format_toml(table_of(space, form, folder))
 
 
 def save_layout(space: Workspace, form: dict[str, Any]) -> str:
     """A draft is tried first, so that only a scenario that works is saved. Gives its name."""
-    name = form["name"] + ".toml" * (not str(form["name"]).lower().endswith(".toml"))
-    path, draft = space.new_path(name), space.path(f"{OWN}/{Path(name).name}")
-    write_atomically(draft, format_toml(_table(space, form, draft.parent)))
+    name = form["name"]
+    if not str(name).lower().endswith(".toml"):
+        name += ".toml"
+    path = space.new_path(name)
+    draft = space.path(f"{OWN}/{Path(name).name}")
+    write_atomically(draft, _text(space, form, draft.parent))
     try:
         _try(space, form["task"], str(draft))
     except InputError as error:
         raise InputError(f"Not saved: {error}. Keep the start and the source clear of walls and obstacles") from error
     finally:
         draft.unlink()
-    write_atomically(path, format_toml(_table(space, form, path.parent)))
+    write_atomically(path, _text(space, form, path.parent))
     return path.relative_to(space.root).as_posix()
 
 

@@ -11,15 +11,26 @@ from plumepilot_device.link.channel import new_name, open_channel
 from plumepilot_device.link.packets import Message
 from plumepilot_host.report.scene import Scene, scene_from
 
-PERIOD, STALE, IDLE = 0.2, 1.0, 600.0  # seconds: between questions; until an answer is old; until nobody is looking
+PERIOD = 0.2  # seconds between questions
+STALE = 1.0  # seconds until an answer is old
+IDLE = 600.0  # seconds until nobody is taken to be looking
 MOST_RECORDS = 3000  # of each sort, beyond which every other one is dropped
+
+
+def _gate_words(view: Message) -> str:
+    if view["hold"]:
+        return f"holding, as {view['hold']}"
+    return "refusing to drive into an obstacle" if view["blocked"] else "armed"
 
 
 class Watcher:
     def __init__(self, link: LinkSettings) -> None:
-        self.link, self._channel = link, open_channel(link, listen=False)
+        self.link = link
+        self._channel = open_channel(link, listen=False)
         self._view: Message = {}
-        self._heard_at, self._wanted_at, self._lock = -STALE, time.monotonic(), threading.Lock()
+        self._heard_at = -STALE
+        self._wanted_at = time.monotonic()
+        self._lock = threading.Lock()
         self._records: dict[str, list[Message]] = {"state": [], "scan": []}
         self.thread = threading.Thread(target=self._watch, daemon=True)
         self.thread.start()
@@ -30,8 +41,11 @@ class Watcher:
     def _watch(self) -> None:
         with contextlib.closing(self._channel):
             asked: dict[str, float] = {}
-            while (now := time.monotonic()) - self._wanted_at < IDLE:
-                asked = {name: at for name, at in asked.items() if now - at < STALE} | {(name := new_name()): now}
+            while time.monotonic() - self._wanted_at < IDLE:
+                now = time.monotonic()
+                asked = {name: at for name, at in asked.items() if now - at < STALE}
+                name = new_name()
+                asked[name] = now
                 self._channel.send((self.link.address, self.link.port), kind="watch", name=name)
                 time.sleep(PERIOD)
                 # An answer is as old as its question, however it was delayed, and a recorded one is none.
@@ -48,11 +62,14 @@ class Watcher:
                     records.append(view[sort])
                 if len(records) > MOST_RECORDS:
                     del records[1::2]
-            self._view, self._heard_at = view, asked_at
+            self._view = view
+            self._heard_at = asked_at
 
     def status(self) -> dict[str, Any]:
-        self._wanted_at = now = time.monotonic()
-        view, address = self._view, f"{self.link.address}:{self.link.port}"
+        now = time.monotonic()
+        self._wanted_at = now
+        view = self._view
+        address = f"{self.link.address}:{self.link.port}"
         if now - self._heard_at > STALE:
             since = f"for {now - self._heard_at:.0f} s" if view else "yet"
             cause = self._channel.refusal or "check that run_bridge.py runs there, the network, and that the keys match"
@@ -60,18 +77,14 @@ class Watcher:
         if not view["running"]:
             last = f" The last one ended: {view['end']['message']}." if view.get("end") else ""
             return {"live": False, "idle": True, "words": f"The bridge at {address} has no run.{last}", "sensors": []}
-        gate = (
-            f"holding, as {view['hold']}"
-            if view["hold"]
-            else "refusing to drive into an obstacle"
-            if view["blocked"]
-            else "armed"
-        )
+        gate = _gate_words(view)
         return {"live": True, "words": f"Live. The gate is {gate}.", "sensors": view["sensors"], "state": view["state"]}
 
     def scene(self) -> Scene | None:
         with self._lock:
-            view, states, scans = self._view, *map(list, self._records.values())
+            view = self._view
+            states = list(self._records["state"])
+            scans = list(self._records["scan"])
         if not states:
             return None
         # The robot's own baseline is on the PC that runs the mission, so odor is judged against the lowest count.

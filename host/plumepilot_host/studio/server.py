@@ -4,20 +4,21 @@ import logging
 import shlex
 import shutil
 import socket
-from collections import OrderedDict
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import flask
 from flask import request
+from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 from werkzeug.serving import BaseWSGIServer, make_server
 
 from plumepilot_core.catalogue import AnyModel, save_model
 from plumepilot_core.errors import InputError
 from plumepilot_core.explorers.model import ExplorerModel
+from plumepilot_core.pomdp.model import PolicyModel
 from plumepilot_core.trackers.model import TrackerModel
 from plumepilot_device.config.load import load_link
 from plumepilot_device.config.schema import LinkSettings
@@ -33,7 +34,15 @@ from plumepilot_host.studio.workspace import OWN, Workspace
 LOOPBACK = "127.0.0.1"
 POLICY = "default-src 'self'; img-src 'self' data:; style-src 'self' 'unsafe-inline'; frame-ancestors 'none'"
 KEPT = 4  # scenes whose steps can still be explained
-Form = dict[str, Any]
+MOST_SEED = 2**32 - 1
+Form = dict[str, Any]  # the JSON object that the page sends, or is sent
+
+
+class Shown(NamedTuple):
+    """What explains a scene."""
+
+    model: AnyModel
+    inputs: list[Any]  # as `trials.Played` has them
 
 
 def _command(*words: object) -> str:
@@ -50,9 +59,11 @@ class Studio:
     """Each public method answers /api/NAME."""
 
     def __init__(self, space: Workspace) -> None:
-        self._space, self._trainer, self._watchers = space, Trainer(space), dict[LinkSettings, Watcher]()
-        self._shown = OrderedDict[int, Callable[[], tuple[AnyModel, list[Any]]]]()
-        self._done = 0
+        self._space = space
+        self._trainer = Trainer(space)
+        self._watchers: dict[LinkSettings, Watcher] = {}
+        self._shown: dict[int, Callable[[], Shown]] = {}  # by the number that the page knows each by
+        self._done = 0  # trials of the comparison
 
     def listing(self, form: Form) -> Form:
         return self._space.listing() | {"methods": METHODS}
@@ -74,46 +85,54 @@ class Studio:
         folder = self._space.path(form["out"])
         if (folder / "curve.csv").exists():
             return {"picture": page.picture(models.learning_curve(folder)), "csv": (folder / "curve.csv").read_text()}
-        model: Any = self._space.model(form["out"])[1]
-        if not (folder / "sizes.csv").exists():
+        _, model = self._space.model(form["out"])
+        if not isinstance(model, PolicyModel) or not (folder / "sizes.csv").exists():
             return {}
         return {"picture": page.picture(policies.sizes(folder, model, {})), "csv": (folder / "sizes.csv").read_text()}
 
-    def _keep(self, source: Callable[[], tuple[AnyModel, list[Any]]]) -> int:
-        self._shown[number := max(self._shown, default=0) + 1] = cache(source)
-        if len(self._shown) > KEPT:
-            self._shown.popitem(last=False)
+    def _keep(self, source: Callable[[], Shown]) -> int:
+        """It is worked out when it is first asked for."""
+        number = max(self._shown, default=0) + 1
+        self._shown[number] = cache(source)
+        self._shown.pop(number - KEPT, None)
         return number
 
     def trial(self, form: Form) -> Form:
-        model, name = self._space.model(form["model"])[1], form["scenario"]
-        seed, number = _whole(form, "seed", 0, 2**32 - 1), _whole(form, "trial", 0, 1_000_000)
+        _, model = self._space.model(form["model"])
+        seed = _whole(form, "seed", 0, MOST_SEED)
+        number = _whole(form, "trial", 0, 1_000_000)
         if isinstance(model, TrackerModel):
-            played = trials.search(model, self._space.scenario(name := name or "wide")[1], seed, number)
+            name = form["scenario"] or "wide"
+            _, scenario = self._space.scenario(name)
+            played = trials.search(model, scenario, seed, number)
         elif isinstance(model, ExplorerModel):
-            played = trials.exploration(model, self._space.site(name := name or "arena")[1], seed, number)
+            name = form["scenario"] or "arena"
+            _, site = self._space.site(name)
+            played = trials.exploration(model, site, seed, number)
         else:
             return trials.without_scene(model, form["model"], seed, number)
         command = _command("scenario", name, "--model", form["model"], "--seed", seed, "--trial", number)
-        return {"scene": played.scene, "words": played.words, "command": command} | (
-            {} if form.get("glance") else {"shown": self._keep(lambda: (model, played.inputs))}
-        )
+        answer: Form = {"scene": played.scene, "words": played.words, "command": command}
+        if not form.get("glance"):
+            answer["shown"] = self._keep(lambda: Shown(model, played.inputs))
+        return answer
 
     def log(self, form: Form) -> Form:
         run = read_log(self._space.path(form["log"]))
         with self._space.confined():
             scene = scene_of(run)
         words = run.end["message"] if run.end else "The log has no end: it was cut short, or its run is still going on."
-        shown = self._keep(lambda: (run.model, trials.inputs_of(run)))
+        shown = self._keep(lambda: Shown(run.model, trials.inputs_of(run)))
         return {"scene": scene, "words": words, "command": _command("report", form["log"]), "shown": shown}
 
-    def _source(self, form: Form) -> tuple[AnyModel, list[Any]]:
+    def _source(self, form: Form) -> Shown:
         if form["shown"] not in self._shown:
             raise InputError("that run is no longer held; open it again under Run")
         return self._shown[form["shown"]]()
 
     def why(self, form: Form) -> Form:
-        return why.explain(*self._source(form))
+        shown = self._source(form)
+        return why.explain(shown.model, shown.inputs)
 
     def sets(self, form: Form) -> Form:
         from plumepilot_host.report import models, page
@@ -123,11 +142,13 @@ class Studio:
         return {"picture": page.picture(models.fuzzy_sets(model.tables["rules"], marks or ()))}
 
     def _drafts(self, form: Form) -> list[str]:
-        model, names = self._source(form)[0], [f"{OWN}/before", f"{OWN}/edited"]
+        """Saves the shown model and its edited copy, and gives their names."""
+        model = self._source(form).model
+        names = [f"{OWN}/before", f"{OWN}/edited"]
         for name, each in zip(names, (model, why.edited(model, form["edits"])), strict=True):
             shutil.rmtree(self._space.path(name), ignore_errors=True)
             save_model(each, self._space.path(name))
-        self._space.model(names[1])
+        self._space.model(names[1])  # loading refuses an edit that is not valid
         return names
 
     def try_edits(self, form: Form) -> Form:
@@ -150,7 +171,9 @@ class Studio:
 
     def save_edits(self, form: Form) -> Form:
         path = self._space.new_path(form["name"])
-        save_model(self._space.model(self._drafts(form)[1])[1], path)
+        _, edited = self._drafts(form)
+        _, model = self._space.model(edited)
+        save_model(model, path)
         return {"words": f"Saved {form['name']}.", "command": _command("rules", form["name"])}
 
     def save_layout(self, form: Form) -> Form:
@@ -161,38 +184,33 @@ class Studio:
 
         if not form["models"]:
             raise InputError("choose one model at least")
-        sizes, self._done = (_whole(form, "trials", 2, 100_000), _whole(form, "seed", 0, 2**32 - 1)), 0
-        result = compare(
-            self._space,
-            form["task"],
-            form["models"],
-            form["scenario"],
-            *sizes,
-            bool(form["rivals"]),
-            lambda done: setattr(self, "_done", done),
-        )
-        options = (
-            "--scenario",
-            form["scenario"],
-            "--trials",
-            sizes[0],
-            "--seed",
-            sizes[1],
-            *["--rivals"] * bool(form["rivals"]),
-        )
+        count = _whole(form, "trials", 2, 100_000)
+        seed = _whole(form, "seed", 0, MOST_SEED)
+        rivals = bool(form["rivals"])
+
+        def progress(done: int) -> None:
+            self._done = done
+
+        progress(0)
+        result = compare(self._space, form["task"], form["models"], form["scenario"], count, seed, rivals, progress)
+        options = ["--scenario", form["scenario"], "--trials", count, "--seed", seed]
+        if rivals:
+            options.append("--rivals")
         return result | {"command": _command("eval", *form["models"], *options)}
 
     def progress(self, form: Form) -> Form:
         return {"done": self._done}
 
     def _link(self, form: Form) -> tuple[Path, LinkSettings | None]:
-        link = load_link(path := self._space.path(form["robot"]))
+        path = self._space.path(form["robot"])
+        link = load_link(path)
         if link:
-            self._space.path(link.key)
+            self._space.path(link.key)  # refuses a key outside the folder
         return path, link
 
     def live(self, form: Form) -> Form:
-        if not (link := self._link(form)[1]):
+        _, link = self._link(form)
+        if not link:
             raise InputError(f"{form['robot']} has no [link], so there is no bridge to watch")
         if link not in self._watchers or not self._watchers[link].thread.is_alive():
             self._watchers[link] = Watcher(link)
@@ -205,7 +223,8 @@ class Studio:
         except InputError as error:  # a run on this machine needs neither the file's contents nor its key
             if not stop_local(self._space.path(form["robot"])):
                 raise
-            stopped, words = True, f"Stopped the run on this machine, but called no bridge: {error}."
+            stopped = True
+            words = f"Stopped the run on this machine, but called no bridge: {error}."
         return {"stopped": stopped, "words": words, "command": _command("stop", "--config", form["robot"])}
 
     def _close(self) -> None:
@@ -243,15 +262,15 @@ def make_app(studio: Studio, port: int) -> flask.Flask:
         return flask.send_file(Path(__file__).parent.parent / "report/templates/player.js")
 
     @app.post("/api/<name>")
-    def api(name: str) -> Any:
+    def api(name: str) -> Form:
         if name.startswith("_") or name not in vars(Studio):
             flask.abort(404)
         return getattr(studio, name)(request.get_json())
 
     @app.errorhandler(Exception)
-    def refused(error: Exception) -> Any:
+    def refused(error: Exception) -> ResponseReturnValue:
         if isinstance(error, HTTPException):
-            return {"error": error.description}, error.code
+            return {"error": error.description}, error.code or 500
         if isinstance(error, InputError | RobotFault | OSError):
             return {"error": str(error)}  # an answer like any other, which the page shows
         app.logger.exception(error)

@@ -18,13 +18,15 @@ METHODS = {
     "pomdp": ("votes", "fdms", "tabular", "network"),
 }
 PATIENCE = 30.0  # seconds for which a stopped training may take to save
+PRINTED = f"{OWN}/training.txt"
 
 
 class Trainer:
     """One training at a time, as it takes every core."""
 
     def __init__(self, space: Workspace) -> None:
-        self._space, self._lock = space, threading.Lock()
+        self._space = space
+        self._lock = threading.Lock()
         self._process: subprocess.Popen[bytes] | None = None
         self._about: dict[str, Any] = {}
 
@@ -33,17 +35,29 @@ class Trainer:
         from plumepilot_host.train import checkpoint
 
         plan = checkpoint.load(self._space.path(form["out"]))[0]
-        task, scenarios = plan.get("task", "plume"), plan["options"].get("scenarios", ())
+        task = plan.get("task", "plume")
+        scenarios = plan["options"].get("scenarios", ())
         if task not in METHODS or "robot" in plan["about"]["origin"]:
             raise InputError(
                 f"{form['out']} needs your own code or robot.toml, so continue it with `plumepilot train --resume`"
             )
         for name in scenarios:  # a checkpoint can name any file
-            (self._space.site if task == "explore" else self._space.scenario)(name)
+            self._check_scenario(task, name)
         return form | {"task": task, "method": plan["method"], "scenario": next(iter(scenarios), "")}
 
+    def _check_scenario(self, task: str, name: str) -> None:
+        """Refuses one that does not load, or that leads outside the folder."""
+        if task == "explore":
+            self._space.site(name)
+        else:
+            self._space.scenario(name)
+
     def _words(self, form: dict[str, Any]) -> list[str]:
-        space, task, method, scenario = self._space, form["task"], form["method"], form["scenario"]
+        """The command's arguments. Each name passes the workspace first, which refuses those outside it."""
+        space = self._space
+        task = form["task"]
+        method = form["method"]
+        scenario = form["scenario"]
         if method not in METHODS.get(task, ()):
             raise InputError(f"{task!r} has no method {method!r}")
         space.path(form["out"])
@@ -55,7 +69,7 @@ class Trainer:
         if task == "pomdp":
             words.append(f"./{space.path(scenario).relative_to(space.root)}")
         elif scenario and task != "asteroids":
-            (space.site if task == "explore" else space.scenario)(scenario)
+            self._check_scenario(task, scenario)
             words.append(f"--scenario={scenario}")
         if form["start"]:
             space.model(form["start"])
@@ -67,9 +81,10 @@ class Trainer:
             if self._process and self._process.poll() is None:
                 raise InputError(f"{self._about['out']} is being trained; stop that first")
             form = self._continued(form) if form["resume"] else form
-            words, said = self._words(form), self._space.path(f"{OWN}/training.txt")
-            said.parent.mkdir(exist_ok=True)
-            with said.open("wb") as file:
+            words = self._words(form)
+            printed = self._space.path(PRINTED)
+            printed.parent.mkdir(exist_ok=True)
+            with printed.open("wb") as file:
                 command = [sys.executable, "-P", "-m", "plumepilot_host.cli", *words]
                 self._process = subprocess.Popen(
                     command,
@@ -79,9 +94,8 @@ class Trainer:
                     stderr=file,
                     start_new_session=True,
                 )
-            self._about = {name: form[name] for name in ("task", "out", "scenario")} | {
-                "command": shlex.join(["plumepilot", *words])
-            }
+            self._about = {name: form[name] for name in ("task", "out", "scenario")}
+            self._about["command"] = shlex.join(["plumepilot", *words])
 
     def stop(self) -> None:
         """As Ctrl-C does, so it saves what it has."""
@@ -96,31 +110,30 @@ class Trainer:
                 else:
                     os.killpg(self._process.pid, signal.SIGKILL)  # its workers too
 
+    def _state(self, code: int | None) -> str:
+        if code is None:
+            return "running"
+        if code == 0:
+            return "done"
+        return "stopped" if self._about.get("stopped") else "failed"
+
+    def _cause(self, code: int | None) -> str:
+        """The signal that ended it, or a failed one's last words."""
+        if code and code < 0:
+            return f"it was ended by signal {-code}"
+        if self._state(code) != "failed":
+            return ""
+        lines = self._space.path(PRINTED).read_text(errors="replace").splitlines()
+        return next((line for line in reversed(lines) if line.strip()), "")
+
     def status(self) -> dict[str, Any]:
         if not self._process:
             return {"state": "idle"}
-        code, curve = self._process.poll(), self._space.path(self._about["out"]) / "curve.csv"
-        state = (
-            "running"
-            if code is None
-            else "done"
-            if code == 0
-            else "stopped"
-            if self._about.get("stopped")
-            else "failed"
-        )
-        lines = (
-            self._space.path(f"{OWN}/training.txt").read_text(errors="replace").splitlines()
-            if state == "failed"
-            else []
-        )
-        cause = (
-            f"it was ended by signal {-code}" if code and code < 0 else next((x for x in lines[::-1] if x.strip()), "")
-        )
-        done = len(curve.read_bytes().splitlines()) - 1 if curve.exists() else 0
+        code = self._process.poll()
+        curve = self._space.path(self._about["out"]) / "curve.csv"
         return self._about | {
-            "state": state,
-            "done": done,
-            "cause": cause,
+            "state": self._state(code),
+            "done": len(curve.read_bytes().splitlines()) - 1 if curve.exists() else 0,
+            "cause": self._cause(code),
             "saved": curve.with_name("model.json").exists(),
         }

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from plumepilot_core.catalogue import FAMILIES, AnyModel, kind_of, load_any
+from plumepilot_core.catalogue import AnyModel, load_any, task_of
 from plumepilot_core.errors import InputError
 from plumepilot_core.files.access import only_within
 from plumepilot_core.files.toml_settings import read_toml
@@ -16,7 +16,8 @@ from plumepilot_host.scenarios import arena as arenas
 from plumepilot_host.scenarios import plume as plumes
 
 OWN = ".studio"  # drafts, and what training prints
-MOST_FILES, DEPTH = 20_000, 4  # that a listing looks at
+MOST_FILES = 20_000  # that a listing looks at
+DEPTH = 4  # of the folders that it looks in
 TASK_NAMES = {  # as `train` and the page have them
     Task.TRACK: "plume",
     Task.EXPLORE: "explore",
@@ -26,8 +27,12 @@ TASK_NAMES = {  # as `train` and the page have them
 }
 
 
-def task_of(kind: str) -> str:
-    return next((TASK_NAMES[family.task] for family in FAMILIES if kind in family.kinds), "")
+def _model_entry(name: str, place: str | Path) -> dict[str, str]:
+    """A broken model is listed too, so that opening it says what is wrong."""
+    try:
+        return {"name": name, "task": TASK_NAMES[task_of(place)]}
+    except InputError:
+        return {"name": name, "task": ""}
 
 
 class Workspace:
@@ -50,7 +55,8 @@ class Workspace:
         return path
 
     def new_path(self, name: object) -> Path:
-        if (path := self.path(name)).exists():
+        path = self.path(name)
+        if path.exists():
             raise InputError(f"{name} already exists; choose another name")
         return path
 
@@ -66,7 +72,7 @@ class Workspace:
     def scenario(self, name: str) -> tuple[str, plumes.Scenario]:
         place, scenario = self._checked(name, [*plumes.scenario_names(), *arenas.arena_names()], plumes.load_scenario)
         if scenario.recording.file:
-            self.path(scenario.recording.file)
+            self.path(scenario.recording.file)  # refuses a recording outside the folder
         return place, scenario
 
     def site(self, name: str) -> tuple[str, arenas.Site]:
@@ -79,25 +85,26 @@ class Workspace:
             skipped = deep or "pyvenv.cfg" in names
             folders[:] = [] if skipped else sorted(name for name in folders if not name.startswith((".", "__")))
             yield from filter(Path.is_file, (Path(folder, name) for name in sorted(names)))  # no pipe or broken link
-            if (count := count + len(names) + 1) > MOST_FILES:
+            count += len(names) + 1
+            if count > MOST_FILES:
                 return
 
     def listing(self) -> dict[str, Any]:
-        """A broken model is listed too, so that opening it says what is wrong."""
-        models = [{"name": name, "task": task_of(kind_of(name))} for name in common.shipped_names()]
+        """The names that the page offers, by their sort."""
+        models = [_model_entry(name, name) for name in common.shipped_names()]
         found: dict[str, list[Any]] = {"models": models, "logs": [], "robots": [], "trainings": [], "pomdp": []}
         found |= {"plume": plumes.scenario_names(), "explore": arenas.arena_names()}
         with self.confined():
             for path in self._files():
-                name, suffix = path.relative_to(self.root).as_posix(), path.suffix.lower()
+                name = path.relative_to(self.root).as_posix()
+                suffix = path.suffix.lower()
                 if path.name == "model.json" and path.parent not in (self.root, *common.SHIPPED.iterdir()):
                     folder = name.removesuffix("/model.json")
                     folder = f"./{folder}" if folder in common.shipped_names() else folder
-                    entry = {"name": folder, "task": ""}
-                    with contextlib.suppress(InputError):
-                        entry["task"] = task_of(kind_of(path.parent))
+                    entry = _model_entry(folder, path.parent)
                     models.append(entry)
-                    found["trainings"] += [entry] * path.with_name("checkpoint.npz").exists()
+                    if path.with_name("checkpoint.npz").exists():
+                        found["trainings"].append(entry)
                 elif name.lower().endswith((".jsonl", ".jsonl.gz")):
                     found["logs"].append(name)
                 elif suffix == ".pomdp" and path.name != "problem.pomdp":
@@ -110,6 +117,7 @@ class Workspace:
 
 
 def _sorts(path: Path) -> tuple[str, ...]:
+    """The lists that a TOML file or a ROS map belongs in."""
     if path.suffix.lower() != ".toml":
         return ("plume", "explore") if any(path.with_suffix(end).exists() for end in (".pgm", ".png")) else ()
     try:
@@ -118,4 +126,6 @@ def _sorts(path: Path) -> tuple[str, ...]:
         return ("plume",)
     if sections & {"mission", "drive", "link"}:
         return ("robots",)
-    return ("plume", "explore") if arenas.names_arena(str(path)) else ("plume",) * bool(sections & {"base", "source"})
+    if arenas.names_arena(str(path)):
+        return ("plume", "explore")
+    return ("plume",) if sections & {"base", "source"} else ()
