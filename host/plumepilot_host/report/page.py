@@ -2,7 +2,6 @@
 
 import base64
 from pathlib import Path
-from typing import Any
 
 import jinja2
 from matplotlib.figure import Figure
@@ -11,6 +10,7 @@ from plumepilot_host.report.style import render
 
 
 def address(data: bytes, kind: str) -> str:
+    """A URL that holds the image itself."""
     return f"data:image/{kind};base64,{base64.b64encode(data).decode()}"
 
 
@@ -18,7 +18,7 @@ def picture(figure: Figure) -> str:
     return address(render(figure, "svg"), "svg+xml")
 
 
-def fill(template: str, **content: Any) -> str:
+def fill(template: str, **content: object) -> str:
     loader = jinja2.FileSystemLoader(Path(__file__).parent / "templates")
     templates = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
     return templates.get_template(template).render(content)
