@@ -20,8 +20,11 @@ def say(text: str) -> None:
 
 
 def finish(as_json: bool, result: dict[str, Any], text: str = "") -> None:
-    if as_json or text:
-        print(json.dumps(result, allow_nan=False) if as_json else text, flush=True)
+    """Prints a command's result: as JSON, or in words if it has any."""
+    if as_json:
+        print(json.dumps(result, allow_nan=False), flush=True)
+    elif text:
+        print(text, flush=True)
 
 
 def log_name(log: Path) -> str:
@@ -54,12 +57,10 @@ def print_table(caption: str, header: list[str], rows: list[list[str]]) -> None:
     from rich.console import Console
     from rich.table import Column, Table
 
-    columns = [
-        Column(name, justify="right" if n else "left", no_wrap=n > 0, overflow="fold") for n, name in enumerate(header)
-    ]
+    columns = [Column(header[0], justify="left", overflow="fold")]
+    columns += [Column(name, justify="right", no_wrap=True, overflow="fold") for name in header[1:]]
     table = Table(*columns, box=box.SIMPLE_HEAD, collapse_padding=True, pad_edge=False)
     for row in rows:
         table.add_row(*row)
-    Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 140).print(
-        caption, table
-    )
+    width = None if sys.stdout.isatty() else 140
+    Console(markup=False, emoji=False, highlight=False, width=width).print(caption, table)

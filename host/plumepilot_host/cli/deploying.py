@@ -38,13 +38,31 @@ def flash(
         command = shlex.split(ssh) or ["ssh"]
     except ValueError as error:
         raise InputError(f"--ssh: {error}") from error
-    place, action = flashing.parse_target(target, command), "rollback" if rollback else "list" if show else "flash"
+    place = flashing.parse_target(target, command)
+    action = "flash"
+    if rollback:
+        action = "rollback"
+    elif show:
+        action = "list"
     say(f"On {place.host}, in {place.folder}" if place.host else f"In the folder {place.folder}")
     result = flashing.flash(place, action, model or (), dry_run, command, python)
     if show and result["releases"] and not as_json:
-        rows = [[r["name"], r["flashed"], ", ".join(r["models"]), "live" * r["live"]] for r in result["releases"]]
+        rows = [
+            [release["name"], release["flashed"], ", ".join(release["models"]), "live" if release["live"] else ""]
+            for release in result["releases"]
+        ]
         print_table("", ["Release", "Flashed", "Models", ""], rows)
     finish(as_json, result, _words(result, action, dry_run, bool(place.host)))
+
+
+def _defaults_in_words(result: dict[str, Any]) -> str:
+    default = result["models"][0]
+    before = result["before"]
+    words = f"The default model is {default}"
+    words += f", and was {before[0]}." if before and before[0] != default else "."
+    if result["explorer"] != "explorer":
+        words += f" The default explorer is {result['explorer']}."
+    return words
 
 
 def _words(result: dict[str, Any], action: str, dry_run: bool, tested: bool) -> str:
@@ -55,14 +73,11 @@ def _words(result: dict[str, Any], action: str, dry_run: bool, tested: bool) -> 
         return f"Would go back from {live} to {result['would_be']}." if dry_run else f"Went back: {live} is live."
     if not result["changed"]:
         return f"{live} is live already, and is the same."
-    default, before = result["models"][0], result["before"][:1]
-    model = f"The default model is {default}" + (f", and was {before[0]}." if before and before != [default] else ".")
-    model += f" The default explorer is {result['explorer']}." * (result["explorer"] != "explorer")
+    model = _defaults_in_words(result)
     machine = f"Python {result['python']} and numpy {result['numpy']}" if tested else ""
     if dry_run:
-        return (
-            f"Would send {result['files']} files, {result['bytes'] / 1e3:.0f} kB{', for ' * tested}{machine}. {model}"
-        )
+        size = f"{result['files']} files, {result['bytes'] / 1e3:.0f} kB"
+        return f"Would send {size}, for {machine}. {model}" if tested else f"Would send {size}. {model}"
     check = f"passed its self-test on {machine}" if tested else "will test itself when it first starts"
     step = "run_plume.py" if result["configured"] else "setup_robot.py init"
     folder = f"cd {shlex.quote(result['root'])} && " if tested else "in that folder, "

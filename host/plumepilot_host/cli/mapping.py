@@ -21,6 +21,14 @@ def _map_paths(folder: Path) -> list[Path]:
     return [folder / name for name in (*FILES.values(), "map.pgm")]
 
 
+def _shown(sentences: list[str]) -> list[str]:
+    if not sentences:
+        return ["No object stands apart from the walls."]
+    if len(sentences) > SHOWN:
+        return [*sentences[:SHOWN], f"{len(sentences) - SHOWN} more are in {FILES['sentences']}."]
+    return sentences
+
+
 @app.command("map", epilog="Example: plumepilot map logs/run-20270104-120000.jsonl --out lab")
 def make_map(
     log: Annotated[Path, Argument(help="A run log with scans, or a CARMEN log; it may be gzipped.")],
@@ -61,7 +69,8 @@ def make_map(
         from plumepilot_host.camera.colours import Photo
 
         camera = Photo(photo, floor or photo.with_name("floor.csv"))
-    scans, mounting = read_scans(log, view), Mounting(mirrored, lidar_angle)
+    scans = read_scans(log, view)
+    mounting = Mounting(mirrored, lidar_angle)
     doubt = check_mounting(scans, mounting)
     with stage(f"Mapping {len(scans):,} scans", round(1.3 * len(scans))) as advance, threadpool_limits(1):
         room = map_room(remounted(scans, mounting), resolution, shapes, advance)
@@ -72,8 +81,7 @@ def make_map(
         doubt = f"only {room.agreement:.0%} of a scan fits those before it"
     if doubt:
         say(f"Warning: {doubt}, so the map may be wrong; check --fov, the lidar's mounting angle and the log's units.")
-    lines = [each["sentence"] for each in described[:SHOWN]] or ["No object stands apart from the walls."]
-    lines += [f"{len(described) - SHOWN} more are in {FILES['sentences']}."] * (len(described) > SHOWN)
+    lines = _shown([each["sentence"] for each in described])
     lines.append(
         f"Mapped {room.grid.free_area:.1f} m2 of floor. Wrote {', '.join(FILES.values())} and map.pgm in {out}"
     )
@@ -103,7 +111,8 @@ def track(
     from plumepilot_host.camera.track import track_video
     from plumepilot_host.recordings.track import format_track
 
-    floor, outputs = floor or video.parent / "floor.csv", Outputs("track", force)
+    floor = floor or video.parent / "floor.csv"
+    outputs = Outputs("track", force)
     out = outputs.choose(out, video.parent / f"{video.stem}-path.csv")
     if out.suffix.lower() != ".csv" or out.resolve() == floor.resolve():
         raise InputError(f"--out must name a .csv file that is not the floor points, not {out}")
@@ -113,7 +122,8 @@ def track(
         heights = (marker_height, camera_height) if marker_height and camera_height else None
         path = track_video(video, floor, heights, lambda share: advance(100 * share))
     outputs.write({out: format_track(path)})
-    frames, gaps = len(path.times), len(path.times) - len(path.seen.times)
+    frames = len(path.times)
+    gaps = frames - len(path.seen.times)
     words = f"Wrote {out}: {frames:,} frames, of which {gaps:,} do not show both markers and are left blank."
     if not heights:
         words += "\nThe markers were taken to be level with the floor points; if they are higher, give --marker-height."

@@ -24,7 +24,10 @@ def info(file: File, as_json: Json = False) -> None:
 
     problem = read_problem(file)
     known = Dynamics(problem).known_values() @ problem.start if problem.discount <= MOST_DISCOUNT else None
-    facts = {part: len(getattr(problem, part)) for part in ("states", "actions", "observations")} | {
+    facts = {
+        "states": len(problem.states),
+        "actions": len(problem.actions),
+        "observations": len(problem.observations),
         "discount": problem.discount,
         "values": "cost" if problem.costs else "reward",
         "nonzero_transitions": sum(len(cells.values) for cells in problem.moves),
@@ -90,9 +93,9 @@ def train(
         start_jax()
     with holding(out):
         given = {"rules": rules, "groups": groups, "samples": samples, "threshold": threshold}
-        _, total, progress = plan_pomdp(file, out, method, seed, force, **given)
-        with stage(f"Solving {file.name}", total) as advance:
-            for done, word in progress:
+        training = plan_pomdp(file, out, method, seed, force, **given)
+        with stage(f"Solving {file.name}", training.total) as advance:
+            for done, word in training.progress:
                 advance(done, word)
         model = load_policy_model(out)
 
@@ -100,9 +103,9 @@ def train(
 
     outputs = Outputs("train", force)
     outputs.write(style.as_file(policies.graph(model), out / "graph.png"))
-    words = f"Wrote {out}" + (
-        f", with {model.rule_count} rule{'s' * (model.rule_count != 1)}" if model.rule_count else ""
-    )
+    words = f"Wrote {out}"
+    if model.rule_count:
+        words += ", with 1 rule" if model.rule_count == 1 else f", with {model.rule_count} rules"
     if model.votes:
         from plumepilot_host.pomdp.evaluate import references
 
@@ -110,10 +113,10 @@ def train(
         sizes = policies.sizes(out, model, {row["model"]: row["value"] for row in rows})
         outputs.write(style.as_file(sizes, out / "sizes.png"))
         words += f" worth about {model.training['value']:.4g}; the solver reached {model.training['solver_value']:.4g}"
-    result = {"model": str(out), "rules": model.rule_count, "training": model.training}
-    finish(
-        as_json, result, f"{words}.\nNext: plumepilot eval {out}" + f", or plumepilot rules {out}" * bool(model.table)
-    )
+    words += f".\nNext: plumepilot eval {out}"
+    if model.table:
+        words += f", or plumepilot rules {out}"
+    finish(as_json, {"model": str(out), "rules": model.rule_count, "training": model.training}, words)
 
 
 def compare(models: list[str], file: Path | None, episodes: int | None, seed: int, as_json: bool) -> None:

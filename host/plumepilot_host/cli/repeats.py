@@ -11,7 +11,7 @@ from plumepilot_core.errors import InputError
 
 class _OnceEach(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        given = self.make_parser(ctx).parse_args(list(args))[2]
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
         for option, count in Counter(given).items():
             if count > 1 and isinstance(option, TyperOption) and not (option.multiple or option.is_flag):
                 raise InputError(f"{option.opts[0]} is given {count} times, and takes one value; run once for each")

@@ -37,8 +37,9 @@ def doctor(config: Config = Path("robot.toml"), as_json: Json = False) -> None:
     say("Listening to the devices. No wheel will turn.")
     findings = checking.doctor(config)
     well = not any(finding.problem for finding in findings)
-    finish(as_json, {"ok": well, "findings": [f._asdict() for f in findings]}, checking.findings_text(findings))
-    raise typer.Exit(int(not well))
+    result = {"ok": well, "findings": [finding._asdict() for finding in findings]}
+    finish(as_json, result, checking.findings_text(findings))
+    raise typer.Exit(0 if well else 1)
 
 
 @app.command(epilog="Example: plumepilot calibrate baseline --from clean-air.csv")
@@ -66,5 +67,6 @@ def calibrate(
     settings = done.result.settings
     files = {"file": str(done.file), "plot": str(done.plot), "recording": str(done.recording)}
     result = {"settings": settings, "quality": done.result.quality, **files}
-    result |= {"baseline": settings["gas.baseline"]} if part == "baseline" else {}
+    if part == "baseline":
+        result["baseline"] = settings["gas.baseline"]
     finish(as_json, result, f"{done.result.words}\nSaved in {done.file}, and drawn in {done.plot}")
