@@ -1,5 +1,6 @@
 """Evolving the explorer's network: by an evolution strategy, or by the paper's genetic algorithm."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -23,7 +24,8 @@ from plumepilot_host.train import checkpoint
 from plumepilot_host.train.pool import Pool, parts_of
 
 State = dict[str, np.ndarray]
-RATE, DECAY = 0.03, 0.002  # of Adam, and of the weights
+RATE = 0.03  # of Adam
+DECAY = 0.002  # of the weights, in each generation
 WEIGHT = 0.999  # the paper's bound
 
 
@@ -53,7 +55,8 @@ class GaOptions(Options):
 
 def weights_of(design: Design, vectors: np.ndarray) -> Params:
     """From [members..., numbers] to layers with the members last."""
-    params, at = {}, 0
+    params = {}
+    at = 0
     for name, (rows, columns) in design.shapes.items():
         params[name] = np.float32(vectors.T[at : at + rows * columns].reshape(rows, columns, *vectors.shape[:-1]))
         at += rows * columns
@@ -67,10 +70,12 @@ def _count(design: Design) -> int:
 class Strategy:
     """Antithetic pairs round one network, which then follows the slope of their ranks."""
 
+    name = "es"
     outputs = "steering"
 
     def __init__(self, options: EsOptions) -> None:
-        self.options, self.adam = options, optax.scale_by_adam(b2=0.99)
+        self.options = options
+        self.adam = optax.scale_by_adam(b2=0.99)
 
     def start(self, design: Design, random: np.random.Generator) -> State:
         mean = random.normal(0, 0.15, _count(design))
@@ -78,7 +83,8 @@ class Strategy:
         return {"mean": mean, "model": mean, "first": 0 * mean, "second": 0 * mean}
 
     def ask(self, state: State, random: np.random.Generator) -> np.ndarray:
-        noise = self.options.sigma * random.standard_normal((-(-self.options.population // 2), len(state["mean"])))
+        pairs = math.ceil(self.options.population / 2)
+        noise = self.options.sigma * random.standard_normal((pairs, len(state["mean"])))
         return state["mean"] + np.concatenate([noise, -noise])
 
     def worth(self, score: Score) -> np.ndarray:
@@ -97,6 +103,7 @@ class Strategy:
 class Genetic:
     """Each child takes its weights from the best two in the ratio of their scores, and some are then drawn anew."""
 
+    name = "ga"
     outputs = "wheels"
 
     def __init__(self, options: GaOptions) -> None:
@@ -106,7 +113,8 @@ class Genetic:
         return {"parents": np.zeros((0, _count(design)))}
 
     def ask(self, state: State, random: np.random.Generator) -> np.ndarray:
-        parents, shape = state["parents"], (self.options.population, state["parents"].shape[1])
+        parents = state["parents"]
+        shape = (self.options.population, parents.shape[1])
         fresh = random.uniform(-WEIGHT, WEIGHT, shape)
         if not len(parents):
             return fresh
@@ -116,7 +124,8 @@ class Genetic:
 
     def worth(self, score: Score) -> np.ndarray:
         """The paper's six parts, so weighted that safe coverage wins. Its own sum pays for crashing early."""
-        distance, straightness = np.maximum(score.speed, 0), score.alive - score.turning
+        distance = np.maximum(score.speed, 0)
+        straightness = score.alive - score.turning
         pace = distance / np.maximum(score.alive, 0.01)
         return 10 * score.coverage + 4 * score.alive + distance + (pace + straightness + score.openness) / 3
 
@@ -143,18 +152,19 @@ def train(
     options: EsOptions | GaOptions, out: Path, about: dict[str, Any], pool: Pool, saved: State | None = None
 ) -> Iterator[tuple[int, str]]:
     """Yields the generations done and a word on them. `saved` is a checkpoint's arrays; `about` goes in the model."""
-    name, method = ("ga", Genetic(options)) if isinstance(options, GaOptions) else ("es", Strategy(options))
-    design, chassis = Design(options.hidden, options.inputs, method.outputs), Chassis(**about["robot"])
+    method = Genetic(options) if isinstance(options, GaOptions) else Strategy(options)
+    design = Design(options.hidden, options.inputs, method.outputs)
+    chassis = Chassis(**about["robot"])
     sites = [_trainable(each) for each in options.scenarios] * options.trials
     state = dict(saved) if saved else method.start(design, np.random.default_rng(options.seed))
     history = list(state.pop("history", []))
     saver = checkpoint.Saver(out, bool(saved))
 
     def save() -> None:
-        training = checkpoint.training_record(about, name, options, "generation", len(history))
+        training = checkpoint.training_record(about, method.name, options, "generation", len(history))
         model = ExplorerModel("net", weights_of(design, state["model"]), design, training)
         columns = dict(zip(("best_score", "median_score", "coverage"), np.transpose(history).tolist(), strict=True))
-        plan = {"task": "explore", "method": name, "options": asdict(options), "about": about}
+        plan = {"task": "explore", "method": method.name, "options": asdict(options), "about": about}
         saver.save(model, checkpoint.Curve("generation", columns), plan, state | {"history": history})
 
     if saved:
@@ -164,11 +174,13 @@ def train(
         nonlocal state
         for generation in range(len(history), options.generations):
             vectors = method.ask(state, np.random.default_rng([options.seed, generation]))
-            parts, first = parts_of(weights_of(design, vectors)), generation * len(sites)
+            parts = parts_of(weights_of(design, vectors))
+            first = generation * len(sites)
             jobs = [
                 (site, design, chassis, part, options.seed, first + n) for n, site in enumerate(sites) for part in parts
             ]
-            score = Score(*np.hstack(pool(play, jobs)).reshape(len(Score._fields), len(sites), -1))
+            fields = np.hstack(pool(play, jobs)).reshape(len(Score._fields), len(sites), -1)
+            score = Score._make(fields)  # each is [sites, members]
             worths = method.worth(score).mean(axis=0, dtype=float)
             state = method.tell(state, generation, vectors, worths)
             history.append([worths.max(), np.median(worths), np.median(score.coverage.mean(axis=0))])

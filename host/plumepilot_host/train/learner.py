@@ -1,6 +1,6 @@
 """One DDPG update of the MCOTSK actor and its critic, at the paper's sizes. docs/mcotsk.md lists each choice."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -12,13 +12,26 @@ from plumepilot_core.maths.arrays import Array, Params
 from plumepilot_core.trackers import mcotsk
 from plumepilot_core.trackers.levy import PARAMETERS
 
-RULES, HIDDEN, BATCH = 10, 30, 32
-DISCOUNT, TARGET_KEEP, DROP_RULE = 0.9, 0.9, 0.2
-FREE_RANGE, SATURATION_COST = 3.0, 0.01
-ACTOR_OPTIMISER, CRITIC_OPTIMISER = optax.adamw(1e-3, weight_decay=0.01), optax.adam(2e-3)
-LOW, HIGH = np.array([(to.low, to.high) for to in PARAMETERS], np.float32).T[..., None]
+RULES = 10
+HIDDEN = 30  # units of the critic
+BATCH = 32  # transitions in one update
+DISCOUNT = 0.9
+TARGET_KEEP = 0.9  # the share of a target network that an update leaves
+DROP_RULE = 0.2  # the chance that a rule is left out
+FREE_RANGE = 3.0  # of an output before tanh, beyond which it costs
+SATURATION_COST = 0.01
+ACTOR_OPTIMISER = optax.adamw(1e-3, weight_decay=0.01)
+CRITIC_OPTIMISER = optax.adam(2e-3)
+LOW = np.array([[parameter.low] for parameter in PARAMETERS], np.float32)
+HIGH = np.array([[parameter.high] for parameter in PARAMETERS], np.float32)
+
 # Rows of a transition.
-STATE, ACTION, REWARD, NEXT_STATE, GOES_ON, ROWS = slice(0, 2), slice(2, 5), 5, slice(6, 8), 8, 9
+STATE = slice(0, 2)
+ACTION = slice(2, 5)
+REWARD = 5
+NEXT_STATE = slice(6, 8)
+GOES_ON = 8
+ROWS = 9
 
 
 class Learner(NamedTuple):
@@ -28,8 +41,8 @@ class Learner(NamedTuple):
     critic: Array
     target_actor: Array
     target_critic: Array
-    actor_moments: Any
-    critic_moments: Any
+    actor_moments: optax.OptState
+    critic_moments: optax.OptState
 
 
 def _first_weights(random: np.random.Generator) -> tuple[Params, Params]:
@@ -91,7 +104,8 @@ def draw_batches(key: Array, updates: int) -> tuple[Array, Array]:
 
 def update(old: Learner, buffer: Array, filled: Array, places: Array, keep: Array) -> Learner:
     batch = buffer[jnp.minimum((places * filled).astype(int), filled - 1)].T
-    states, after = batch[STATE], batch[NEXT_STATE]
+    states = batch[STATE]
+    after = batch[NEXT_STATE]
     wanted = batch[REWARD] + DISCOUNT * batch[GOES_ON] * value(old.target_critic, after, act(old.target_actor, after))
 
     slope = jax.grad(lambda critic: jnp.mean((value(critic, states, batch[ACTION]) - wanted) ** 2))(old.critic)

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from plumepilot_core.errors import InputError
+from plumepilot_core.maths.arrays import Params
 from plumepilot_host.support.compute import in_parallel, keep_compiled_programs
 from plumepilot_host.support.extras import needing
 
@@ -22,13 +23,15 @@ def locally(work: Callable[..., Any], jobs: Sequence[tuple[Any, ...]]) -> list[A
     return list(in_parallel(lambda job: work(*job), jobs))
 
 
-def parts_of(params: dict[str, Any]) -> list[dict[str, Any]]:
+def parts_of(params: Params) -> list[Params]:
     """Of a population, whose members are the last axis."""
     members = next(iter(params.values())).shape[-1]
-    return [{name: v[..., at : at + MEMBERS] for name, v in params.items()} for at in range(0, members, MEMBERS)]
+    return [
+        {name: values[..., at : at + MEMBERS] for name, values in params.items()} for at in range(0, members, MEMBERS)
+    ]
 
 
-def _on_worker(work: Callable[..., Any], *job: Any) -> Any:
+def _on_worker[R](work: Callable[..., R], *job: object) -> R:
     keep_compiled_programs()
     return work(*job)
 

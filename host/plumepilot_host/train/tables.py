@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 from numbers import Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -18,6 +18,11 @@ from plumepilot_host.support.own_code import load_callable
 from plumepilot_host.support.processes import processes
 from plumepilot_host.train.evolve import Play
 from plumepilot_host.train.pool import Pool, locally
+
+if TYPE_CHECKING:
+    from gymnasium import Env
+
+type Scorer = Callable[[TableModel, int, str], float]  # also takes a seed, and the function's or environment's name
 
 CROWDS = (15, 20)  # asteroids; ten are nearly always cleared, so they teach little
 LONGEST = 100_000  # steps of an environment's episode
@@ -40,7 +45,7 @@ class PerturbOptions(Options):
 def _asteroids(model: TableModel, seed: int, _: str) -> float:
     from plumepilot_host.asteroids import games
 
-    return games.play(model, CROWDS[seed % len(CROWDS)], games.UNSEEN + seed)[0]
+    return games.play(model, CROWDS[seed % len(CROWDS)], games.UNSEEN + seed).fraction_hit
 
 
 _function = cache(load_callable)
@@ -58,7 +63,7 @@ def _own(model: TableModel, seed: int, name: str) -> float:
 
 
 @cache
-def _environment(name: str) -> Any:
+def _environment(name: str) -> Env[Any, Any]:
     import gymnasium
 
     try:
@@ -67,16 +72,23 @@ def _environment(name: str) -> Any:
         raise InputError(f"--gym {name}: {error}") from error
 
 
-def _actor(model: TableModel, name: str) -> Callable[[list[float]], Any]:
+def _actor(model: TableModel, name: str) -> Callable[[list[float]], int | np.ndarray]:
+    """From the table's outputs to the environment's action."""
     from gymnasium import spaces
 
-    environment, layout = _environment(name), model.layouts["rules"]
-    space, count = environment.action_space, len(layout.outputs)
-    if (inputs := spaces.flatdim(environment.observation_space)) != len(layout.inputs):
+    environment = _environment(name)
+    layout = model.layouts["rules"]
+    space = environment.action_space
+    count = len(layout.outputs)
+    inputs = spaces.flatdim(environment.observation_space)
+    if inputs != len(layout.inputs):
         raise InputError(f"{name} observes {inputs} numbers, but the table has {len(layout.inputs)} inputs")
     if isinstance(space, spaces.Discrete) and count in (1, space.n):
-        first, last = int(space.start), int(space.start + space.n - 1)
-        return lambda values: first + int(np.argmax(values)) if count > 1 else min(max(round(values[0]), first), last)
+        first = int(space.start)
+        last = int(space.start + space.n - 1)
+        if count > 1:
+            return lambda values: first + int(np.argmax(values))
+        return lambda values: min(max(round(values[0]), first), last)
     if isinstance(space, spaces.Box) and count == math.prod(space.shape):
         return lambda values: np.clip(np.reshape(values, space.shape), space.low, space.high).astype(space.dtype)
     raise InputError(f"{name} takes {space}, which the table's {count} outputs do not fit")
@@ -85,8 +97,10 @@ def _actor(model: TableModel, name: str) -> Callable[[list[float]], Any]:
 def _episode(model: TableModel, seed: int, name: str) -> float:
     from gymnasium import spaces
 
-    environment, act, total = _environment(name), _actor(model, name), 0.0
-    observation = environment.reset(seed=seed)[0]
+    environment = _environment(name)
+    act = _actor(model, name)
+    total = 0.0
+    observation, _ = environment.reset(seed=seed)
     for _ in range(LONGEST):
         outputs = model(spaces.flatten(environment.observation_space, observation).tolist())  # type: ignore[union-attr]
         observation, reward, ended, cut, _ = environment.step(act(outputs))
@@ -96,28 +110,36 @@ def _episode(model: TableModel, seed: int, name: str) -> float:
     return total
 
 
+def _scorer(origin: dict[str, str]) -> tuple[Scorer, str]:
+    if "score" in origin:
+        return _own, origin["score"]
+    if "gym" in origin:
+        return _episode, origin["gym"]
+    return _asteroids, ""
+
+
 @contextlib.contextmanager
 def scoring(start: TableModel, origin: dict[str, str], options: Options, pool: Pool) -> Iterator[Play]:
-    work, name = (
-        (_own, origin["score"])
-        if "score" in origin
-        else (_episode, origin["gym"])
-        if "gym" in origin
-        else (_asteroids, "")
-    )
+    work, name = _scorer(origin)
     with contextlib.ExitStack() as stack:
-        # Users' code may keep state, so it runs here, one call at a time. The game is plain Python, so it needs
-        # processes.
-        each: Any = stack.enter_context(processes(options.population)).map if work is _asteroids else map
+        # The game is plain Python, so it needs processes.
+        workers = stack.enter_context(processes(options.population)) if work is _asteroids else None
+
+        def scores_of(jobs: list[tuple[TableModel, int, str]]) -> list[float]:
+            if pool is not locally:
+                return pool(work, jobs)
+            if workers:
+                return list(workers.map(work, *zip(*jobs, strict=True)))
+            return [work(*job) for job in jobs]  # users' code may keep state, so it runs here, one call at a time
 
         def play(generation: int, members: Params) -> tuple[np.ndarray, None]:
             first = int(np.random.default_rng([options.seed, generation]).integers(2**30))
             models = (
-                replace(start, params={part: v[..., n] for part, v in members.items()})
-                for n in range(options.population)
+                replace(start, params={part: values[..., member] for part, values in members.items()})
+                for member in range(options.population)
             )
             jobs = [(model, first + trial, name) for model in models for trial in range(options.trials)]
-            scores = list(each(work, *zip(*jobs, strict=True))) if pool is locally else pool(work, jobs)
-            return -np.reshape(scores, (options.population, -1)).mean(axis=1), None
+            scores = np.reshape(scores_of(jobs), (options.population, -1))
+            return -scores.mean(axis=1), None
 
         yield play
