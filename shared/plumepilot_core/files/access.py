@@ -27,12 +27,14 @@ def only_within(*folders: Path) -> Iterator[None]:
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
-    if (folders := _folders.get()) and not any(map(path.resolve().is_relative_to, folders)):
+    folders = _folders.get()
+    if folders and not any(map(path.resolve().is_relative_to, folders)):
         raise InputError(f"{path} leads outside {folders[0]}")
     try:
         with path.open("rb") as file:
+            size = os.fstat(file.fileno()).st_size
             # A pipe has no size, so it is read up to the limit.
-            data = b"" if (size := os.fstat(file.fileno()).st_size) > limit else file.read(limit + 1)
+            data = b"" if size > limit else file.read(limit + 1)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
     if max(size, len(data)) > limit:
@@ -56,8 +58,9 @@ def read_lines(path: Path, limit: int, longest: int) -> Iterator[bytes]:
     try:
         if path.stat().st_size > limit:
             raise too_large
-        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
-            while line := file.readline(longest):
+        open_file = gzip.open if path.suffix.lower() == ".gz" else open
+        with open_file(path, "rb") as file:
+            for line in iter(lambda: file.readline(longest), b""):
                 size += len(line)
                 if size > limit or len(line) == longest:
                     raise too_large

@@ -43,12 +43,14 @@ class Row:
             raise InputError(f"{self.place}: {column!r} is empty, and needs a number")
         plain = text.replace("\N{MINUS SIGN}", "-")
         # In a comma-separated file "1,234" may be a thousand, so only other files may have decimal commas.
-        plain = plain.replace(",", ".") if self.decimal_comma else plain
-        if not _NUMBER.fullmatch(plain) or not math.isfinite(float(plain)):
+        if self.decimal_comma:
+            plain = plain.replace(",", ".")
+        value = float(plain) if _NUMBER.fullmatch(plain) else math.nan
+        if not math.isfinite(value):
             raise InputError(f"{self.place}: {column!r} is {text!r}, which is not a plain number such as -1.25")
-        if not low <= float(plain) <= high:
+        if not low <= value <= high:
             raise InputError(f"{self.place}: {column!r} is {text}, but must be between {low:g} and {high:g}")
-        return float(plain)
+        return value
 
 
 class Column(NamedTuple):
@@ -72,7 +74,8 @@ class _Line(NamedTuple):
 
 def key(name: str) -> str:
     """A column's name without the differences of case and spacing that typing brings."""
-    return re.sub(r"[\s_-]+", "_", re.sub(r"\s*\*\s*", "*", name.strip().lower()))
+    tight_products = re.sub(r"\s*\*\s*", "*", name.strip().lower())
+    return re.sub(r"[\s_-]+", "_", tight_products)
 
 
 def read_table(path: Path, needs: Sequence[str | Column], limit: int = MAX_TEXT_BYTES, logged: bool = False) -> Sheet:
@@ -85,7 +88,8 @@ def read_table(path: Path, needs: Sequence[str | Column], limit: int = MAX_TEXT_
     if logged and "\0" in text:  # a power cut leaves zeros, and tears the line that they touch
         text = "".join("\n" if "\0" in line else line for line in io.StringIO(text.lstrip("\0"), newline=None))
     for separator in SEPARATORS:
-        if not (header := _find_header(_lines(path, text, separator), needs)):
+        header = _find_header(_lines(path, text, separator), needs)
+        if not header:
             continue
         lines = list(_lines(path, text, separator))
         title = [line.cells for line in lines if line.number < header.number]
@@ -93,7 +97,7 @@ def read_table(path: Path, needs: Sequence[str | Column], limit: int = MAX_TEXT_
         if logged:
             body = _without_debris(body, header, ends_whole)
         keys = _keys(header)
-        rows = _rows(path, keys, body, separator != ",")
+        rows = _rows(path, keys, body, decimal_comma=separator != ",")
         labels = {name: label for name, label in zip(keys, header.cells, strict=True) if name}
         return Sheet(list(labels), rows, labels, title)
     names = ", ".join(name if isinstance(name, str) else name.example for name in needs)
@@ -105,7 +109,8 @@ def _lines(path: Path, text: str, separator: str) -> Iterator[_Line]:
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
     try:
         for cells in reader:
-            if any(stripped := [cell.strip() for cell in cells]):
+            stripped = [cell.strip() for cell in cells]
+            if any(stripped):
                 yield _Line(reader.line_num, stripped)
     except csv.Error as error:
         raise InputError(f"{path}, row {reader.line_num}: {error}") from error
@@ -151,7 +156,8 @@ def _columns_in_words(path: Path, text: str) -> str:
                 break
     if not headers:
         return "it has no line of names above its numbers"
-    return f"its columns are {', '.join(repr(name) for name in max(headers)[2] if name)}"[:1000]
+    _, _, names = max(headers)
+    return f"its columns are {', '.join(repr(name) for name in names if name)}"[:1000]
 
 
 def _without_debris(lines: list[_Line], header: _Line, ends_whole: bool) -> list[_Line]:
@@ -165,7 +171,8 @@ def _without_debris(lines: list[_Line], header: _Line, ends_whole: bool) -> list
         elif not line.cells[0].startswith("#"):
             line.cells[-1] = line.cells[-1].partition(" #")[0].rstrip()
             kept.append(line)
-    _drop_torn_end(kept, width, ends_whole or (bool(kept) and kept[-1] is not lines[-1]))
+    followed = bool(kept) and kept[-1] is not lines[-1]  # by a comment or a header, so its line did end
+    _drop_torn_end(kept, width, ends_whole or followed)
     return kept
 
 
@@ -176,8 +183,9 @@ def _drop_torn_end(lines: list[_Line], width: int, ends_whole: bool) -> None:
         ends_whole = True
     if len(lines) < 2:
         return
-    last, usual = lines[-1].cells, min(len(line.cells[-1]) for line in lines[-100:-1])
-    if len(last) < width or (not ends_whole and len(last[-1]) < usual):
+    last = lines[-1].cells
+    usual_length = min(len(line.cells[-1]) for line in lines[-100:-1])
+    if len(last) < width or (not ends_whole and len(last[-1]) < usual_length):
         lines.pop()
 
 
@@ -200,7 +208,8 @@ def with_new_numbers(path: Path, text: str) -> str:
 
     Rows are matched by their first column in `text`.
     """
-    (first, *columns), *new_rows = csv.reader(io.StringIO(text))
+    new_header, *new_rows = csv.reader(io.StringIO(text))
+    first, *columns = new_header
     old = read_table(path, [first], MAX_TEXT_BYTES + 2 * len(text))
     labels = old.labels | {key(name): name for name in columns if key(name) not in old.labels}
     rows = [dict(row.cells) for row in old.rows]
@@ -208,14 +217,17 @@ def with_new_numbers(path: Path, text: str) -> str:
     for cells in rows:
         waiting[key(cells[key(first)].lstrip("'"))].append(cells)
     for name, *values in new_rows:
-        if same := waiting[key(name.lstrip("'"))]:
+        same = waiting[key(name.lstrip("'"))]
+        if same:
             cells = same.popleft()
         else:
-            rows.append(cells := {key(first): name})
+            cells = {key(first): name}
+            rows.append(cells)
         for column, value in zip(map(key, columns), values, strict=True):
             if column not in cells or _NUMBER.fullmatch(value):
                 cells[column] = value
-    return format_table([*old.title, labels.values(), *([cells.get(name, "") for name in labels] for cells in rows)])
+    body = [[cells.get(name, "") for name in labels] for cells in rows]
+    return format_table([*old.title, labels.values(), *body])
 
 
 def as_text(text: str) -> str:

@@ -97,7 +97,10 @@ class Outputs:
         """Whether nothing has this name, or the file is as this command wrote it."""
         if not os.path.lexists(path):
             return True
-        if path.is_symlink() or not path.is_file() or json.dumps(path.name).encode() not in (lines := _listed(path)):
+        if path.is_symlink() or not path.is_file():
+            return False
+        lines = _listed(path)
+        if json.dumps(path.name).encode() not in lines:  # which saves reading a large file for its checksum
             return False
         with path.open("rb") as file:
             return self._line(path, hashlib.file_digest(file, "sha256").hexdigest()) in lines

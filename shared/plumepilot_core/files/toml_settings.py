@@ -22,7 +22,8 @@ class Span(NamedTuple):
     high: float
 
 
-def number(default: Any = MISSING, low: float = -1e6, high: float = 1e6, **more: Any) -> Any:
+# These three give Any, as `dataclasses.field` stands where a value of the field's own type would.
+def number(default: object = MISSING, low: float = -1e6, high: float = 1e6, **more: object) -> Any:
     """A dataclass field for a number between `low` and `high`."""
     return field(default=default, metadata={"low": low, "high": high, **more})
 
@@ -32,7 +33,7 @@ def choice(default: str, names: Collection[str]) -> Any:
     return field(default=default, metadata={"names": names})
 
 
-def span(default: float | None = None, low: float = -1e6, high: float = 1e6, **more: Any) -> Any:
+def span(default: float | None = None, low: float = -1e6, high: float = 1e6, **more: object) -> Any:
     """A dataclass field for a Span between `low` and `high`."""
     return number(MISSING if default is None else Span(default, default), low, high, **more)
 
@@ -56,17 +57,19 @@ def _plain_keys(path: Path, table: dict[str, Any]) -> dict[str, Any]:
 
 
 def build(cls: type[T], table: dict[str, Any], path: Path, prefix: str = "") -> T:
+    """The dataclass `cls` from a parsed table. `prefix` is the section's name and a dot, for messages."""
     known = {entry.name: entry for entry in fields(cls)}  # type: ignore[arg-type]
     for name in table:
         if name not in known:
             raise InputError(f"{path}: unknown setting {prefix + name!r}; {suggest(name, known)}")
-    hints, values = get_type_hints(cls), {}
+    hints = get_type_hints(cls)
+    values = {}
     for name, entry in known.items():
         hint: Any = hints[name]
         if isinstance(hint, UnionType):  # X | None, which may be left out
             if table.get(name) is None:
                 continue
-            hint = get_args(hint)[0]
+            hint, *_ = get_args(hint)
         if is_dataclass(hint) and isinstance(hint, type):
             if not isinstance(table.get(name, {}), dict):
                 raise InputError(f"{path}: {prefix + name!r} must be a section, headed [{prefix + name}]")
@@ -79,24 +82,35 @@ def build(cls: type[T], table: dict[str, Any], path: Path, prefix: str = "") -> 
 
 
 def _convert(hint: Any, entry: Field[Any], value: Any, what: str) -> Any:
-    if names := get_args(hint) if get_origin(hint) is Literal else entry.metadata.get("names"):
+    """The value as its field's type. `what` names the setting, for messages."""
+    names = get_args(hint) if get_origin(hint) is Literal else entry.metadata.get("names")
+    if names:
         if str(value).lower() not in names:
             raise InputError(f"{what} is {value!r}; {suggest(str(value), names)}")
         return value.lower()
     if hint is Span:
-        ends = value if isinstance(value, list) else [value, value]
-        if len(ends) == 2:
-            pair = Span(*(_convert(float, entry, end, what) for end in ends))
-            if pair.low <= pair.high:
-                return pair
-        raise InputError(f"{what} must be a number or [low, high], not {value!r}")
+        return _span(entry, value, what)
     if get_origin(hint) is tuple:
+        item_hint, *_ = get_args(hint)
         items = value if isinstance(value, list) else [value]
-        return tuple(_convert(get_args(hint)[0], entry, item, what) for item in items)
+        return tuple(_convert(item_hint, entry, item, what) for item in items)
     if hint in (str, bool):
         if not isinstance(value, hint):
             raise InputError(f"{what} must be {'text in quotes' if hint is str else 'true or false'}, not {value!r}")
         return value
+    return _number(hint, entry, value, what)
+
+
+def _span(entry: Field[Any], value: Any, what: str) -> Span:
+    ends = value if isinstance(value, list) else [value, value]
+    if len(ends) == 2:
+        low, high = (_number(float, entry, end, what) for end in ends)
+        if low <= high:
+            return Span(low, high)
+    raise InputError(f"{what} must be a number or [low, high], not {value!r}")
+
+
+def _number(hint: type[int] | type[float], entry: Field[Any], value: Any, what: str) -> float:
     if type(value) not in (int, float):
         raise InputError(f"{what} must be a number, with no quotes or unit, not {value!r}")
     low, high = entry.metadata["low"], entry.metadata["high"]

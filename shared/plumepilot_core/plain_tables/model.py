@@ -25,7 +25,8 @@ TABLE_KINDS = {
     "table": "TSK rules with inputs and outputs of your own",
     "asteroids": "four TSK systems that fly a ship",
 }
-MOST_RULES, MOST_VARIABLES = 1000, 100
+MOST_RULES = 1000
+MOST_VARIABLES = 100
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,10 @@ class TableModel:
     @cached_property
     def tables(self) -> dict[str, RuleTable]:
         def arrays(table: str) -> Params:
-            return {name.partition(".")[2]: v for name, v in self.params.items() if name.partition(".")[0] == table}
+            prefix = f"{table}."
+            return {
+                name.removeprefix(prefix): values for name, values in self.params.items() if name.startswith(prefix)
+            }
 
         return {
             name: RuleTable(name, layout, self.rule_names[name], arrays(name)) for name, layout in self.layouts.items()
@@ -60,8 +64,10 @@ class TableModel:
 
 
 def _variable(path: Path, entry: Any, taken: set[str], words: str) -> Variable:
+    """One entry of model.json. Its name is added to `taken`."""
     entry = entry if isinstance(entry, dict) else {}
-    name, low, high = (entry.get(part) for part in ("name", "low", "high"))
+    name = entry.get("name")
+    low, high = entry.get("low"), entry.get("high")
     if not isinstance(name, str) or not re.fullmatch("[A-Za-z][A-Za-z0-9_]{0,39}", name) or "__" in name:
         raise InputError(f"{path}: each input and output needs a 'name' of letters, digits and single _, not {name!r}")
     if name.lower() in taken or name.lower().endswith(("_centre", "_width")):
@@ -72,34 +78,46 @@ def _variable(path: Path, entry: Any, taken: set[str], words: str) -> Variable:
     return Variable(name, low, high, str(entry.get("unit", "")), str(entry.get("meaning", "")), words.format(name))
 
 
-def _own_layout(path: Path, about: dict[str, Any]) -> RuleLayout:
-    parts, taken = [], {"rule", "weight"}
-    for part, words in (("inputs", "{} is very low|low|middling|high|very high"), ("outputs", "{} is {{}}")):
-        if not isinstance(about.get(part), list) or not 1 <= len(about[part]) <= MOST_VARIABLES:
-            raise InputError(
-                f"{path}: {part!r} must list 1 to {MOST_VARIABLES} variables, each with a name, low and high"
-            )
-        parts.append(tuple(_variable(path, entry, taken, words) for entry in about[part]))
-    return plain_layout(parts[0], parts[1], MOST_RULES)
+def _variables(path: Path, about: About, part: str, taken: set[str], words: str) -> tuple[Variable, ...]:
+    entries = about.get(part)
+    if not isinstance(entries, list) or not 1 <= len(entries) <= MOST_VARIABLES:
+        raise InputError(f"{path}: {part!r} must list 1 to {MOST_VARIABLES} variables, each with a name, low and high")
+    return tuple(_variable(path, entry, taken, words) for entry in entries)
+
+
+def _own_layout(path: Path, about: About) -> RuleLayout:
+    taken = {"rule", "weight"}
+    inputs = _variables(path, about, "inputs", taken, "{} is very low|low|middling|high|very high")
+    outputs = _variables(path, about, "outputs", taken, "{} is {{}}")
+    return plain_layout(inputs, outputs, MOST_RULES)
 
 
 def read_tables(folder: Path, about: About) -> TableModel:
-    layouts = (
-        asteroid_pilot.LAYOUTS if about["kind"] == "asteroids" else {"rules": _own_layout(folder / "model.json", about)}
-    )
-    names, params = {}, Params()
+    if about["kind"] == "asteroids":
+        layouts = asteroid_pilot.LAYOUTS
+    else:
+        layouts = {"rules": _own_layout(folder / "model.json", about)}
+    names = {}
+    params: Params = {}
     for table, layout in layouts.items():
         names[table], arrays = read_rules(folder / f"{table}.csv", layout)
         params |= {f"{table}.{part}": values for part, values in arrays.items()}
-    # One that was written by hand need not state its count.
-    check_count(folder, count := sum(map(len, names.values())), about.get("rules", count))
+    count = sum(map(len, names.values()))
+    check_count(folder, count, about.get("rules", count))  # one that was written by hand need not state its count
     return TableModel(about["kind"], layouts, names, params, about["training"])
 
 
 def table_files(model: TableModel) -> dict[str, str]:
-    files = {f"{name}.csv": format_rules(t.layout, t.rule_names, t.params) for name, t in model.tables.items()}
-    more: dict[str, Any] = {"rules": sum(map(len, model.rule_names.values()))}
-    for part in ("inputs", "outputs"):
-        listed = {name: [each.listed for each in getattr(layout, part)] for name, layout in model.layouts.items()}
-        more[part] = listed.get("rules", listed)
+    files = {
+        f"{name}.csv": format_rules(table.layout, table.rule_names, table.params)
+        for name, table in model.tables.items()
+    }
+    inputs = {name: [each.listed for each in layout.inputs] for name, layout in model.layouts.items()}
+    outputs = {name: [each.listed for each in layout.outputs] for name, layout in model.layouts.items()}
+    # A single table's are listed as they are, and several tables' by their names.
+    more = {
+        "rules": sum(map(len, model.rule_names.values())),
+        "inputs": inputs.get("rules", inputs),
+        "outputs": outputs.get("rules", outputs),
+    }
     return files | {"model.json": format_about(model.kind, TABLE_KINDS[model.kind], more, model.training)}

@@ -17,7 +17,9 @@ class TooLarge(ValueError):
 class Entries:
     def __init__(self, shape: Sequence[int]) -> None:
         self.shape = tuple(shape)
-        self._indices, self._values, self._lines = array("i"), array("d"), array("i")
+        self._indices = array("i")  # one for each axis of each entry
+        self._values = array("d")
+        self._lines = array("i")
 
     def add(self, index: Sequence[int], value: float, line: int) -> None:
         self._indices.extend(index)
@@ -35,12 +37,14 @@ class Entries:
         self._lines.extend([line] * len(values))
 
     def names_axis(self, axis: int) -> bool:
+        """Whether any entry has an index there, and no wildcard."""
         return axis < len(self.shape) and max(self._indices[axis :: len(self.shape)], default=ANY) != ANY
 
     def _patterns(self) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """For each choice of axes that entries name: their strides, and the last entry for each flat index."""
         indices = np.array(self._indices, np.int64).reshape(-1, len(self.shape))
-        strides, named = np.cumprod([1, *self.shape[:0:-1]])[::-1], (indices != ANY) @ 2 ** np.arange(len(self.shape))
+        strides = np.cumprod([1, *self.shape[:0:-1]])[::-1]
+        named = (indices != ANY) @ 2 ** np.arange(len(self.shape))  # a bit for each axis that an entry names
         patterns = []
         for pattern in np.unique(named):
             entries = np.flatnonzero(named == pattern)[::-1]
@@ -61,10 +65,14 @@ class Entries:
 
     def filled(self) -> tuple[np.ndarray, ...]:
         """The indices, in order, of every cell to which some entry gave a value other than 0."""
-        parts, count, values = [np.zeros(0, np.int64)], 0, np.array(self._values)
+        parts = [np.zeros(0, np.int64)]
+        count = 0
+        values = np.array(self._values)
         for strides, keys, entries in self._patterns():
-            keys, open_sizes = keys[values[entries] != 0], np.where(strides, 1, self.shape)
-            if (count := count + len(keys) * math.prod(open_sizes.tolist())) > MOST_CELLS:
+            keys = keys[values[entries] != 0]
+            open_sizes = np.where(strides, 1, self.shape)
+            count += len(keys) * math.prod(open_sizes.tolist())
+            if count > MOST_CELLS:
                 raise TooLarge
             if len(keys):
                 open_cells = tuple(np.indices(open_sizes.tolist()))

@@ -13,12 +13,14 @@ LISTED = 4  # the most states of a group whose name only lists them
 
 def listing(states: Sequence[str], members: Sequence[int]) -> str:
     """The name of a group that has no other."""
-    return ("state " if states[0] == "0" else "") + " or ".join(states[n] for n in members)
+    prefix = "state " if states[0] == "0" else ""
+    return prefix + " or ".join(states[n] for n in members)
 
 
 def members_of(
     words: Sequence[str], states: Mapping[str, int], place: str, groups: Iterable[str] = ()
 ) -> tuple[int, ...]:
+    """The numbers of the states that these words name or number. `groups` are only for a message's suggestion."""
     for word in words:
         if word not in states and not (word.isdecimal() and int(word[:12]) < len(states)):
             raise InputError(f"{place}: {word!r} is no state or group; {suggest(word, [*groups, *states])[:200]}")
@@ -28,13 +30,16 @@ def members_of(
 
 
 def read_groups(path: Path, states: Sequence[str]) -> Groups:
-    groups, numbers = dict[str, tuple[int, ...]](), {name: n for n, name in enumerate(states)}
+    groups: dict[str, tuple[int, ...]] = {}
+    numbers = {name: n for n, name in enumerate(states)}
     for row in read_table(path, ["group", "states"], MAX_BYTES).rows:
-        if not (name := row.text("group")) or name in groups:
+        name = row.text("group")
+        if not name or name in groups:
             raise InputError(f"{row.place}: each group needs a name of its own, and {name!r} is not")
         if all(word in numbers for word in name.removeprefix("state ").split(" or ")):
             raise InputError(f"{row.place}: {name!r} is how rules name a state, so the group needs another name")
-        groups[name] = members_of(row.text("states").replace(",", " ").replace(";", " ").split(), numbers, row.place)
+        words = row.text("states").replace(",", " ").replace(";", " ").split()
+        groups[name] = members_of(words, numbers, row.place)
     return groups
 
 

@@ -21,7 +21,8 @@ class Policy:
     """Keeps the belief of one episode. Actions and observations go by their names, or by their numbers from 0."""
 
     def __init__(self, model: PolicyModel) -> None:
-        self.model, self.problem = model, model.problem
+        self.model = model
+        self.problem = model.problem
         self.reset()
 
     def reset(self) -> str:
@@ -36,15 +37,15 @@ class Policy:
 
     def step(self, observation: str | int, action: str | int | None = None) -> str:
         """Take in what was seen after the last action, or after `action` if another was taken, and give the next."""
-        problem, count = self.problem, len(self.belief)
+        problem = self.problem
+        count = len(self.belief)
         done = _number(self.action if action is None else action, problem.actions, "action")
-        seen, moves, sights = (
-            _number(observation, problem.observations, "observation"),
-            problem.moves[done],
-            problem.sights[done],
-        )
+        seen = _number(observation, problem.observations, "observation")
+        moves = problem.moves[done]
+        sights = problem.sights[done]
         reached = np.bincount(moves.columns, self.belief[moves.rows] * moves.values, count)
-        belief = reached * np.bincount(sights.rows, sights.values * (sights.columns == seen), count)
+        likelihood = np.bincount(sights.rows, sights.values * (sights.columns == seen), count)
+        belief = reached * likelihood
         if not belief.sum() > 0:
             raise InputError(
                 f"the observation {problem.observations[seen]!r} is impossible after {problem.actions[done]!r} in any "

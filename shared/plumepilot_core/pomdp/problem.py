@@ -33,14 +33,15 @@ class Problem:
 
 def format_problem(problem: Problem) -> str:
     lines = [f"discount: {problem.discount!r}", f"values: {'cost' if problem.costs else 'reward'}"]
-    for part in ("states", "actions", "observations"):
-        names = getattr(problem, part)
+    parts = {"states": problem.states, "actions": problem.actions, "observations": problem.observations}
+    for part, names in parts.items():
         lines.append(f"{part}: {len(names) if names[0] == '0' else ' '.join(names)}")
     lines.append(f"start: {' '.join(map(repr, problem.start.tolist()))}")
     for letter, matrices in (("T", problem.moves), ("O", problem.sights)):
         for action, cells in enumerate(matrices):
-            listed = zip(*(part.tolist() for part in cells), strict=True)
+            listed = zip(cells.rows.tolist(), cells.columns.tolist(), cells.values.tolist(), strict=True)
             lines += [f"{letter}: {action} : {row} : {column} {value!r}" for row, column, value in listed]
     rewards = problem.sign * problem.rewards
-    lines += [f"R: {a} : {s} : * : * {rewards[a, s].item()!r}" for a, s in np.argwhere(rewards).tolist()]
+    for action, state in np.argwhere(rewards).tolist():
+        lines.append(f"R: {action} : {state} : * : * {rewards[action, state].item()!r}")
     return "\n".join(lines) + "\n"

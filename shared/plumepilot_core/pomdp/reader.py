@@ -20,6 +20,7 @@ AXES = {
     "O": ("actions", "states", "observations"),
     "R": ("actions", "states", "states", "observations"),
 }
+KEYWORDS = ("discount", "values", *MOST, "start")  # of the header
 SLACK = 1.001e-5  # by which probabilities may miss a sum of 1
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _NAME = re.compile(r"[^\W\d][\w.-]*")
@@ -27,12 +28,16 @@ _NAME = re.compile(r"[^\W\d][\w.-]*")
 
 class _Tokens:
     def __init__(self, text: str, name: str) -> None:
-        self.name, self.words, self._ends, self.at = name, list[str](), list[int](), 0
+        self.name = name
+        self.words: list[str] = []
+        self.at = 0  # the next word to read
+        self._ends: list[int] = []  # how many words there are, up to the end of each line
         for line in re.split(r"\r\n?|\n", text):
             self.words += line.partition("#")[0].replace(":", " : ").split()
             self._ends.append(len(self.words))
 
     def line(self, back: int = 0) -> int:
+        """The line of the next word, or of the one that is `back` words before it."""
         return bisect_right(self._ends, min(self.at - back, len(self.words) - 1)) + 1
 
     def error(self, cause: str, back: int = 0) -> InputError:
@@ -42,8 +47,10 @@ class _Tokens:
         return self.words[self.at + ahead] if self.at + ahead < len(self.words) else ""
 
     def take(self, word: str) -> bool:
+        """Passes over this word, if it comes next."""
         found = self.peek().lower() == word
-        self.at += found
+        if found:
+            self.at += 1
         return found
 
     def at_statement(self) -> bool:
@@ -60,45 +67,64 @@ class _Tokens:
     def numbers(self, count: int, what: str, chances: bool) -> list[float]:
         values: list[float] = []
         for _ in range(count):
-            if not _NUMBER.fullmatch(word := self.peek()) or not abs(value := float(word)) < 1e30:
-                short = f"{what} needs {count} number{'s' * (count > 1)}, and has {len(values)}"
-                hint = "; write decimals with a point, and no commas" * ("," in word)
-                raise self.error(short, 1) if self.at_statement() else self.error(f"{word[:40]!r} is no number{hint}")
+            word = self.peek()
+            value = float(word) if _NUMBER.fullmatch(word) else math.nan
+            if not abs(value) < 1e30:
+                raise self._no_number(what, count, len(values))
             if chances and not 0 <= value <= 1 + SLACK:
                 raise self.error(f"a probability must be from 0 to 1, not {word}")
             values.append(value)
             self.at += 1
         return values
 
+    def _no_number(self, what: str, needed: int, found: int) -> InputError:
+        if self.at_statement():
+            noun = "numbers" if needed > 1 else "number"
+            return self.error(f"{what} needs {needed} {noun}, and has {found}", 1)
+        word = self.peek()
+        hint = "; write decimals with a point, and no commas" if "," in word else ""
+        return self.error(f"{word[:40]!r} is no number{hint}")
+
 
 class _Reader:
     def __init__(self, tokens: _Tokens) -> None:
-        self.tokens, self.names = tokens, dict[str, dict[str, int]]()
-        self.discount, self.costs, self.given = math.nan, False, set[str]()
+        self.tokens = tokens
+        self.names: dict[str, dict[str, int]] = {}  # the numbers of the states, actions and observations
+        self.discount = math.nan
+        self.costs = False
+        self.given: set[str] = set()  # the keywords so far
         self.start: np.ndarray | None = None
         self.tables: dict[str, Entries] = {}
 
     def statement(self) -> None:
-        tokens, word = self.tokens, self.tokens.peek()
+        tokens = self.tokens
+        word = tokens.peek()
         if not tokens.at_statement():
             cause = "one number too many" if _NUMBER.fullmatch(word) else "not the start of a line such as 'T:'"
             raise tokens.error(f"{word[:40]!r} is {cause}; a comment starts with #")
         tokens.at += 1
-        listing = "" if tokens.take(":") else tokens.peek().lower()
-        tokens.at += 2 * bool(listing)
+        listing = "" if tokens.take(":") else tokens.peek().lower()  # as in "start include:"
+        if listing:
+            tokens.at += 2
         if word.upper() in AXES:
-            return self.entry(word.upper())
-        if (word := word.lower()) not in (known := ("discount", "values", *MOST, "start")):
-            raise tokens.error(f"unknown keyword {word[:40]!r}; {suggest(word, [*known, *AXES])}", 1)
+            self.entry(word.upper())
+        else:
+            self.header(word.lower(), listing)
+
+    def header(self, word: str, listing: str) -> None:
+        tokens = self.tokens
+        if word not in KEYWORDS:
+            raise tokens.error(f"unknown keyword {word[:40]!r}; {suggest(word, [*KEYWORDS, *AXES])}", 1)
         if word in self.given or self.tables:
             raise tokens.error(f"{word!r} must come once, and before any T, O or R", 1)
         self.given.add(word)
         if word == "discount":
-            self.discount = tokens.numbers(1, "'discount'", chances=False)[0]
+            (self.discount,) = tokens.numbers(1, "'discount'", chances=False)
             if not 0 <= self.discount <= 1:
                 raise tokens.error(f"the discount must be from 0 to 1, not {self.discount:g}", 1)
         elif word == "values":
-            if (kind := " ".join(tokens.rest()).lower().removesuffix("s")) not in ("reward", "cost"):
+            kind = " ".join(tokens.rest()).lower().removesuffix("s")
+            if kind not in ("reward", "cost"):
                 raise tokens.error("'values' must be reward or cost", 1)
             self.costs = kind == "cost"
         elif word == "start":
@@ -109,29 +135,34 @@ class _Reader:
     def read_names(self, part: str) -> dict[str, int]:
         words = self.tokens.rest()
         counted = len(words) == 1 and bool(re.fullmatch("[0-9]{1,12}", words[0]))
-        if not 1 <= (count := int(words[0]) if counted else len(words)) <= MOST[part]:
+        count = int(words[0]) if counted else len(words)
+        if not 1 <= count <= MOST[part]:
             raise self.tokens.error(f"there must be 1 to {MOST[part]:,} {part}, not {count:,}", 1)
+        if counted:
+            return {str(n): n for n in range(count)}
         names: dict[str, int] = {}
-        for n, name in enumerate(map(str, range(count)) if counted else words):
-            if name in names or not (counted or _NAME.fullmatch(name)):
-                cause = (
-                    "is listed twice"
-                    if name in names
-                    else "is no name, which is a letter, then letters, digits, - or _"
-                )
+        for n, name in enumerate(words):
+            if name in names:
+                raise self.tokens.error(f"{name[:40]!r} in {part!r} is listed twice", count - n)
+            if not _NAME.fullmatch(name):
+                cause = "is no name, which is a letter, then letters, digits, - or _"
                 raise self.tokens.error(f"{name[:40]!r} in {part!r} {cause}", count - n)
             names[name] = n
         return names
 
     def index(self, part: str) -> int:
-        names, word = self.need(part), self.tokens.peek()
+        """Reads a name, a number or the wildcard."""
+        names = self.need(part)
+        word = self.tokens.peek()
         self.tokens.at += 1
         if word in names or word == "*":
             return names.get(word, ANY)
         if re.fullmatch("[0-9]{1,12}", word) and int(word) < len(names):
             return int(word)
-        hint = f"they are numbered from 0 to {len(names) - 1}"
-        hint = hint if "0" in names or not _NAME.fullmatch(word) else suggest(word, names)[:200]
+        if "0" in names or not _NAME.fullmatch(word):
+            hint = f"they are numbered from 0 to {len(names) - 1}"
+        else:
+            hint = suggest(word, names)[:200]
         raise self.tokens.error(f"{word[:40]!r} is none of the {part}; {hint}", 1)
 
     def need(self, part: str) -> dict[str, int]:
@@ -140,8 +171,11 @@ class _Reader:
         return self.names[part]
 
     def read_start(self, listing: str) -> np.ndarray:
-        tokens, count = self.tokens, len(self.need("states"))
-        first, words = tokens.at, tokens.rest()
+        """`listing` is include, exclude or empty."""
+        tokens = self.tokens
+        count = len(self.need("states"))
+        first = tokens.at
+        words = tokens.rest()
         tokens.at = first
         if not listing and tokens.take("uniform"):
             return np.full(count, 1 / count)
@@ -153,14 +187,19 @@ class _Reader:
             return start / start.sum()
         listed = np.zeros(count, bool)
         for _ in words:
-            listed[slice(None) if (n := self.index("states")) == ANY else n] = True
-        if not (listed := listed ^ (listing == "exclude")).any():
+            state = self.index("states")
+            listed[slice(None) if state == ANY else state] = True
+        if listing == "exclude":
+            listed = ~listed
+        if not listed.any():
             raise tokens.error("'start' leaves no state to start in", 1)
         return listed / listed.sum()
 
     def axes(self, letter: str) -> Sequence[str]:
         # A file with no observations is a plain MDP, whose rewards have no such index.
-        return AXES[letter][: 3 if letter == "R" and "observations" not in self.names else 4]
+        if letter == "R" and "observations" not in self.names:
+            return AXES[letter][:-1]
+        return AXES[letter]
 
     def table(self, letter: str) -> Entries:
         if letter not in self.tables:
@@ -172,18 +211,24 @@ class _Reader:
         return np.full(count, 1 / count) if self.start is None else self.start
 
     def entry(self, letter: str) -> None:
-        tokens, line, axes = self.tokens, self.tokens.line(1), self.axes(letter)
-        table, head = self.table(letter), [self.index(axes[0])]
+        """Reads a T, O or R. Its `head` is the indices that it names, and its `tail` the sizes of the other axes."""
+        tokens = self.tokens
+        line = tokens.line(1)
+        axes = self.axes(letter)
+        table = self.table(letter)
+        chances = letter != "R"
+        head = [self.index(axes[0])]
         while tokens.take(":"):
             if len(head) == len(axes):
                 raise tokens.error(f"{letter} has at most {len(axes)} indices here", 1)
             head.append(self.index(axes[len(head)]))
         tail = table.shape[len(head) :]
         if not tail:
-            table.add(head, tokens.numbers(1, f"this {letter}", letter != "R")[0], line)
+            (value,) = tokens.numbers(1, f"this {letter}", chances)
+            table.add(head, value, line)
         elif len(tail) > 2:
             raise tokens.error("R needs at least an action and a state, as in 'R: 0 : * : * : * -1'", 1)
-        elif letter != "R" and tokens.take("uniform"):
+        elif chances and tokens.take("uniform"):
             table.add([*head, *[ANY] * len(tail)], 1 / tail[-1], line)
         elif letter == "T" and len(tail) == 2 and tokens.take("identity"):
             table.add_block(head, [np.arange(tail[0])] * 2, np.ones(tail[0]), line)
@@ -193,41 +238,44 @@ class _Reader:
         else:
             # Row by row, so that a message can name a row's own line.
             for row in np.ndindex(tail[:-1]):
-                line, what = tokens.line(), f"each of the {tail[0]} rows of this {letter}" if row else f"this {letter}"
-                values = np.array(tokens.numbers(tail[-1], what, letter != "R"))
+                line = tokens.line()
+                what = f"each of the {tail[0]} rows of this {letter}" if row else f"this {letter}"
+                values = np.array(tokens.numbers(tail[-1], what, chances))
                 table.add_block([*head, *row], np.nonzero(values), values[values != 0], line)
 
     def chances(self, letter: str) -> tuple[Cells, ...]:
-        table, (actions, states) = self.table(letter), (list(self.need(part)) for part in ("actions", "states"))
+        """Each action's matrix of T or O, with rows that sum to exactly 1."""
+        table = self.table(letter)
+        actions = list(self.need("actions"))
+        states = list(self.need("states"))
         action, row, column = table.filled()
-        (values, lines), flat = table.at([action, row, column]), action * len(states) + row
+        values, lines = table.at([action, row, column])
+        flat = action * len(states) + row
         sums = np.bincount(flat, values, len(actions) * len(states))
-        for wrong in np.flatnonzero(np.abs(sums - 1) > SLACK)[:1]:
-            line, (a, s) = lines[flat == wrong].max(initial=0), divmod(wrong, len(states))
-            place = f"{self.tokens.name}, line {line or self.tokens.line()}"
-            raise InputError(
-                f"{place}: the row '{letter}: {actions[a]} : {states[s]}' sums to {sums[wrong]:.6g}, not 1"
-            )
-        kept, ends = values > 0, np.searchsorted(action[values > 0], np.arange(1, len(actions)))
-        parts = (np.split(part[kept], ends) for part in (row, column, values / sums[flat]))
-        return tuple(Cells(*cells) for cells in zip(*parts, strict=True))
+        wrong_rows = np.flatnonzero(np.abs(sums - 1) > SLACK)
+        if len(wrong_rows):
+            wrong = wrong_rows[0]
+            line = lines[flat == wrong].max(initial=0) or self.tokens.line()
+            wrong_action, wrong_state = divmod(wrong, len(states))
+            name = f"{letter}: {actions[wrong_action]} : {states[wrong_state]}"
+            raise InputError(f"{self.tokens.name}, line {line}: the row '{name}' sums to {sums[wrong]:.6g}, not 1")
+        kept = values > 0
+        ends = np.searchsorted(action[kept], np.arange(1, len(actions)))
+        rows, columns, shares = (np.split(part[kept], ends) for part in (row, column, values / sums[flat]))
+        return tuple(map(Cells, rows, columns, shares))
 
     def rewards(self, moves: Sequence[Cells], sights: Sequence[Cells]) -> np.ndarray:
         """Only the steps that can happen are looked up."""
-        table, count = self.table("R"), len(self.names["states"])
+        table = self.table("R")
+        count = len(self.names["states"])
         rewards = np.zeros((len(moves), count))
-        for action, ((state, reached, chance), seen) in enumerate(zip(moves, sights, strict=True)):
-            index = [state, reached]
+        for action, (steps, seen) in enumerate(zip(moves, sights, strict=True)):
+            observations = np.zeros(len(steps.values), int)  # any will do, unless a reward depends on it
             if table.names_axis(3):
-                first = seen.rows.searchsorted(np.arange(count + 1))
-                counts = np.diff(first)[reached]
-                if counts.sum() > MOST_CELLS:
-                    raise TooLarge
-                move = np.repeat(np.arange(len(counts)), counts)
-                sight = np.arange(len(move)) + (first[reached] + counts - counts.cumsum())[move]
-                index, chance = [state[move], reached[move], seen.columns[sight]], chance[move] * seen.values[sight]
-            index = [np.full(len(chance), action), *index, np.zeros(len(chance), int)][: len(table.shape)]
-            rewards[action] = np.bincount(index[1], chance * table.at(index)[0], count)
+                steps, observations = _with_each_observation(steps, seen, count)
+            index = [np.full(len(steps.values), action), steps.rows, steps.columns, observations]
+            values, _ = table.at(index[: len(table.shape)])
+            rewards[action] = np.bincount(steps.rows, steps.values * values, count)
         return -rewards if self.costs else rewards
 
     def problem(self) -> Problem:
@@ -236,13 +284,36 @@ class _Reader:
         for part in ("discount", "states", "actions"):
             if part not in self.given:
                 raise InputError(f"{self.tokens.name}, line 1: the header has no '{part}:'")
-        states, moves = tuple(self.names["states"]), self.chances("T")
-        seen = Cells(np.arange(len(states)), np.arange(len(states)), np.ones(len(states)))
-        sights = self.chances("O") if "observations" in self.names else (seen,) * len(moves)
-        names = states, tuple(self.names["actions"]), tuple(self.names.get("observations", states))
+        states = tuple(self.names["states"])
+        moves = self.chances("T")
+        if "observations" in self.names:
+            sights = self.chances("O")
+        else:  # the state itself is seen
+            identity = Cells(np.arange(len(states)), np.arange(len(states)), np.ones(len(states)))
+            sights = (identity,) * len(moves)
         return Problem(
-            *names, self.discount, self.first_belief(), moves, sights, self.rewards(moves, sights), self.costs
+            states=states,
+            actions=tuple(self.names["actions"]),
+            observations=tuple(self.names.get("observations", states)),
+            discount=self.discount,
+            start=self.first_belief(),
+            moves=moves,
+            sights=sights,
+            rewards=self.rewards(moves, sights),
+            costs=self.costs,
         )
+
+
+def _with_each_observation(moves: Cells, sights: Cells, state_count: int) -> tuple[Cells, np.ndarray]:
+    """Each move once for every observation that may follow it, with the chance of both; and those observations."""
+    first_sight = sights.rows.searchsorted(np.arange(state_count + 1))  # of each state
+    counts = np.diff(first_sight)[moves.columns]
+    if counts.sum() > MOST_CELLS:
+        raise TooLarge
+    move = np.repeat(np.arange(len(counts)), counts)
+    sight = np.arange(len(move)) + (first_sight[moves.columns] + counts - counts.cumsum())[move]
+    both = Cells(moves.rows[move], moves.columns[move], moves.values[move] * sights.values[sight])
+    return both, sights.columns[sight]
 
 
 def parse_problem(text: str, name: str) -> Problem:
