@@ -38,6 +38,7 @@ lint: .venv/installed-dev
 # The tables of docs/results.md.
 results: .venv/installed
 	.venv/bin/python benchmarks/results.py
+	.venv/bin/python benchmarks/declaring.py
 	.venv/bin/python benchmarks/runtime.py
 	.venv/bin/python benchmarks/setup_robot.py
 	.venv/bin/python benchmarks/exploring.py

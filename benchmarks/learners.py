@@ -21,8 +21,10 @@ from runtime import scratch
 from plumepilot_core.catalogue import save_model
 from plumepilot_core.files.csv_tables import read_table
 from plumepilot_core.folders.common import SHIPPED
+from plumepilot_core.trackers import guided
 from plumepilot_host.report import style
 from plumepilot_host.support.compute import keep_compiled_programs
+from plumepilot_host.train.blank import blank_model
 from plumepilot_host.train.plan import plan_tables, plan_training
 
 BUDGETS = {"tiger_95": 8, "parr95.95": 8, "network": 8, "shuttle_95": 8, "4x3_95": 8}
@@ -111,12 +113,15 @@ def asteroids() -> None:
 
 
 def wide() -> None:
-    """From the crude hand-written table, with 61,440 trials each."""
-    sizes = {"perturb": {"generations": 480}, "es": {"generations": 60}}
+    """From a crude zigzag that is the same in every rule, with 61,440 trials each."""
+    sizes = {"perturb": {"generations": 160}, "es": {"generations": 80, "sigma": 0.3}}
+    model = blank_model(guided.KIND)
+    model.params["constants"][: len(guided.ZIGZAG), 4:] = [[60], [1], [1], [0], [0]]
     with scratch() as folder:
-        list(plan_training(folder / "start", method="perturb", generations=1, sigma=1e-4, scenarios=("wide",)).progress)
+        save_model(model, folder / "start")
         for method, size in sizes.items():
-            list(plan_training(folder / method, method=method, scenarios=("wide",), **size).progress)
+            given = {"method": method, "start": str(folder / "start"), "scenarios": ("wide",)}
+            list(plan_training(folder / method, **given, **size).progress)
         compare(["wide"], [str(folder / name) for name in ("start", *sizes)], "mean_steps")
 
 

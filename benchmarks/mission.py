@@ -1,105 +1,32 @@
 """The measurements of the search in a furnished room in docs/results.md. Name parts to run only those.
 
-    python benchmarks/mission.py [clutter] [rivals] [outside] [homes] [robot] [stand-off] [obstacle] [cycle] [flow]
+    python benchmarks/mission.py [robot] [obstacle] [cycle] [flow]
 
-`outside`, `homes` and `flow` need PLUMEPILOT_DATA. `clutter` and `cycle` are timed, so run them on a quiet machine.
+`flow` needs PLUMEPILOT_DATA. `cycle` is timed, so run it on a quiet machine.
 """
 
 import math
-import os
 import sys
-import time
-from collections.abc import Iterable, Sequence
-from pathlib import Path
 
 import numpy as np
-from results import rate, rows_of, table
+from declaring import OUTSIDE, data
+from results import EMULATED, emulated, table
 from runtime import EVERYTHING, launched, robots, scratch
 
-from plumepilot_host.air import published
 from plumepilot_host.air.flow import Faces, Vent
-from plumepilot_host.demo import drive_emulated
 from plumepilot_host.emulator.robot.builds import EMIR, Build, choose_build
 from plumepilot_host.emulator.robot.faults import Fault
 from plumepilot_host.emulator.room import draw_room
-from plumepilot_host.evaluation.trackers import RIVALS
 from plumepilot_host.scenarios.plume import load_scenario
-from plumepilot_host.support.compute import in_parallel, keep_compiled_programs
+from plumepilot_host.support.compute import keep_compiled_programs
 from plumepilot_host.support.processes import in_processes
 
 ROBOTS = {"eMIR": EMIR, "TurtleBot3 with a lidar": choose_build("turtlebot3", ["lidar"])}
-OUTSIDE = {"wind-tunnel": "redvapor/setup_c.csv", "gaden": "gaden_corridor/corridor_1.npz"}
-
-
-def data(name: str) -> Path:
-    return Path(os.environ["PLUMEPILOT_DATA"], name)
-
-
-def compare(models: Sequence[str], scenario: str | Path, trials: int, measure: str = "median_seconds") -> None:
-    began, rows = time.monotonic(), rows_of(models, scenario, trials)
-    shares = "false_declaration_rate", "nothing_found_rate"
-    table(
-        [f"`{Path(scenario).stem}`", "Success %", measure, "Wrong %", "Nothing found %", "Collisions", "In its radius"],
-        (
-            [
-                f"`{r['model']}`",
-                rate(r),
-                f"{r[measure] or 0:.0f}",
-                *(f"{100 * r[s]:.1f}" for s in shares),
-                r["collisions"],
-                f"{r['within_uncertainty'] or 0:.2f}",
-            ]
-            for r in rows
-        ),
-    )
-    print(f"{trials} trials took {time.monotonic() - began:.0f} s\n", flush=True)
-
-
-def clutter() -> None:
-    compare(["plume"], "clutter", 500)
-
-
-def rivals() -> None:
-    compare(["surge-cast", "full-sweep"], "clutter", 500)
-    compare(["plume"], "clutter-none", 300)
-
-
-def outside() -> None:
-    with scratch() as folder:
-        for form, name in OUTSIDE.items():
-            imported = published.with_lidar(published.IMPORTERS[form](data(f"plume/{name}")))
-            published.save_scenario(imported, folder / f"{form}.toml")
-            compare(["plume", *RIVALS], folder / f"{form}.toml", 100, "mean_steps")
-
-
-def homes() -> None:
-    for name in ("house", "tb_condo_2", "ipa_kitchen"):
-        compare(["plume"], data(f"lidar/maps/{name}.yaml"), 40)
-
-
-def _on_robots(stand_off: float, names: Iterable[str]) -> None:
-    def run(build: Build, seed: int) -> tuple[float, ...]:
-        with scratch() as folder:
-            drive = drive_emulated("plume", load_scenario("clutter"), seed, folder, build=build, stand_off=stand_off)
-        body = drive.rig.body
-        return math.inf if drive.error is None else drive.error, body.time, body.touched_wall, body.closest
-
-    def row(name: str, build: Build) -> list[object]:
-        error, seconds, touched, closest = np.array(list(in_parallel(lambda seed: run(build, seed), range(20)))).T
-        found = error <= 0.5
-        counts = f"{found.sum()} of 20", (~found & np.isfinite(error)).sum(), f"{np.median(seconds[found]):.0f}"
-        return [name, stand_off, *counts, int(touched.sum()), (closest < 0.15).sum()]
-
-    header = ["Robot", "Stand-off, m", "Found", "Wrong", "Median s", "Contacts", "Came within 0.15 m"]
-    table(header, (row(name, ROBOTS[name]) for name in names))
 
 
 def robot() -> None:
-    _on_robots(0, ROBOTS)
-
-
-def stand_off() -> None:
-    _on_robots(0.3, ["eMIR"])
+    rows = ([f"{name}, in `clutter`", *emulated("clutter", 20, build=build)] for name, build in ROBOTS.items())
+    table(["Robot", *EMULATED], rows)
 
 
 def _surprise(build: Build, seed: int) -> tuple[bool, bool]:
@@ -123,7 +50,7 @@ def obstacle() -> None:
 
 
 def cycle() -> None:
-    """Five minutes each on the real clock: with no source it plans most, and with a stand-off it computes most."""
+    """Five minutes each on the real clock: with no source it plans most."""
 
     def row(scenario: str, stand_off: float) -> list[object]:
         room = draw_room(load_scenario(scenario), 1)
@@ -136,7 +63,7 @@ def cycle() -> None:
         ]
 
     header = ["Scenario", "Stand-off", "Cycles", "Median, ms", "99th percentile", "Longest"]
-    table(header, (row(*case) for case in (("clutter-none", 0), ("clutter", 0.3))))
+    table(header, (row(*case) for case in (("clutter-none", 0.3), ("clutter", 0.3))))
 
 
 def flow() -> None:
@@ -160,10 +87,7 @@ def flow() -> None:
     print(f"The most that a cell makes or loses: {np.abs(faces.outflow @ field)[free.ravel()].max():.0e} m/s\n")
 
 
-PARTS = {
-    part.__name__.replace("_", "-"): part
-    for part in (clutter, rivals, outside, homes, robot, stand_off, obstacle, cycle, flow)
-}
+PARTS = {part.__name__.replace("_", "-"): part for part in (robot, obstacle, cycle, flow)}
 
 if __name__ == "__main__":
     keep_compiled_programs()

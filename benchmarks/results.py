@@ -1,6 +1,6 @@
 """The measurements behind docs/results.md, printed as its tables. Name parts to run only those.
 
-    python benchmarks/results.py [trackers] [outside] [mcotsk] [robot] [stand-off]
+    python benchmarks/results.py [trackers] [outside] [mcotsk] [robot] [from-scratch]
 
 `outside` needs PLUMEPILOT_DATA, the folder that holds the other groups' plumes.
 """
@@ -52,17 +52,10 @@ def compare(scenarios: Sequence[str | Path], models: Sequence[str] = MODELS, mea
     columns = [rows_of(models, scenario) for scenario in scenarios]
     lines = ([f"`{row[0]['model']}`", *map(cell, row)] for row in zip(*columns, strict=True))
     table(["Model", *(f"`{Path(scenario).stem}`" for scenario in scenarios)], lines)
-    if measure == "median_seconds":
-        names = "false_declaration_rate", "median_error", "within_uncertainty"
-        lines = ([f"`{s}`", *(f"{rows[0][n]:.3f}" for n in names)] for s, rows in zip(scenarios, columns, strict=True))
-        table(["Scenario", *names], lines)
 
 
 def trackers() -> None:
     compare(["paper", "wide", "gusty", "sparse", "shift"], measure="mean_steps")
-    compare(["wide-declare", "room", "haze", "closed"], measure="median_seconds")
-    compare(["none", "haze-none"], ["plume"])
-    compare(["mox", "calm"], ["plume", "surge-cast"], "median_seconds")
 
 
 def outside() -> None:
@@ -92,12 +85,12 @@ def mcotsk() -> None:
     )
 
 
-def emulated(model: str, seeds: int, stand_off: float = 0.0) -> list[object]:
-    """Runs of the real run_plume.py in `room`, as in the demo."""
+def emulated(scenario: str, seeds: int, **options: Any) -> list[object]:
+    """Runs of the real run_plume.py with the shipped defaults, as in the demo."""
 
     def run(seed: int) -> tuple[float, ...]:
         with tempfile.TemporaryDirectory() as folder:
-            drive = drive_emulated(model, load_scenario("room"), seed, Path(folder), stand_off=stand_off)
+            drive = drive_emulated("plume", load_scenario(scenario), seed, Path(folder), **options)
         error = math.inf if drive.error is None else drive.error
         return error, drive.run.states[-1]["time"], drive.rig.body.closest, drive.rig.body.touched_wall
 
@@ -107,21 +100,20 @@ def emulated(model: str, seeds: int, stand_off: float = 0.0) -> list[object]:
     return [*counts, f"{np.median(closest):.2f}", (closest < 0.15).sum(), int(walls.sum())]
 
 
-EMULATED = ["Found", "Wrong", "Median s", "Median closest approach, m", "Came within 0.15 m", "Touched a wall"]
+EMULATED = ["Found", "Wrong", "Median s", "Median closest approach, m", "Came within 0.15 m", "Contacts"]
 
 
 def robot() -> None:
+    table(["Robot", *EMULATED], [["TurtleBot3, in `room`", *emulated("room", 40)]])
+
+
+def from_scratch() -> None:
     with tempfile.TemporaryDirectory() as folder:
         list(plan_training(Path(folder)).progress)
-        table(["Model", *EMULATED], [["`plume`", *emulated("plume", 20)], ["the demo's", *emulated(folder, 20)]])
-        table(["Model", "`wide`"], [["the demo's", rate(rows_of([folder], "wide")[0])]])
+        compare(["wide", "room"], [folder])
 
 
-def stand_off() -> None:
-    table(["Stand-off, m", *EMULATED], [[distance, *emulated("plume", 40, distance)] for distance in (0.3, 0.5)])
-
-
-PARTS = {"trackers": trackers, "outside": outside, "mcotsk": mcotsk, "robot": robot, "stand-off": stand_off}
+PARTS = {"trackers": trackers, "outside": outside, "mcotsk": mcotsk, "robot": robot, "from-scratch": from_scratch}
 
 if __name__ == "__main__":
     keep_compiled_programs()

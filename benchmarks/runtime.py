@@ -16,7 +16,6 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
 import rplidar
@@ -24,7 +23,6 @@ from peers.timing import best_rate
 from results import table
 
 from plumepilot_core.sensing.concentration import FULL_SCALE
-from plumepilot_core.sensing.stuck_gas import StuckGas
 from plumepilot_device.missions.plume import run_plume
 from plumepilot_device.protocols.rplidar import decode
 from plumepilot_device.run_log import read_log
@@ -101,7 +99,7 @@ def _saturated_metres(decisions: list[dict]) -> float:
 
 
 def saturation() -> None:
-    """What the check for a stuck sensor costs. A mission that never saturates is the same without it."""
+    """Whether a real plume saturates the sensor for long enough to pass for a fault."""
 
     def mission(room: object, parts: list[str], stand_off: float) -> tuple[bool, float]:
         with scratch() as folder:
@@ -114,17 +112,14 @@ def saturation() -> None:
         cases = [(room, *robot) for room in rooms for robot in (([], 0.3), ([], 0), (["ads1115"], 0))]
         found, metres = np.array([mission(*case) for case in cases]).T
         full = np.flatnonzero(np.isfinite(metres))
-        with mock.patch.object(StuckGas, "now", False):
-            unchecked = sum(mission(*cases[number])[0] for number in full)
         return [
             f"`{scenario}`",
             f"{len(full)} of {len(cases)}",
             f"{np.nanmax(metres):.1f}",
             int(found[full].sum()),
-            unchecked,
         ]
 
-    table(["Scenario", "Saturated", "Longest, m", "Of those, found", "Without the check"], map(row, ("room", "haze")))
+    table(["Scenario", "Saturated", "Longest, m", "Of those, found"], map(row, ("room", "haze")))
 
 
 def link() -> None:

@@ -48,6 +48,8 @@ def make_room(level=15_000.0, **changes):
         "goal": {"seconds": 900.0},
     }
     values["robot"] |= {"distance_error": 0, "turn_error": 0, "distance_bias": 0, "turn_bias": 0}
+    values["gas"]["clean"] = values["gas"]["background"]
+    values["faults"] = {"drift": 0, "saturated_from": 1e6, "saturated_for": 0, "anemometer_turn": 0, "wheels": 1}
     flat = {f"{section}.{name}": value for section, named in values.items() for name, value in named.items()}
     return Room(SteadyAir(level), flat | {k.replace("_", ".", 1): v for k, v in changes.items()}, (0, 3.04, 0, 3.75))
 

@@ -15,15 +15,19 @@ from plumepilot_core.trackers.model import TrackerModel
 from plumepilot_device.release import MANIFEST, SELF_TEST, beside_package
 
 FORMAT = 1
+# The module in each folder of a release.
 PACKAGES = {"shared": "plumepilot_core", "device": "plumepilot_device", "calibration": "plumepilot_calibration"}
+# Files that lie beside the packages.
 BESIDE = (
     *(f"device/{name}.py" for name in ("run_plume", "run_explore", "run_bridge", "run_keyboard", "setup_robot")),
     *("calibration/calibrate.py", "device/robots/turtlebot3.toml", "device/robots/emir.toml"),
 )
+# The module of each distribution that a driver needs.
 LIBRARIES = {"pyserial": "serial", "pigpio": "pigpio", "rplidar-roboticia": "rplidar", "smbus2": "smbus2"}
 
 
 def _code(module: str) -> dict[str, bytes]:
+    """The source files of an installed module or package, by their paths from the folder that holds it."""
     spec = util.find_spec(module)
     if not spec or not spec.origin:
         raise InputError(f"the library {module} is missing here, so install PlumePilot again")
@@ -37,16 +41,28 @@ def _code(module: str) -> dict[str, bytes]:
 def _licence(distribution: str) -> bytes:
     """Its own file, or our copy for a wheel that has none."""
     own = [file for file in metadata.files(distribution) or () if re.match("LICEN[CS]E($|.txt)", file.name)]
-    return (Path(own[0].locate()) if own else Path(__file__).parent / f"licences/{distribution}.txt").read_bytes()
+    path = Path(own[0].locate()) if own else Path(__file__).parent / f"licences/{distribution}.txt"
+    return path.read_bytes()
 
 
 def _named(models: Sequence[str]) -> dict[str, AnyModel]:
+    """Each model, by the name of its folder."""
     chosen: dict[str, AnyModel] = {}
     for model in models:
-        if (name := find_model(model).resolve().name) in chosen:
+        name = find_model(model).resolve().name
+        if name in chosen:
             raise InputError(f"two models are named {name!r}; rename one of the folders")
         chosen[name] = load_any(model)
     return chosen
+
+
+def _robot_code() -> dict[str, bytes]:
+    """The launchers, our packages and the driver libraries, by their paths in a release."""
+    files = {name: beside_package(name).read_bytes() for name in BESIDE}
+    libraries = [("lib", module) for module in LIBRARIES.values()]
+    for folder, module in [*PACKAGES.items(), *libraries]:
+        files |= {f"{folder}/{name}": data for name, data in _code(module).items()}
+    return files
 
 
 def make_bundle(models: Sequence[str]) -> dict[str, bytes]:
@@ -57,9 +73,7 @@ def make_bundle(models: Sequence[str]) -> dict[str, bytes]:
         raise InputError("only a tracker may be named 'plume', which is the default one; rename its folder")
     chosen: dict[str, AnyModel] = {**(trackers or _named(["plume"])), **named}
     everyone = {name: load_any(name) for name in shipped_names() if name not in chosen} | chosen
-    files = {name: beside_package(name).read_bytes() for name in BESIDE}
-    for folder, module in [*PACKAGES.items(), *(("lib", module) for module in LIBRARIES.values())]:
-        files |= {f"{folder}/{name}": data for name, data in _code(module).items()}
+    files = _robot_code()
     for name, model in everyone.items():
         files |= {f"shared/plumepilot_core/models/{name}/{file}": data for file, data in model_bytes(model).items()}
     files |= {f"licences/{name}.txt": _licence(name) for name in ("plumepilot", *LIBRARIES)}

@@ -7,7 +7,7 @@ import numpy as np
 from plumepilot_core.errors import InputError
 from plumepilot_core.rules.fuzzy import Rule
 from plumepilot_core.rules.table import RuleTable, identifier, runnable
-from plumepilot_core.rules.variables import RuleLayout
+from plumepilot_core.rules.variables import RuleLayout, Variable
 
 FAINTEST = -600  # log of the least firing that a double holds with room to spare
 EVERYWHERE = "-1e9 -1e8 1e8 1e9"  # a trapezoid, for a rule with no condition
@@ -22,8 +22,12 @@ def _rules(table: RuleTable, form: str) -> tuple[list[Rule], float]:
         raise InputError(f"{cause}, which .{form} cannot express; use --format onnx")
 
     def faintest(rule: Rule) -> float:
-        ends = ((max(c - layout.inputs[d].low, layout.inputs[d].high - c), w) for d, (c, w) in rule.sets.items())
-        return rule.log_weight - 0.5 * sum((distance / width) ** 2 for distance, width in ends)
+        """The log of its firing at the ends of the ranges that are farthest from its centres."""
+        widths_away = (
+            max(centre - layout.inputs[d].low, layout.inputs[d].high - centre) / width
+            for d, (centre, width) in rule.sets.items()
+        )
+        return rule.log_weight - 0.5 * sum(distance**2 for distance in widths_away)
 
     least = max(map(faintest, rules))
     if least - max(rule.log_weight for rule in rules) < FAINTEST:
@@ -37,7 +41,9 @@ def _numbers(*values: float) -> str:
 
 
 def _linear(rule: Rule, output: int, layout: RuleLayout) -> str:
-    return _numbers(*(rule.slopes[output].get(d, 0) for d in range(len(layout.inputs))), rule.constants[output])
+    """A rule's conclusion for one output: a slope for each input, and then the constant."""
+    slopes = [rule.slopes[output].get(d, 0) for d in range(len(layout.inputs))]
+    return _numbers(*slopes, rule.constants[output])
 
 
 def _names(table: RuleTable) -> list[str]:
@@ -47,29 +53,30 @@ def _names(table: RuleTable) -> list[str]:
 
 def _terms(rules: list[Rule], d: int) -> list[int]:
     """The rules that have a set on this input. One with no condition gets a set on the first."""
-    return [r for r, rule in enumerate(rules) if d in rule.sets or not (rule.sets or d)]
+    return [r for r, rule in enumerate(rules) if d in rule.sets or (d == 0 and not rule.sets)]
+
+
+def _fll_variable(sort: str, variable: Variable) -> list[str]:
+    return [
+        f"{sort}: {variable.name}",
+        "  enabled: true",
+        f"  range: {variable.low} {variable.high}",
+        "  lock-range: false",
+    ]
 
 
 def to_fll(table: RuleTable) -> bytes:
-    (rules, least), names, layout = _rules(table, "fll"), _names(table), table.layout
+    rules, least = _rules(table, "fll")
+    names = _names(table)
+    layout = table.layout
     lines = [f"Engine: {table.name}"]
     for d, each in enumerate(layout.inputs):
-        lines += [
-            f"InputVariable: {each.name}",
-            "  enabled: true",
-            f"  range: {each.low} {each.high}",
-            "  lock-range: false",
-        ]
+        lines += _fll_variable("InputVariable", each)
         for r in _terms(rules, d):
             shape = f"Gaussian {_numbers(*rules[r].sets[d])}" if rules[r].sets else f"Trapezoid {EVERYWHERE}"
             lines.append(f"  term: {names[r]} {shape}")
     for p, each in enumerate(layout.outputs):
-        lines += [
-            f"OutputVariable: {each.name}",
-            "  enabled: true",
-            f"  range: {each.low} {each.high}",
-            "  lock-range: false",
-        ]
+        lines += _fll_variable("OutputVariable", each)
         lines += ["  aggregation: none", "  defuzzifier: WeightedAverage TakagiSugeno", "  default: nan"]
         lines += [f"  term: {name} Linear {_linear(rule, p, layout)}" for name, rule in zip(names, rules, strict=True)]
     lines += ["RuleBlock: rules", "  enabled: true", "  conjunction: AlgebraicProduct", "  disjunction: none"]
@@ -84,22 +91,19 @@ def to_fll(table: RuleTable) -> bytes:
 
 
 def to_fis(table: RuleTable) -> bytes:
-    rules, names, layout = _rules(table, "fis")[0], _names(table), table.layout
+    rules, _ = _rules(table, "fis")
+    names = _names(table)
+    layout = table.layout
     counts = f"NumInputs={len(layout.inputs)}", f"NumOutputs={len(layout.outputs)}", f"NumRules={len(rules)}"
     lines = ["[System]", f"Name='{table.name}'", "Type='sugeno'", "Version=2.0", *counts]
     lines += ["AndMethod='prod'", "OrMethod='probor'", "ImpMethod='prod'", "AggMethod='sum'", "DefuzzMethod='wtaver'"]
     terms = [_terms(rules, d) for d in range(len(layout.inputs))]
     for d, each in enumerate(layout.inputs):
-        sets = [
-            f"'{names[r]}':'gaussmf',[{_numbers(*rules[r].sets[d][::-1])}]"
-            if rules[r].sets
-            else f"'{names[r]}':'trapmf',[{EVERYWHERE}]"
-            for r in terms[d]
-        ]
-        lines += _section(f"Input{d + 1}", *each[:3], sets or [f"'unused':'trapmf',[{EVERYWHERE}]"])
+        sets = [_fis_set(names[r], rules[r], d) for r in terms[d]]
+        lines += _fis_variable(f"Input{d + 1}", each, sets or [f"'unused':'trapmf',[{EVERYWHERE}]"])
     for p, each in enumerate(layout.outputs):
         sets = [f"'{name}':'linear',[{_linear(rule, p, layout)}]" for name, rule in zip(names, rules, strict=True)]
-        lines += _section(f"Output{p + 1}", *each[:3], sets)
+        lines += _fis_variable(f"Output{p + 1}", each, sets)
     lines += ["", "[Rules]"]
     heaviest = max(rule.log_weight for rule in rules)  # MATLAB's weights end at 1
     for r, rule in enumerate(rules):
@@ -109,6 +113,14 @@ def to_fis(table: RuleTable) -> bytes:
     return "\n".join([*lines, ""]).encode()
 
 
-def _section(title: str, name: str, low: float, high: float, sets: list[str]) -> list[str]:
-    head = ["", f"[{title}]", f"Name='{name}'", f"Range=[{low} {high}]", f"NumMFs={len(sets)}"]
+def _fis_set(name: str, rule: Rule, d: int) -> str:
+    if not rule.sets:
+        return f"'{name}':'trapmf',[{EVERYWHERE}]"
+    centre, width = rule.sets[d]
+    return f"'{name}':'gaussmf',[{_numbers(width, centre)}]"
+
+
+def _fis_variable(title: str, variable: Variable, sets: list[str]) -> list[str]:
+    limits = f"Range=[{variable.low} {variable.high}]"
+    head = ["", f"[{title}]", f"Name='{variable.name}'", limits, f"NumMFs={len(sets)}"]
     return head + [f"MF{n}={text}" for n, text in enumerate(sets, 1)]

@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 REPEATS = 7
@@ -64,24 +65,24 @@ def ddpg_updates() -> float:
 
 
 def tracker_steps() -> float:
-    """Decisions of `plume` on `wide` as training makes them, with sensing, the declaration and moving."""
+    """Decisions of `plume` on `wide` as training makes them, with sensing and moving."""
     import jax
     import numpy as np
 
-    from plumepilot_core.catalogue import load_model
+    from plumepilot_core.catalogue import load_belief, load_model
     from plumepilot_host.scenarios.draw_plume import Purpose
     from plumepilot_host.scenarios.plume import load_scenario
     from plumepilot_host.sim.plume import rollout
     from plumepilot_host.sim.plume.trials import make_air, make_trials
     from plumepilot_host.train import evolve, genome
 
-    model, wide, options = load_model("plume"), load_scenario("wide"), evolve.Options()
+    model, wide, options = load_model("plume"), load_scenario("wide"), evolve.Options(population=128, trials=8)
     air = make_air(wide, Purpose.TRAIN, 0, range(options.trials), sort=True)
     trials = jax.device_put(make_trials(wide, Purpose.TRAIN, 0, range(options.trials), air))
     vectors = np.random.default_rng(0).normal(0, options.sigma, (options.population, genome.size(model)))
     params = rollout.many_members(genome.express(model, vectors)[0])
-    steps = int(rollout.run(model.kind, params, trials)[1])
-    return steps * options.trials * options.population / _fastest(lambda: rollout.run(model.kind, params, trials))
+    run = partial(rollout.run, model.kind, params, jax.device_put(load_belief().params), trials)
+    return int(run()[1]) * options.trials * options.population / _fastest(run)
 
 
 def lidar_steps() -> float:
@@ -102,16 +103,14 @@ def lidar_steps() -> float:
 
 
 def robot_decisions() -> float:
-    """Calls of `load_tracker("plume").step`, on numpy."""
+    """Calls of `load_tracker("plume").step` on numpy, with the belief."""
     from plumepilot_core import load_tracker
 
     tracker, steps = load_tracker("plume"), range(500)
     return len(steps) / _fastest(lambda: [tracker.step(n % 7, (1, 0.1), (-n, n % 3, 0)).length for n in steps])
 
 
-def peak_memory_mb() -> float | None:
-    if sys.platform == "win32":
-        return None
+def peak_memory_mb() -> float:
     import resource
 
     return round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3))

@@ -11,7 +11,7 @@ from plumepilot_core.errors import InputError
 from plumepilot_core.maths.arrays import finite
 from plumepilot_core.maths.geometry import rotate
 from plumepilot_core.sensing.samples import Observation
-from plumepilot_core.source.passes import Verdict
+from plumepilot_core.source.belief import Verdict
 from plumepilot_core.trackers.kind import Action
 from plumepilot_host.scenarios.draw_plume import Purpose
 from plumepilot_host.scenarios.plume import load_scenario
@@ -19,10 +19,11 @@ from plumepilot_host.sim.plume.stepped import begin, carry_out
 from plumepilot_host.sim.plume.trials import make_trials
 
 SUCCESS_REWARD, FAILURE_REWARD, STEP_REWARD = 1.0, -1.0, -0.01
+Info = dict[str, bool]
 LIMITS = np.array([1e4, 100, 100, 1e6, 1e6, 1, 1], np.float32)
 
 
-class PlumeEnv(gymnasium.Env):
+class PlumeEnv(gymnasium.Env[np.ndarray, np.ndarray]):
     """One search for each episode, on training plumes: `plumepilot eval` never uses these.
 
     Observation: concentration, wind x and y, position x and y in metres from the start, cosine and sine of the heading.
@@ -38,26 +39,28 @@ class PlumeEnv(gymnasium.Env):
         self.observation_space = gymnasium.spaces.Box(-LIMITS, LIMITS)
         self.action_space = gymnasium.spaces.Box(-1, 1, (3 if self.declares else 2,))
 
-    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[np.ndarray, dict]:
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[np.ndarray, Info]:
         super().reset(seed=seed)
         trials = make_trials(self.scenario, Purpose.TRAIN, int(self.np_random.integers(2**63)), [0])
         self._size = trials.values["robot.max_step"].item()
         self._trials, self._steps = jax.device_put(trials), 0
-        self._robot, self._score, now = begin(self._trials)
-        self._first = self._now = Observation(*np.array(now).ravel())
+        self._robot, self._score, reading = begin(self._trials)
+        self._first = self._now = Observation(*np.array(reading.now).ravel())
         return self._observation(), {}
 
-    def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, dict]:
+    def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, Info]:
         count = 3 if self.declares else 2
         action = np.array(finite(action, count, f"an action must have {count} parts"))
         heading = math.atan2(action[1], action[0]) + self._first.heading
         declared = self.declares and action[2] > 0.5
-        numbers = heading, math.hypot(action[0], action[1]), declared, self._now.x, self._now.y, 0
-        arrays = np.array(numbers, np.float32)[:, None, None]
-        self._robot, self._score, now = carry_out(
-            self._trials, self._robot, self._score, Action(*arrays[:2]), Verdict(*arrays[2:]), self._steps
+        move = Action(heading, min(math.hypot(action[0], action[1]), 1.0))
+        verdict = Verdict(declared, self._now.x, self._now.y, uncertainty=0)
+        move, verdict = jax.tree.map(lambda value: np.full((1, 1), value, np.float32), (move, verdict))
+        self._robot, self._score, reading = carry_out(
+            self._trials, self._robot, self._score, move, verdict, self._steps
         )
-        self._steps, self._now = self._steps + 1, Observation(*np.array(now).ravel())
+        self._steps += 1
+        self._now = Observation(*np.array(reading.now).ravel())
 
         score = self._score
         right = score.error.item() <= self.scenario.goal.tolerance

@@ -10,7 +10,8 @@ if TYPE_CHECKING:
     from plumepilot_core.catalogue import load_explorer, load_policy, load_table, load_tracker
     from plumepilot_core.explorers.explorer import Explorer
     from plumepilot_core.pomdp.policy import Policy
-    from plumepilot_core.trackers.tracker import Move, Tracker
+    from plumepilot_core.trackers.steering import Move
+    from plumepilot_core.trackers.tracker import Tracker
 
 __all__ = [
     "Chassis",
@@ -29,7 +30,8 @@ _HOMES = {
     "catalogue": ("load_explorer", "load_policy", "load_table", "load_tracker"),
     "explorers.explorer": ("Explorer",),
     "pomdp.policy": ("Policy",),
-    "trackers.tracker": ("Move", "Tracker"),
+    "trackers.steering": ("Move",),
+    "trackers.tracker": ("Tracker",),
 }
 
 

@@ -1,5 +1,7 @@
 """Every family of models, and loading a model by its folder or its shipped name. A new family takes a line here."""
 
+from collections.abc import Sequence
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +16,19 @@ from plumepilot_core.maths.geometry import EVERYWHERE
 from plumepilot_core.plain_tables.model import TableModel, read_tables, table_files
 from plumepilot_core.pomdp.model import POLICY_KINDS, PolicyModel, policy_files, read_policy
 from plumepilot_core.pomdp.policy import Policy
+from plumepilot_core.sensing.known import known_from
+from plumepilot_core.source.model import KIND, BeliefModel, belief_files, read_belief
 from plumepilot_core.trackers import KINDS
 from plumepilot_core.trackers.model import NETWORK, TrackerModel, model_files, read_tracker
+from plumepilot_core.trackers.steering import ByModel
 from plumepilot_core.trackers.tracker import Tracker
 
-AnyModel = TrackerModel | ExplorerModel | PolicyModel | TableModel
+AnyModel = TrackerModel | BeliefModel | ExplorerModel | PolicyModel | TableModel
 
 TRACKERS = Family(Task.TRACK, "tracks plumes", "a plume tracker, such as `plume`,", KINDS, read_tracker, model_files)
+BELIEFS = Family(
+    Task.BELIEF, "says where a source is", "a belief, such as `belief`,", [KIND], read_belief, belief_files
+)
 EXPLORERS = Family(
     Task.EXPLORE, "explores rooms", "an explorer, such as `explorer`,", EXPLORER_KINDS, read_explorer, explorer_files
 )
@@ -36,7 +44,7 @@ PILOTS = Family(
     read_tables,
     table_files,
 )
-FAMILIES: tuple[Family[Any], ...] = (TRACKERS, EXPLORERS, POLICIES, TABLES, PILOTS)
+FAMILIES: tuple[Family[Any], ...] = (TRACKERS, BELIEFS, EXPLORERS, POLICIES, TABLES, PILOTS)
 
 
 def family_of(kind: str) -> Family[Any]:
@@ -80,6 +88,16 @@ def load_model(name: str | Path) -> TrackerModel:
     return load_from(TRACKERS, name)
 
 
+def load_belief(name: str | Path | None = None) -> BeliefModel:
+    """By default the shipped one."""
+    return _shipped_belief() if name is None else load_from(BELIEFS, name)
+
+
+@cache
+def _shipped_belief() -> BeliefModel:
+    return load_from(BELIEFS, KIND)
+
+
 def load_explorer_model(name: str | Path) -> ExplorerModel:
     return load_from(EXPLORERS, name)
 
@@ -88,9 +106,22 @@ def load_policy_model(name: str | Path) -> PolicyModel:
     return load_from(POLICIES, name)
 
 
-def load_tracker(model: str | Path = "plume", max_step: float = 1.0, seed: int = 0) -> Tracker:
-    """A tracker from a model folder or a shipped name. All its lengths scale with `max_step`."""
-    return Tracker(load_model(model), max_step, seed)
+def load_tracker(
+    model: str | Path = "plume",
+    max_step: float = 1.0,
+    seed: int = 0,
+    area: Sequence[float] | None = None,
+    stand_off: float = 0.0,
+    lag: float | Sequence[float] | None = None,
+    belief: str | Path | None = None,
+) -> Tracker:
+    """A tracker from a model folder or a shipped name. All its lengths scale with `max_step`.
+
+    `area` is (x0, x1, y0, y1), where the robot may go. It keeps `stand_off` from where the source may be. `lag` is the
+    gas sensor's time constant in seconds, or (rise, recovery). `belief` is a folder from `train belief`.
+    """
+    known = known_from(max_step, area, stand_off, lag)
+    return Tracker(partial(ByModel, load_model(model), seed=seed), load_belief(belief), known)
 
 
 def load_explorer(

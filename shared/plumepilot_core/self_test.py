@@ -2,18 +2,23 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from plumepilot_core.catalogue import AnyModel, family_of
+from plumepilot_core.catalogue import AnyModel, family_of, load_model
 from plumepilot_core.explorers.explorer import Explorer
 from plumepilot_core.explorers.model import ExplorerModel
 from plumepilot_core.folders.family import Task
 from plumepilot_core.navigation.scans import ranges_of
 from plumepilot_core.plain_tables.model import TableModel
 from plumepilot_core.pomdp.model import PolicyModel
+from plumepilot_core.sensing.known import Known
+from plumepilot_core.sensing.samples import Observation
+from plumepilot_core.source.model import BeliefModel
 from plumepilot_core.trackers.model import TrackerModel
+from plumepilot_core.trackers.steering import ByModel
 from plumepilot_core.trackers.tracker import Tracker
 
 TOLERANCE = 1e-4  # metres, radians, or shares of an output's range
@@ -25,14 +30,25 @@ Step = tuple[list[Any], list[float]]  # the inputs, as JSON can hold them, and t
 
 
 def _tracker_stepper(model: TrackerModel) -> Stepper:
-    tracker = Tracker(model)
+    steering = ByModel(model, Known(), seed=0)
 
     def step(odor: float, wind: Sequence[float], pose: Sequence[float]) -> list[float]:
-        """The move as x and y, which have no seam at pi as a heading has; and what it declares."""
+        """The move as x and y, which have no seam at pi as a heading has."""
+        move = steering.steer(Observation(*np.array([odor, *wind, *pose])), None)
+        return [move.length * math.cos(move.heading), move.length * math.sin(move.heading)]
+
+    return step
+
+
+def _belief_stepper(model: BeliefModel) -> Stepper:
+    tracker = Tracker(partial(ByModel, load_model("upwind"), seed=0), model, Known())
+
+    def step(odor: float, wind: Sequence[float], pose: Sequence[float]) -> list[float]:
+        """The move, and sums over the whole map. The likeliest cell may differ between machines by a rounding."""
         move = tracker.step(odor, wind, pose)
-        x = move.length * math.cos(move.heading)
-        y = move.length * math.sin(move.heading)
-        return [x, y, float(bool(move.source)), *(move.source or (0, 0))]
+        chances = tracker.belief.chances
+        sums = chances.here @ np.array([100 + 0 * chances.x, chances.x, chances.y]).T / 1000
+        return [math.cos(move.heading), math.sin(move.heading), *sums.tolist()]
 
     return step
 
@@ -104,6 +120,7 @@ class Exercise(NamedTuple):
 
 EXERCISES = {
     Task.TRACK: Exercise(_tracker_stepper, _up_a_plume),
+    Task.BELIEF: Exercise(_belief_stepper, _up_a_plume),
     Task.EXPLORE: Exercise(_explorer_stepper, _across_an_oval_room),
     Task.POMDP: Exercise(_policy_stepper, _at_fixed_points),
     Task.TABLE: Exercise(_table_stepper, _at_fixed_points),

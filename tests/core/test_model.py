@@ -11,11 +11,18 @@ from plumepilot_core import InputError
 from plumepilot_core.catalogue import kind_of, load_model, save_model
 from plumepilot_core.folders.common import SHIPPED, shipped_names
 from plumepilot_core.trackers import KINDS
+from robots import ROOT
 
 
 @pytest.fixture
 def folder(tmp_path):
     return shutil.copytree(SHIPPED / "plume", tmp_path / "model")
+
+
+@pytest.fixture
+def numbered(tmp_path):
+    """A table whose sets are numbers, and not fixed terms."""
+    return shutil.copytree(ROOT / "tests/formats/1/plume", tmp_path / "numbered")
 
 
 def rewrite(path, change, **dialect):
@@ -95,19 +102,38 @@ def with_cell(row, column, text):
         ("settings.csv", with_cell(2, "value", "99"), "settings.csv, row 2: 'value' is 99"),
         ("settings.csv", with_cell(2, "setting", "hti"), "row 2: unknown setting 'hti'"),
         ("settings.csv", lambda rows: rows + rows[1:2], "set twice"),
-        ("settings.csv", lambda rows: rows[:-1], "no row for"),
+        ("settings.csv", lambda rows: rows[:1] + rows[2:], "no row for"),
     ],
 )
-def test_damage_is_named_by_file_row_and_cause(folder, name, change, message):
-    rewrite(folder / name, change)
+def test_damage_is_named_by_file_row_and_cause(numbered, name, change, message):
+    rewrite(numbered / name, change)
     with pytest.raises(InputError, match=message):
-        load_model(folder)
+        load_model(numbered)
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": 2}, "too new"),
+        (with_cell(2, "lost", "ages"), "row 2: 'lost' is 'ages'; leave it blank, or use over, short, long"),
+        (with_cell(2, "scout", "11"), "row 2: 'scout' is 11, but must be between 0 and 10"),
+        (with_cell(1, "sure", "notes"), "sure"),
+    ],
+)
+def test_a_rule_keeps_to_its_terms_and_ranges(folder, change, message):
+    rewrite(folder / "rules.csv", change)
+    with pytest.raises(InputError, match=message):
+        load_model(folder)
+
+
+def test_terms_may_be_typed_in_any_case(folder):
+    rewrite(folder / "rules.csv", lambda rows: [[cell.title() for cell in row] for row in rows])
+    assert_same(load_model(folder), load_model("plume"))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"format": 3}, "too new"),
         ({"format": "1"}, "version number"),
         ({"kind": []}, "unknown kind"),
         ({"inputs": 3}, "'inputs'"),

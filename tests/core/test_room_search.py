@@ -4,16 +4,16 @@ import cmath
 import math
 
 import numpy as np
-import pytest
 
 from plumepilot_core import Move
 from plumepilot_core.body.chassis import EMIR_CHASSIS
+from plumepilot_core.catalogue import load_belief
 from plumepilot_core.maths.geometry import Pose
-from plumepilot_core.mission.room_search import COLD, RoomSearch
-from plumepilot_core.mission.trail import Trail
+from plumepilot_core.mission.pilot import Pilot, PilotSettings
+from plumepilot_core.mission.room_search import COLD
 from plumepilot_core.navigation.pieces import finish
+from plumepilot_core.sensing.known import known_from
 from plumepilot_core.sensing.samples import Sample
-from plumepilot_core.sensing.stuck_gas import StuckGas
 from plumepilot_host.rooms.polygons import corners, rectangle, sides, to_sides
 from plumepilot_host.rooms.rays import cast
 
@@ -21,29 +21,28 @@ ROOM, BLOCK = rectangle(0, 6, 0, 4), rectangle(3, 3.4, 1.4, 2.6)
 
 
 class Upwind:
-    """Declares `claim` once it is within a step of it."""
-
     inputs = None
+    declares = True  # and never does, so the search goes on
 
-    def __init__(self, claim=math.inf):
-        self.claim = complex(claim)
+    def __init__(self, known):
+        pass
 
-    def step(self, concentration, wind, pose):
-        near = abs(complex(*pose[:2]) - self.claim) < 0.2
-        return Move(math.pi, 0.2, (self.claim.real, self.claim.imag) if near else None, 0.3)
+    def steer(self, now, outlook):
+        return Move(math.pi, 0.2)
 
 
-def play(tracker, odor, polygons=(ROOM,), start=5 + 2j, most=400, left=math.inf):
+def play(steering, odor, polygons=(ROOM,), start=5 + 2j, most=400):
     """The places, what it was doing at each, and its last word."""
-    search = RoomSearch(lambda sample: Trail(tracker, lambda: None, 0, StuckGas(0)), EMIR_CHASSIS, 0.2, 0.4)
+    known = known_from(0.2, (0, 6, 0, 4))._replace(lidar=1.0)
+    pilot = Pilot(PilotSettings(known, chassis=EMIR_CHASSIS, stride=0.4), steering, load_belief())
     walls, pose, steps = sides(map(corners, polygons)), Pose(start), []
     for n in range(most):
         assert np.abs(to_sides(walls, np.array(pose.place))).min() > EMIR_CHASSIS.reach + 0.03
-        search.routes.look(pose, cast(walls, pose.place, pose.heading + np.radians(np.arange(360))))
-        sample = Sample(n, math.nan, (0.5, 0), (pose.place.real, pose.place.imag, pose.heading))
-        move, _ = finish(search.decide(sample, odor(n, pose.place), left))
-        steps.append((pose.place, search.doing))
-        if not move or move.source:
+        pilot.look(pose, cast(walls, pose.place, pose.heading + np.radians(np.arange(360))))
+        sample = Sample(n, 0, (0.5, 0), (pose.place.real, pose.place.imag, pose.heading))
+        move, _ = finish(pilot.choose(sample, odor(n, pose.place)))
+        steps.append((pose.place, pilot.search.doing))
+        if not move:
             break
         assert move.length <= 0.4 + 1e-9
         pose = Pose(pose.place + cmath.rect(move.length, move.heading), move.heading)
@@ -67,26 +66,5 @@ def test_a_trail_is_followed_round_an_obstacle():
 
 
 def test_it_goes_back_to_exploring_when_the_trail_dies():
-    doing = play(Upwind, lambda n, _: 10 * (n == 3), most=COLD + 10)[1]
+    doing = play(Upwind, lambda n, _: 10 * (n == 3), most=3 * COLD + 10)[1]
     assert (doing[2], doing[3], doing[-1]) == ("exploring", "tracking", "exploring")
-
-
-def test_a_declaration_stands_only_after_a_check():
-    def plume_from(x):
-        return lambda n, place: (20 - abs(place.real - x)) * (place.real > x - 0.1 and abs(place.imag - 2) < 1)
-
-    _, doing, last = play(lambda: Upwind(4 + 2j), plume_from(4))
-    assert "checking" in doing
-    assert last.source == pytest.approx((4, 2))
-    assert not play(lambda: Upwind(4 + 2j), plume_from(1), most=40)[2].source
-    assert play(lambda: Upwind(4 + 2j), plume_from(1), most=40, left=5)[2].source == (4, 2)
-
-
-def test_a_declaration_that_odor_upwind_told_against_is_never_reported():
-    def odor(n, place):
-        return (20 - abs(place.real - 3)) * (n < 14 and abs(place.imag - 2) < 1.2)
-
-    trackers = iter([Upwind(4 + 2j)])
-    _, doing, last = play(lambda: next(trackers, Upwind()), odor, most=900)
-    assert "checking" in doing
-    assert last is None

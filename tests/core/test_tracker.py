@@ -50,11 +50,19 @@ def test_it_finds_and_declares_the_source_and_stays_near_it(start):
     assert np.median(np.hypot(*path[-40:].T)) < 4
 
 
-@pytest.mark.parametrize("change", [{"scale": 0.05}, {"turn": 2.5}, {"shift": (4e5, -6e6)}, {"gain": 0.5}, {"wind": 7}])
-def test_scale_frame_gain_and_wind_speed_change_nothing(change):
-    (path, source), (other_path, other_source) = search(steps=70), search(steps=70, **change)
+@pytest.mark.parametrize("change", [{"scale": 0.05}, {"shift": (4e5, -6e6)}, {"wind": 7}])
+def test_scale_origin_and_wind_speed_change_nothing(change):
+    (path, source), (other_path, other_source) = search(steps=110), search(steps=110, **change)
     np.testing.assert_allclose(other_path, path, atol=1e-3)
     assert other_source == pytest.approx(source, abs=1e-3)
+
+
+@pytest.mark.parametrize("change", [{"turn": 2.5}, {"gain": 0.5}])
+def test_rotation_and_gain_change_only_what_the_belief_does(change):
+    """Its cells lie along the caller's axes, and a network is never exactly blind to the gain."""
+    (path, _), (other_path, _) = search("surge-cast", steps=40), search("surge-cast", steps=40, **change)
+    np.testing.assert_allclose(other_path, path, atol=1e-3)
+    assert math.hypot(*search(**change)[1]) < 1.5
 
 
 def test_with_no_wind_it_climbs_the_gradient():
@@ -76,7 +84,7 @@ def test_every_model_copes_with_being_stuck_in_still_air(model):
             heading = tracker.step(step % 3 * 9.0, (0, 0), (0, 0, heading)).heading
             headings.append(heading)
     assert np.isfinite(headings).all()
-    assert np.ptp(headings) > 1 or not tracker.model.kind.escapes
+    assert np.ptp(headings) > 1 or not KINDS[kind_of(model)].escapes
 
 
 def test_the_seed_decides_the_search():

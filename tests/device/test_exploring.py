@@ -13,7 +13,7 @@ from plumepilot_core import InputError
 from plumepilot_core.catalogue import load_explorer_model
 from plumepilot_device.config.load import load_explore_config
 from plumepilot_device.missions.explore import run_explore
-from plumepilot_device.missions.replay import replay_exploring
+from plumepilot_device.missions.replay_explore import replay_exploring
 from plumepilot_device.outcome import Status
 from plumepilot_device.run_log import read_log
 from plumepilot_device.state.records import scan_from

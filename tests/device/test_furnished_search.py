@@ -20,6 +20,8 @@ QUICK = {"speed": 0.18}
 def test_it_finds_a_source_behind_a_crate_saves_a_map_and_replays(tmp_path, build):
     outcome, rig, run = run_virtual(tmp_path, replace(make_room(), obstacles=CRATE), build=build, mission=QUICK)
     assert math.dist(outcome.source, SOURCE) < 0.5
+    assert rig.body.closest > 0.15
+    assert rig.body.time < 400
     assert not rig.body.touched_wall
     assert run.path.with_suffix(".pgm").exists()
     assert max(step.difference for step in replay(run)) == 0
@@ -45,13 +47,6 @@ def test_a_box_put_down_in_its_way_is_not_touched_and_the_search_goes_on(tmp_pat
     assert any(event["blocked"] for event in run.gate)
     assert not rig.body.touched_wall
     assert max(math.dist(place, places[0]) for place in places) > 0.8
-
-
-def test_with_a_stand_off_it_does_not_linger_behind_the_crate(tmp_path):
-    outcome = run_virtual(
-        tmp_path, replace(make_room(), obstacles=CRATE), build=EMIR, mission=QUICK | {"stand_off": 0.3}
-    )[0]
-    assert math.dist(outcome.source, SOURCE) < 0.5
 
 
 @pytest.mark.parametrize("mission", [{"max_step": 2}, {"dwell": 0.1}])

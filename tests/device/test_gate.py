@@ -187,6 +187,6 @@ def test_a_thin_leg_is_not_forgotten_when_it_is_too_near_to_be_seen(tmp_path, co
 
 
 def test_a_move_that_is_not_a_number_is_a_fault_and_leaves_a_readable_log(tmp_path, monkeypatch):
-    monkeypatch.setattr(Tracker, "step", lambda *_: Move(math.nan, 0.1))
+    monkeypatch.setattr(Tracker, "steer", lambda *_: Move(math.nan, 0.1))
     _, rig, run = run_virtual(tmp_path)
     assert ("the model asked for" in run.end["message"], rig.body.rolled) == (True, (0, 0))

@@ -3,6 +3,7 @@
 import contextlib
 import math
 import threading
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -19,9 +20,15 @@ from plumepilot_host.emulator.system.terminal import Terminal
 from plumepilot_host.emulator.virtual import VirtualRig
 from plumepilot_host.rooms.polygons import corners, rectangle, sides
 from plumepilot_host.rooms.rays import cast
+from plumepilot_host.scenarios.arena import Lidar
 from robots import make_room
 
 HEX = bytes.fromhex
+
+
+def fine_room(*given, **changes):
+    """With less noise than a scenario's lidar has, so that a slight error of the driver's shows."""
+    return replace(make_room(*given, **changes), lidar=Lidar(noise=0.005, dropped=0.03))
 
 
 def test_real_nodes_are_clockwise_and_zero_is_no_return():
@@ -113,7 +120,7 @@ def test_rays_meet_the_nearest_side_even_at_a_corner():
 
 
 def scans(build=EMIR, seconds=3, faults=(), prepare=lambda virtual: None, **settings):
-    room = make_room(start_x=1.0, start_y=0.6, start_heading=0.0)
+    room = fine_room(start_x=1.0, start_y=0.6, start_heading=0.0)
     virtual = VirtualRig(Rig(room, 0, build, [parse_fault(fault) for fault in faults]))
     prepare(virtual)
     driver = Rplidar(virtual.ports["lidar"], LidarSettings(x=LIDAR_X, angle=LIDAR_ANGLE, **settings))
@@ -184,7 +191,7 @@ def test_a_lidar_that_gives_no_scan_says_why(fault, words):
 
 
 def test_the_emulator_answers_as_published():
-    device = Rig(make_room(), 0, EMIR).devices["lidar"]
+    device = Rig(fine_room(), 0, EMIR).devices["lidar"]
     assert device.exchange(b"") == b""
     assert device.exchange(HEX("a550"))[:11] == HEX("a55a1400000004 281d0107")
     assert [device.exchange(HEX(ask))[:7] for ask in ("a552", "a520", "a58205000000000022")] == [
@@ -196,7 +203,7 @@ def test_the_emulator_answers_as_published():
 
 
 def test_the_unchanged_library_gets_whole_scans_from_the_emulator(tmp_path):
-    rig, terminal, done = Rig(make_room(), 0, EMIR), Terminal(tmp_path / "lidar"), threading.Event()
+    rig, terminal, done = Rig(fine_room(), 0, EMIR), Terminal(tmp_path / "lidar"), threading.Event()
 
     def serve():
         while not done.wait(0.005):

@@ -1,6 +1,7 @@
 """Whole missions through the devices' bytes, on virtual time."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -27,11 +28,36 @@ def test_it_finds_the_source_and_stops(tmp_path):
     assert np.mean([d["wind"] for d in run.decisions], axis=0) == pytest.approx((0.5, 0), abs=0.02)
 
 
-def test_with_a_stand_off_it_declares_without_going_to_the_source(tmp_path):
-    outcome, rig, _ = run_virtual(tmp_path, mission={"stand_off": 0.3})
-    assert outcome.status == Status.FOUND
+def test_by_default_it_declares_without_going_to_the_source(tmp_path):
+    outcome, rig, _ = run_virtual(tmp_path)
+    assert math.dist(outcome.source, SOURCE) < min(outcome.uncertainty * 1.5, 0.5)
+    assert rig.body.closest > 0.15
+
+
+def test_a_search_that_runs_out_of_time_gives_its_best_guess_and_claims_nothing(tmp_path):
+    outcome, _, run = run_virtual(tmp_path, mission={"time_limit": 45})
+    assert (outcome.status, outcome.source) == (Status.NOT_FOUND, None)
+    x, y, radius, _ = run.decisions[-1]["guess"]
+    assert f"The chance that there is a source is 99%; if so, it is probably within {radius:.1f} m" in outcome.message
+    assert math.dist((x, y), SOURCE) < 1.5 * radius
+
+
+def test_it_needs_no_anemometer(tmp_path):
+    outcome, _, run = run_virtual(tmp_path, replace(make_room(), has_anemometer=False))
+    assert run.config.wind is None
     assert math.dist(outcome.source, SOURCE) < 0.5
-    assert rig.body.closest > 0.3
+
+
+def test_clean_air_at_twice_the_baseline_is_named_and_is_no_source(tmp_path):
+    outcome, *_ = run_virtual(tmp_path, make_room(0, gas_background=4200), mission={"time_limit": 300})
+    assert outcome.status == Status.NOT_FOUND
+    assert "far above the calibrated baseline" in outcome.message
+
+
+def test_wheels_that_fall_short_are_named_and_make_no_source(tmp_path):
+    outcome, *_ = run_virtual(tmp_path, make_room(faults_wheels=0.85), mission={"time_limit": 300})
+    assert outcome.status == Status.NOT_FOUND
+    assert "turns as the robot turns" in outcome.message
 
 
 @pytest.mark.parametrize("model", ["upwind", "sweep", "infotaxis", "levy-mamdani", "mcotsk-bor"])
@@ -145,7 +171,7 @@ def test_an_exception_in_mid_drive_stops_the_motors_at_once(tmp_path, monkeypatc
 
 
 def test_an_exception_in_the_tracker_is_a_fault(tmp_path, monkeypatch):
-    monkeypatch.setattr(Tracker, "step", lambda *_: 1 / 0)
+    monkeypatch.setattr(Tracker, "steer", lambda *_: 1 / 0)
     outcome, *_ = run_virtual(tmp_path)
     assert (outcome.status, "division by zero" in outcome.message) == (Status.FAULT, True)
 

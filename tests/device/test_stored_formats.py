@@ -6,7 +6,8 @@ import pytest
 from plumepilot_core import load_explorer, load_tracker
 from plumepilot_device.config.load import load_plume_config
 from plumepilot_device.drivers.sections import motor_of
-from plumepilot_device.missions.replay import TOLERANCE, replay, replay_exploring
+from plumepilot_device.missions.replay import TOLERANCE, replay
+from plumepilot_device.missions.replay_explore import replay_exploring
 from plumepilot_device.run_log import read_log
 from robots import ROOT
 
@@ -53,11 +54,11 @@ def test_a_stored_configuration_with_gpio_and_its_calibration():
 
 
 @pytest.mark.parametrize(("version", "decisions", "scans"), [(1, 1, 0), (2, 13, 3)])
-def test_a_stored_log_replays_on_any_numpy(version, decisions, scans):
+def test_a_stored_log_replays_as_another_releases(version, decisions, scans):
     run = read_log(ROOT / f"tests/formats/{version}/run.jsonl")
     differences = [step.difference for step in replay(run)]
     assert (len(differences), len(run.scans)) == (decisions, scans)
-    assert max(differences) <= TOLERANCE
+    assert run.by_another_release
 
 
 def test_a_stored_exploration_with_its_model_and_a_stored_network():
@@ -72,11 +73,13 @@ def test_a_stored_exploration_with_its_model_and_a_stored_network():
 def test_a_stored_search_that_mapped_its_room():
     run = read_log(ROOT / "tests/formats/2/search.jsonl")
     assert (run.header["mapping"], len(run.decisions), len(run.scans)) == (True, 1, 12)
-    assert max(step.difference for step in replay(run)) <= TOLERANCE
+    (step,) = replay(run)
+    assert step.logged.length == run.decisions[0]["length"]
+    assert 0 < step.replayed.length <= run.config.mission.stride + TOLERANCE
 
 
-def test_a_whole_search_with_a_lidar_and_a_stand_off_is_decided_as_it_was():
-    """When the pilot is meant to change, record this again. The log has been stripped of its `state` records."""
+def test_a_whole_search_with_a_lidar_and_a_stand_off_is_decided_as_it_was_on_any_numpy():
+    """When the pilot or the belief is meant to change, record this again with tests/pinned/record.py."""
     steps = list(replay(read_log(ROOT / "tests/pinned/lidar-stand-off.jsonl.gz")))
     assert (len(steps) > 20, bool(steps[-1].replayed.source)) == (True, True)
     assert max(step.difference for step in steps) <= TOLERANCE

@@ -4,7 +4,6 @@ import math
 
 import pytest
 
-from plumepilot_core.sensing.stuck_gas import StuckGas
 from plumepilot_device.missions.replay import TOLERANCE, replay
 from plumepilot_device.outcome import Status
 from plumepilot_host.emulator.robot.builds import EMIR, TURTLEBOT3, choose_build
@@ -47,11 +46,3 @@ def test_clean_air_that_never_changes_is_not_frozen(tmp_path):
     outcome, _, run = run_virtual(tmp_path, make_room(0, gas_noise=0), mission={"time_limit": 150})
     assert len({decision["level"] for decision in run.decisions}) == 1
     assert outcome.status == Status.NOT_FOUND
-
-
-def test_thick_haze_bears_out_a_plume_that_goes_straight_to_full_scale():
-    stuck = StuckGas(baseline=2000)
-    for step, level in enumerate([31_000, 30_500, 33_000, 65_535, 65_535, 36_000]):
-        stuck.take(level, is_odor=level == 65_535, place=(0.2 * step, 0))
-    assert stuck.bears_out((0.7, 0))
-    assert not stuck.bears_out((4, 0))

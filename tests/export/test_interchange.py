@@ -98,7 +98,7 @@ def test_a_network_runs_on_the_robot_replays_is_flashed_and_is_evaluated(tmp_pat
         plan_training(tmp_path / "more", start=folder)
 
 
-def dense(name="x", inputs=10, outputs=5, bias=(0, 0.5, 3, 0, 0), kind=TensorProto.FLOAT):
+def dense(name="x", inputs=5, outputs=12, bias=(0,), kind=TensorProto.FLOAT):
     """As other libraries export a layer: all inputs in one row."""
     nodes = [
         helper.make_node("Cast", [name], ["f"], to=TensorProto.FLOAT),
@@ -116,9 +116,9 @@ def dense(name="x", inputs=10, outputs=5, bias=(0, 0.5, 3, 0, 0), kind=TensorPro
 
 
 def test_a_network_from_elsewhere_steers_within_the_trackers_limits(tmp_path):
-    for length, expected in ((0.5, 0.5), (99, 1)):
-        move = load_tracker(with_network(tmp_path, data=dense(bias=(0, length, 3, 0, 0)))).step(0, (0, 1), (0, 0, 0))
-        assert (move.heading, move.length) == pytest.approx((-math.pi / 2, expected))
+    for angle, expected in ((40, 40), (-99, 0)):
+        move = load_tracker(with_network(tmp_path, data=dense(bias=[angle] + [0] * 11))).step(0, (0, 1), (0, 0, 0))
+        assert abs(move.heading + math.pi / 2) == pytest.approx(math.radians(expected), abs=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -126,10 +126,10 @@ def test_a_network_from_elsewhere_steers_within_the_trackers_limits(tmp_path):
     [
         (b"not onnx", "not an ONNX model"),
         (b"", "not an ONNX model"),
-        (dense("odour", 1), "did you mean 'odor'"),
-        (dense(inputs=9), "all 10 in one row"),
-        (dense(outputs=4), "5 finite numbers"),
-        (dense(bias=[math.nan]), "5 finite numbers"),
+        (dense("smelled", 1), "did you mean 'smelt'"),
+        (dense(inputs=9), "all 5 in one row"),
+        (dense(outputs=4), "12 finite numbers"),
+        (dense(bias=[math.nan]), "12 finite numbers"),
         (dense(kind=TensorProto.INT64), "float or double"),
     ],
 )

@@ -39,7 +39,7 @@ def lab(tmp_path, present=1):
 
 
 def test_a_source_behind_an_obstacle_is_found_but_not_without_a_nose(tmp_path):
-    summary = as_json(evaluate(["plume"], lab(tmp_path), 4, references=["full-sweep"]))
+    summary = as_json(evaluate(["plume"], lab(tmp_path), 4, references=["full-sweep", "upwind"]))
     plume, sweep, upwind = summary["results"] + summary["references"]
     assert (plume["success_rate"], upwind["success_rate"]) == (1, 0)
     assert sweep["median_error"] < 0.6
@@ -47,15 +47,15 @@ def test_a_source_behind_an_obstacle_is_found_but_not_without_a_nose(tmp_path):
 
 
 def test_a_room_with_no_source_is_searched_to_its_end(tmp_path):
-    row = as_json(evaluate(["plume"], lab(tmp_path, 0), 3))["results"][0]
+    row = as_json(evaluate(["plume"], lab(tmp_path, 0), 3, references=()))["results"][0]
     assert (row["declared_rate"], row["nothing_found_rate"], row["success_rate"]) == (0, 1, 1)
 
 
 def test_a_search_that_ignores_its_lidar_is_caught_colliding(tmp_path):
     class Reckless:
-        routes, doing, inputs = Routes(EMIR_CHASSIS, EVERYWHERE), "", None
+        routes, doing, inputs, doubts = Routes(EMIR_CHASSIS, EVERYWHERE), "", None, 0
 
-        def decide(self, sample, concentration, seconds_left):
+        def decide(self, sample, concentration):
             yield
             return Move(sample.frame.heading, 0.4)
 
@@ -72,7 +72,7 @@ def test_a_map_that_the_robot_made_is_a_scenario(tmp_path):
     run = explore_virtual(tmp_path)[2]
     scenario = load_scenario(run.path.with_suffix(".yaml"))
     assert np.ptp(scenario.area.y) == pytest.approx(3.75, abs=0.15)
-    row = as_json(evaluate(["plume"], scenario, 3))["results"][0]
+    row = as_json(evaluate(["plume"], scenario, 3, references=()))["results"][0]
     assert row["collisions"] == 0
     assert row["success_rate"] > 0.6
 

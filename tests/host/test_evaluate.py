@@ -14,7 +14,7 @@ from plumepilot_core.folders.common import shipped_names
 from plumepilot_core.maths.geometry import wrap
 from plumepilot_core.rules.table import runnable
 from plumepilot_core.sensing.samples import Observation
-from plumepilot_core.source.passes import Verdict
+from plumepilot_core.source.belief import Verdict
 from plumepilot_core.trackers import KINDS
 from plumepilot_core.trackers.kind import Action
 from plumepilot_core.trackers.step import first_state, take_step
@@ -47,7 +47,20 @@ class Lost(Upwind):
         return SimpleNamespace(heading=math.nan, length=1)
 
 def wrapped(max_step, seed):
-    return load_tracker("plume", max_step, seed)
+    tracker = load_tracker("plume", max_step, seed)
+    tracker.declares = True
+    return tracker
+
+class Silent:
+    def __init__(self, max_step, seed):
+        self.tracker = load_tracker("surge-cast", max_step, seed)
+
+    def step(self, concentration, wind, pose):
+        move = self.tracker.step(concentration, wind, pose)
+        return SimpleNamespace(heading=move.heading, length=move.length)
+
+class Proud(Silent):
+    declares = True
 """
 
 
@@ -71,9 +84,7 @@ def test_numpy_and_jax_make_the_same_decisions(name):
         )
         before = jax.tree.map(np.float32, state or first_state(np, model.kind, params, now, noise))
         state, ours = take_step(np, model.kind, params, before, now, noise)
-        their_state, theirs = compiled(before, now, noise)
-        assert np.array(their_state.verdict) == pytest.approx(np.array(state.verdict), abs=1e-3)
-        assert np.array(their_state.evidence) == pytest.approx(np.array(state.evidence), rel=1e-3, abs=1e-3)
+        _, theirs = compiled(before, now, noise)
         differences.append([wrap(np, ours.heading - float(theirs.heading)), ours.length - float(theirs.length)])
         place = np.array([place[0] + np.cos(ours.heading), place[1] + np.sin(ours.heading), ours.heading])
     assert np.abs(differences).max() < 1e-4  # the two round float32 differently, and a centroid sums many terms
@@ -107,9 +118,15 @@ def test_an_own_tracker_meets_the_same_trials_and_the_same_step_limit(own):
 
 
 def test_an_own_trackers_declarations_are_scored_in_metres(own):
-    (row,) = as_json(evaluate([f"{own}:wrapped"], load_scenario("room"), 10))["results"]
+    (row,) = as_json(evaluate([f"{own}:wrapped"], load_scenario("room"), 6, references=(), stand_off=0))["results"]
     assert row["success_rate"] >= 0.8
     assert 0 < row["median_error"] < 0.4
+
+
+def test_the_belief_declares_for_an_own_tracker_unless_that_declares_for_itself(own):
+    silent, proud = evaluate([f"{own}:Silent", f"{own}:Proud"], load_scenario("room"), 3, 0, (), stand_off=0).results
+    assert silent.success.sum() >= 2
+    assert not proud.declared.any()
 
 
 def test_an_own_tracker_that_gives_nan_is_refused(own):
@@ -118,7 +135,7 @@ def test_an_own_tracker_that_gives_nan_is_refused(own):
 
 
 def test_the_tracker_sees_a_frame_of_its_own():
-    now = stepped.begin(make_trials(load_scenario("wide"), Purpose.EVALUATE, 0, range(50)))[2]
+    now = stepped.begin(make_trials(load_scenario("wide"), Purpose.EVALUATE, 0, range(50)))[2].now
     assert abs(np.mean(np.exp(1j * np.arctan2(now.wind_y, now.wind_x)))) < 0.35
     assert np.ptp(now.x) > 60
 
@@ -197,3 +214,29 @@ def test_a_wrong_scenario_is_refused(tmp_path, text, message):
     (tmp_path / "mine.toml").write_text(text)
     with pytest.raises(InputError, match=message):
         load_scenario(tmp_path / "mine.toml")
+
+
+def test_a_scenario_with_no_source_is_watched_by_the_belief_even_if_it_is_scored_by_its_path():
+    assert make_trials(load_scenario("none"), Purpose.EVALUATE, 0, [0]).setup.believes
+    assert not make_trials(load_scenario("wide"), Purpose.EVALUATE, 0, [0]).setup.believes
+
+
+def test_faults_change_the_robot_and_not_what_it_is_told(tmp_path):
+    faults = "clean_air = 2\nanemometer_turn = 90\nwheels = 0.85"
+    (tmp_path / "bad.toml").write_text(f'base = "still"\n[wind]\nspeed = 0.5\n[faults]\n{faults}')
+    (tmp_path / "good.toml").write_text('base = "still"\n[wind]\nspeed = 0.5')
+    good, bad = (make_trials(load_scenario(tmp_path / n), Purpose.EVALUATE, 0, [0]) for n in ("good.toml", "bad.toml"))
+    assert jax.tree.leaves(good.known) == jax.tree.leaves(bad.known)
+
+    def first_move(trials):
+        robot, score, reading = stepped.begin(trials)
+        moved, *_ = stepped.carry_out(trials, robot, score, Action(reading.now.heading, 1.0), Verdict(*[0.0] * 4), 0)
+        return (
+            reading.level.item(),
+            complex(reading.now.wind_x.item(), reading.now.wind_y.item()),
+            moved.travelled.item(),
+        )
+
+    level, wind, way = np.divide(first_move(bad), first_move(good))
+    assert (level, way) == pytest.approx((2, 0.85), abs=0.01)
+    assert wind == pytest.approx(1j, abs=0.2)

@@ -4,14 +4,15 @@ import numpy as np
 import pytest
 
 from plumepilot_core import InputError
-from plumepilot_host.air.flow import Faces, Vent
+from plumepilot_host.air.flow import Blower, Faces, Vent
 from plumepilot_host.air.puffs import GONE
 from plumepilot_host.emulator.room import RecordedAir
 from plumepilot_host.rooms.polygons import to_sides
 from plumepilot_host.scenarios.draw_plume import Purpose
 from plumepilot_host.scenarios.plume import load_scenario
 from plumepilot_host.sim.plume import world
-from plumepilot_host.sim.plume.trials import make_air, make_trials, solid_cells
+from plumepilot_host.sim.plume.trials import make_air, make_trials
+from plumepilot_host.sim.plume.world import solid_cells
 from plumepilot_host.sim.sensors import with_haze
 
 SHORT = 'base = "clutter"\n[goal]\nseconds = 60\n'
@@ -60,7 +61,7 @@ def test_wind_and_gusts_are_conserved_and_no_puff_is_in_a_wall(tmp_path, seed):
     scenario = scenario_of(tmp_path, "")
     air = make_air(scenario, Purpose.TRAIN, seed, [0])
     trials = make_trials(scenario, Purpose.TRAIN, seed, [0], air)
-    solid, fields = solid_cells(trials), np.asarray(trials.air.flow.modes[0] @ trials.air.wind[0].T)
+    solid, fields = solid_cells(trials)[0], np.asarray(trials.air.flow.modes[0] @ trials.air.wind[0].T)
     faces = Faces(~solid, open_edges=True)
     assert np.abs(faces.outflow @ fields).max() < 1e-4
     assert not fields[~faces.open].any()
@@ -126,3 +127,16 @@ def test_any_indoor_scenario_can_be_given_a_room(tmp_path):
     (tmp_path / "lab.toml").write_text('base = "room"\n[room]\nsize = [5, 4]')
     scenario = load_scenario(tmp_path / "lab.toml")
     assert (scenario.start.x, scenario.source.x, scenario.lidar) == ((0.25, 4.75), (0, 5), None)
+
+
+@pytest.mark.parametrize("way", [1, 1j, np.exp(2.2j)])
+def test_a_fan_blows_where_it_points_and_the_air_comes_back_round(way):
+    faces = Faces(np.ones((50, 40), bool), open_edges=False)
+    field = faces.stirred(Blower(25 + 20j, way, 4), 0.1)
+    air = faces.in_cells(field) / way
+    ahead = 25 + 20j + 6 * way
+    assert air[24:26, 19:21].mean() == pytest.approx(1, abs=0.25)
+    assert air[int(ahead.real), int(ahead.imag)].real > 0.4
+    assert air.real.min() < -0.05
+    assert np.abs(faces.outflow @ field).max() < 1e-6
+    assert not field[faces.rim].any()

@@ -26,6 +26,7 @@ TABLE = f"train table --from {ROOT}/examples/cartpole --score mine.py:score --me
 NAMED = {
     "emulate": "--out theirs",
     "train plume": "--out theirs",
+    "train belief": "--out theirs",
     "train explore": "--out theirs",
     "train asteroids": "--out theirs",
     "train table": f"{TABLE.removeprefix('train table')} --out theirs",

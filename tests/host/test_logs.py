@@ -14,7 +14,7 @@ from plumepilot_device.protocols.rplidar import EXPRESS, HEALTH, NORMAL
 from plumepilot_host.cli import app
 from plumepilot_host.emulator.devices import gas, rplidar
 from plumepilot_host.emulator.devices.windsonic import gill_line
-from robots import ROOT
+from robots import ROOT, run_virtual
 
 STORED = ROOT / "tests/formats/2/run.jsonl"
 
@@ -80,7 +80,7 @@ def test_a_log_of_any_format_is_drawn_however_short(tmp_path, version, lines):
     (tmp_path / "run.jsonl").write_text("".join(kept))
     plumepilot("report", tmp_path / "run.jsonl")
     page = (tmp_path / "run.html").read_text()
-    assert (page.count("<img"), "cut short" in page) == ((1, True) if lines else (3, False))
+    assert (page.count("<img"), "cut short" in page) == ((1, True) if lines else (4, False))
 
 
 @pytest.mark.parametrize(
@@ -93,14 +93,22 @@ def test_a_wrong_option_of_report_is_refused(words, message):
 
 
 def test_replay_is_the_same_notices_a_change_and_tries_another_model(tmp_path):
-    assert plumepilot("replay", STORED, "--json")["same"]
-    other = plumepilot("replay", STORED, "--model", "upwind", "--json")
+    *_, run = run_virtual(tmp_path, mission={"time_limit": 60})
+    assert plumepilot("replay", run.path, "--json")["same"]
+    other = plumepilot("replay", run.path, "--model", "upwind", "--json")
     assert other["differing"] > 5
-    lines = STORED.read_text().splitlines()
+    lines = run.path.read_text().splitlines()
     at = max(n for n, line in enumerate(lines) if '"kind":"decision"' in line)
     lines[at] = json.dumps((record := json.loads(lines[at])) | {"heading": record["heading"] + 1e-4})
     (tmp_path / "run.jsonl").write_text("\n".join(lines))
-    assert "1 of 13 decisions differ" in plumepilot("replay", tmp_path / "run.jsonl", status=1)
+    assert f"1 of {len(run.decisions)} decisions differ" in plumepilot("replay", tmp_path / "run.jsonl", status=1)
+
+
+def test_replay_of_an_earlier_releases_log_shows_both_decisions_and_says_why_they_differ():
+    said = " ".join(plumepilot("replay", ROOT / "tests/formats/2/search.jsonl").split())
+    assert "Logged" in said
+    assert "Replayed" in said
+    assert "Another release made the logged decisions" in said
 
 
 def decode(folder, device, data):

@@ -65,7 +65,7 @@ def test_a_score_that_cannot_work_is_named(tmp_path, options, words):
 def test_a_tracker_has_only_its_conclusions_perturbed(tmp_path):
     list(plan_training(tmp_path, method="perturb", start="plume", scenarios=("wide",), generations=3).progress)
     before, after = load_any("plume").params, load_any(tmp_path).params
-    assert {n for n in before if not np.array_equal(before[n], after[n], equal_nan=True)} == {"constants", "slopes"}
+    assert {n for n in before if not np.array_equal(before[n], after[n], equal_nan=True)} == {"constants"}
     assert json.loads((tmp_path / "model.json").read_text())["training"]["method"] == "perturb"
 
 

@@ -123,6 +123,7 @@ def test_the_sorted_look_up_of_training_agrees_with_the_full_sum(name):
 
 def expose_for(sensor, state, gas, seconds, **changes):
     v = {"gas.rise": 3, "gas.decay": 15, "gas.repeat": 2.3, "gas.phase": 0, "gas.noise": 0, "gas.background": 2000}
+    v |= {"faults.drift": 0, "faults.saturated_from": 0, "faults.saturated_for": 0}
     v |= {f"gas.{name}": value for name, value in changes.items()}
     states = [sensors.settled(np, sensor, v, state, 0)]
     for time in np.arange(0.1, seconds + 0.05, 0.1):

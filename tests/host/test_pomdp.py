@@ -140,7 +140,7 @@ def test_onnx_gives_the_same_scores(tmp_path, name):
     model, beliefs = load_policy_model(STORED / name), np.random.default_rng(0).dirichlet([1, 1], 50).T
     inputs = export_model(model, "onnx", tmp_path / "m.onnx")[0]
     chances = {
-        v.name: np.float32(beliefs[list(group)].sum(0)) for v, group in zip(inputs, model.watched.values(), strict=True)
+        key: np.float32(beliefs[list(group)].sum(0)) for key, group in zip(inputs, model.watched.values(), strict=True)
     }
     outputs = onnxruntime().InferenceSession(tmp_path / "m.onnx").run(None, chances)
     assert np.array(outputs) == pytest.approx(model.scores(beliefs), rel=1e-3, abs=1e-3)

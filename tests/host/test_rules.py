@@ -4,13 +4,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from plumepilot_core.catalogue import load_model
+from plumepilot_core.catalogue import load_belief, load_model
 from plumepilot_core.rules import fuzzy
 from plumepilot_core.rules.table import runnable
-from plumepilot_core.trackers import plume
+from plumepilot_core.trackers import guided, plume
 from plumepilot_host.report import page
 from plumepilot_host.report.rule_pages import rules_section
 from plumepilot_host.wording import tables as rules
+from plumepilot_host.wording.models import in_words
+from robots import ROOT
 
 NUMBER = r"-?[\d.]+"
 
@@ -33,7 +35,7 @@ def follow_the_sentences(sentences, inputs):
 
 
 def test_the_sentences_compute_what_the_model_computes():
-    model, random = load_model("plume"), np.random.default_rng(0)
+    model, random = load_model(ROOT / "tests/formats/1/plume"), np.random.default_rng(0)
     sentences = [rule.sentence for rule in rules.describe(model.table)]
     assert len(sentences) <= 12
     ranges = np.array([v.high - v.low for v in plume.OUTPUTS])
@@ -41,6 +43,18 @@ def test_the_sentences_compute_what_the_model_computes():
         inputs = {v.name: random.uniform(v.low, v.high) for v in plume.INPUTS}
         outputs = fuzzy.tsk(np, runnable(model.params)["rules"], list(inputs.values()))[0]
         assert np.abs((follow_the_sentences(sentences, inputs) - outputs) / ranges).max() < 0.03
+
+
+def test_the_default_rules_are_few_and_each_term_means_one_thing():
+    (worded,) = in_words(load_model("plume"))
+    assert len(worded.rules) <= 10
+    for rule in worded.rules:
+        assert not re.search(r"\d", " ".join(rule.conditions))
+    for each, centres in zip(guided.INPUTS, worded.table.params["centres"], strict=True):
+        assert 2 <= len(each.terms) <= 3
+        assert set(centres[~np.isnan(centres)]) <= {np.float32(term.centre) for term in each.terms}
+    assert "0.3 m" in worded.terms["stand-off"]
+    assert f"{load_belief().params['sure']:.1%}" in worded.terms["declaring"]
 
 
 @pytest.mark.parametrize(("centre", "words"), [(-1, "absent"), (0.1, "absent"), (0.3, "weak"), (0.95, "strong")])

@@ -94,9 +94,9 @@ def test_why_follows_the_slider_and_an_edit_is_tried_and_saved(visit, served):
     run_trial(page, scenario="wide")
     page.get_by_role("link", name="Why").click()
     page.locator("#player input").press("Home")
-    expect(page.locator(".rule").first).to_contain_text("search")
+    expect(page.locator(".rule").first).to_contain_text("set off")
     expect(page.locator("#sets")).to_have_attribute("src", re.compile("^data:image/svg"))
-    fill(page, "edit", rule="4. in the plume", scenario="wide")
+    fill(page, "edit", rule="7. in the plume", scenario="wide")
     page.get_by_label("angle", exact=True).fill("170")
     press(page, "Try it")
     expect(page.locator("#effect")).to_contain_text("Success goes from")
@@ -104,7 +104,7 @@ def test_why_follows_the_slider_and_an_edit_is_tried_and_saved(visit, served):
     assert after < before - 30
     press(page, "Save as a new model")
     expect(page.locator("#effect")).to_contain_text("Saved")
-    assert load_model(served[1] / "runs/edited").params["constants"][0, 3] == 170
+    assert load_model(served[1] / "runs/edited").params["constants"][0, 6] == 170
 
 
 def test_a_log_and_a_network_are_explained(visit):
@@ -153,8 +153,8 @@ def test_a_live_robot_is_shown_stopped_and_not_shown_as_live_once_lost(visit, se
 def test_broken_files_are_named_and_their_text_stays_text(visit, served):
     folder = shutil.copytree(SHIPPED / "plume", served[1] / MARKUP)
     text = (folder / "rules.csv").read_text()
-    (folder / "rules.csv").write_text(text.replace("\nsearch,", f"\n{MARKUP},"))
-    (shutil.copytree(folder, served[1] / "broken") / "rules.csv").write_text(text.replace("-31.570854", "lots"))
+    (folder / "rules.csv").write_text(text.replace("\nset off,", f"\n{MARKUP},"))
+    (shutil.copytree(folder, served[1] / "broken") / "rules.csv").write_text(text.replace("11.457552", "lots"))
     (served[1] / "broken.jsonl").write_text("{}\n")
     page = visit()
     fill(page, "log", log="broken.jsonl")

@@ -13,7 +13,7 @@ from plumepilot_host.train import ddpg, genome
 from plumepilot_host.train.plan import plan_training
 from robots import ROOT
 
-SMALL = {"scenarios": ("wide",), "population": 32, "trials": 8}
+SMALL = {"scenarios": ("wide",), "population": 32, "trials": 1}
 
 
 def train(out, resume=False, **given):
@@ -26,11 +26,17 @@ def curve(out, column):
 
 
 def test_evolution_learns_and_resumes_to_the_same_model(tmp_path):
-    whole = train(tmp_path / "whole", generations=24, **SMALL)
+    model = load_model("plume")
+    crude = np.where(np.isnan(model.params["constants"]), np.nan, 2).astype(np.float32)
+    save_model(replace(model, params=model.params | {"constants": crude}), tmp_path / "crude")
+    given = SMALL | {"start": str(tmp_path / "crude"), "sigma": 0.5}
+    whole = train(tmp_path / "whole", generations=24, **given)
     costs = curve(tmp_path / "whole", "median_cost")
     assert costs[-6:].mean() < 0.8 * costs[:3].mean()
-    part = train(tmp_path / "parts", generations=7, **SMALL)
-    assert part != train(tmp_path / "other", generations=7, seed=1, **SMALL)
+    indoors = load_model(tmp_path / "whole").params["constants"][:, :4]
+    np.testing.assert_array_equal(indoors, crude[:, :4])  # no trial in the open can judge these
+    part = train(tmp_path / "parts", generations=7, **given)
+    assert part != train(tmp_path / "other", generations=7, seed=1, **given)
     assert train(tmp_path / "parts", resume=True, generations=24) == whole != part
 
 
@@ -60,7 +66,7 @@ def test_training_never_destroys_work(tmp_path):
     assert train(tmp_path, resume=True) == before
 
     model = load_model(tmp_path)
-    save_model(replace(model, params=model.params | {"constants": model.params["constants"] + 1}), tmp_path)
+    save_model(replace(model, params=model.params | {"constants": model.params["constants"] / 2}), tmp_path)
     with pytest.raises(InputError, match="was edited"):
         train(tmp_path, resume=True, generations=2)
 

@@ -4,7 +4,6 @@ import contextlib
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from plumepilot_core.errors import InputError
 from plumepilot_device.cli.console import catching_signals, launch, launcher_parser, narrate, say, tell_end
@@ -16,6 +15,7 @@ from plumepilot_device.config.load import (
     unused_calibration,
 )
 from plumepilot_device.config.schema import Config
+from plumepilot_device.control.log_writer import RunLog
 from plumepilot_device.control.robot import LocalRobot, Robot
 from plumepilot_device.control.session import Setup
 from plumepilot_device.hardware.machine import RealHardware
@@ -26,10 +26,11 @@ from plumepilot_device.link.stop import hearing_stops, stop_local
 from plumepilot_device.missions import keyboard
 from plumepilot_device.missions.explore import run_explore
 from plumepilot_device.missions.plume import run_plume
-from plumepilot_device.outcome import Status
+from plumepilot_device.outcome import Outcome, Status
 
-STATUSES = """Ctrl-C stops the robot. The exit status is 0 if it {},
-3 if it {}, 1 on a fault, 2 on a wrong setting or model, and 4 if it was stopped."""
+Mission = Callable[[Config, Setup], tuple[Outcome, RunLog]]
+STATUSES = """Ctrl-C stops the robot. The exit status is 0 if it {succeeded},
+3 if it {failed}, 1 on a fault, 2 on a wrong setting or model, and 4 if it was stopped."""
 
 
 @contextlib.contextmanager
@@ -48,10 +49,11 @@ def operating(path: Path, config: Config, steered: bool = False, watch_wheels: b
                 return RemoteRobot(config, channel, steered)
             return LocalRobot(config, hardware, (), watch_wheels)
 
-        yield Setup(hardware.clock, open_robot, lambda: signalled() or told(), narrate)
+        yield Setup(hardware.clock, open_robot, stop_reason=lambda: signalled() or told(), watch=narrate)
 
 
 def search(offer_baseline: Callable[[Path], bool], config: Path, model: str | None = None, quiet: bool = False) -> int:
+    """Gives the exit status, as the other missions do. `offer_baseline` says whether it has measured a missing one."""
     try:
         settings = load_plume_config(config, model)
     except NoBaseline:
@@ -66,7 +68,7 @@ def explore(config: Path, model: str | None = None, quiet: bool = False) -> int:
     return _carry_out(run_explore, config, settings, settings.explore.model, quiet)
 
 
-def _carry_out(run: Callable[..., Any], path: Path, config: Config, model: str | None, quiet: bool) -> int:
+def _carry_out(run: Mission, path: Path, config: Config, model: str | None, quiet: bool) -> int:
     for note in unused_calibration(path, config):
         say(f"Note: {note}.", error=True)
     if not quiet:
@@ -77,6 +79,7 @@ def _carry_out(run: Callable[..., Any], path: Path, config: Config, model: str |
 
 
 def steer(config: Path) -> int:
+    """Driving by keyboard. Being stopped is its normal end."""
     settings = by_hand(load_config(config))
     if settings.emulator.clock:
         raise InputError("keyboard driving needs the real clock; emulate with --real-time")
@@ -88,12 +91,14 @@ def steer(config: Path) -> int:
 
 
 def relay(config: Path) -> int:
+    """The bridge, which lets a PC run missions on this robot."""
     settings = load_config(config)
     if not settings.link or settings.link.remote:
         raise InputError(f"{config}: the bridge runs on the robot, and needs a [link] section without 'remote = true'")
     if settings.emulator.clock:
         raise InputError("the bridge needs the real clock; emulate with --real-time")
-    hardware, link = RealHardware(settings), settings.link
+    hardware = RealHardware(settings)
+    link = settings.link
     with (
         catching_signals() as stop_reason,
         contextlib.closing(Bridge(settings, hardware, open_channel(link, True), lambda: stop_local(config))) as bridge,
@@ -104,24 +109,32 @@ def relay(config: Path) -> int:
     return 0
 
 
-def _mission_main(work: Callable[..., int], launcher: str, does: str, *statuses: str) -> int:
-    parser = launcher_parser(launcher, f"{does} The robot will move.", STATUSES.format(*statuses))
+def _mission_main(work: Callable[..., int], launcher: str, does: str, succeeded: str, failed: str) -> int:
+    statuses = STATUSES.format(succeeded=succeeded, failed=failed)
+    parser = launcher_parser(launcher, f"{does} The robot will move.", statuses)
     parser.add_argument("--model", help="a model folder or shipped name, in place of the configuration's")
     parser.add_argument("--quiet", action="store_true", help="print only the result")
     return launch(work, parser)
 
 
 def plume_main(offer_baseline: Callable[[Path], bool]) -> int:
-    does, ends = (
-        "Search for a gas or smoke source, and say where it is.",
-        ("found the source", "searched and found none"),
+    return _mission_main(
+        partial(search, offer_baseline),
+        "device/run_plume.py",
+        does="Search for a gas or smoke source, and say where it is.",
+        succeeded="found the source",
+        failed="searched and found none",
     )
-    return _mission_main(partial(search, offer_baseline), "device/run_plume.py", does, *ends)
 
 
 def explore_main() -> int:
-    ends = "has seen all that it can reach", "ran out of time or room"
-    return _mission_main(explore, "device/run_explore.py", "Explore a room with the lidar, and map it.", *ends)
+    return _mission_main(
+        explore,
+        "device/run_explore.py",
+        does="Explore a room with the lidar, and map it.",
+        succeeded="has seen all that it can reach",
+        failed="ran out of time or room",
+    )
 
 
 def bridge_main() -> int:

@@ -84,13 +84,14 @@ def _beside(path: Path, name: str) -> Path:
 def load_plume_config(path: Path, model: str | None = None) -> Config:
     """With all that a search needs. `model` takes the place of 'mission.model'."""
     config = load_config(path)
-    if not config.wind or not config.gas:
-        raise InputError(f"{path}: a search needs the sections [wind] and [gas]")
+    if not config.gas:
+        raise InputError(f"{path}: a search needs the section [gas]")
     if config.gas.baseline is None:
         cure = shlex.join(["python3", str(lasting_path("calibration/calibrate.py")), "baseline", "--config", str(path)])
         raise NoBaseline(f"{path}: 'gas.baseline' is missing, and none has been measured. In clean air, run:\n  {cure}")
     folder = _model_folder(path, model, config.mission.model, default_model())
-    return replace(config, mission=replace(config.mission, model=folder))
+    belief = config.mission.belief and _model_folder(path, None, config.mission.belief, "")
+    return replace(config, mission=replace(config.mission, model=folder, belief=belief))
 
 
 def load_explore_config(path: Path, model: str | None = None) -> Config:

@@ -4,6 +4,8 @@ from dataclasses import asdict, dataclass, replace
 
 from plumepilot_core.body.chassis import Chassis
 from plumepilot_core.files.toml_settings import Span, number, span
+from plumepilot_core.maths.geometry import Box
+from plumepilot_core.sensing.known import STAND_OFF
 from plumepilot_device.drivers.kinds import GAS_SENSORS, SERIAL_DRIVES
 from plumepilot_device.drivers.sections import (
     BatterySettings,
@@ -23,13 +25,14 @@ FORMAT = 1
 @dataclass(frozen=True)
 class MissionSettings:
     model: str | None = None  # by default the one that was flashed first, or plume
+    belief: str | None = None  # by default the shipped one
     seed: int = number(0, 0, 2**32)
     max_step: float = number(0.2, 0.05, 5)
     stride: float = number(0.4, 0.05, 5)  # the longest move while a robot with a lidar explores
     speed: float = number(0.079, 0.02, 2)
     turn_rate: float = number(1.5, 0.1, 6)
     dwell: float = number(1.5, 0.1, 120)
-    stand_off: float = number(0.3, 0, 10)
+    stand_off: float = number(STAND_OFF, 0, 10)
     time_limit: float = number(900.0, 1, 86_400)
     distance_limit: float = number(75.0, 0.1, 100_000)
 
@@ -50,7 +53,7 @@ class AreaSettings:
     y: Span = span(None, -1000, 1000)
 
     @property
-    def box(self) -> tuple[float, ...]:
+    def box(self) -> Box:
         return (*self.x, *self.y)
 
 
@@ -135,7 +138,8 @@ class Config:
     @property
     def chassis(self) -> Chassis:
         """As the gate limits it."""
-        drive, safety = self.drive, self.safety
+        drive = self.drive
+        safety = self.safety
         slowest = 0.0
         if drive.kind == "gpio":
             slowest = max(motor_of(drive, wheel).floor_speed for wheel in (self.left, self.right))
@@ -151,12 +155,15 @@ class Config:
 
     @property
     def explorer_chassis(self) -> Chassis:
-        chassis, wanted = self.chassis, self.explore
+        """With the lower limits of [explore]."""
+        chassis = self.chassis
+        wanted = self.explore
         speed = min(chassis.max_speed, chassis.top_speed, wanted.speed)
         return chassis._replace(max_speed=speed, max_turn_rate=min(chassis.max_turn_rate, wanted.turn_rate))
 
     @property
     def on_odometry(self) -> "Config":
+        """The same robot, with no scan correcting its pose."""
         return replace(self, lidar=self.lidar and replace(self.lidar, locate=False))
 
     @property

@@ -66,6 +66,7 @@ def run_session(
 
 
 def save_beside(log: RunLog, grid: OccupancyGrid) -> None:
+    """Saves the map beside the log, and leaves word of how that went in `log.map_words`."""
     if not grid.evidence.size:
         return
     try:

@@ -4,15 +4,22 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol
 
 from plumepilot_core.files.toml_settings import choice, number
+from plumepilot_core.sensing.concentration import USUAL_GAP
 from plumepilot_device.drivers.kinds import GAS_SENSORS, SERIAL_DRIVES
 
+
+class LidarModel(NamedTuple):
+    baud: int
+    rate: float  # turns a second
+
+
 LIDARS = {
-    "a1": (115_200, 5.5),
-    "a2": (115_200, 10.0),
-    "a2m7": (256_000, 10.0),
-    "a2m12": (256_000, 10.0),
-    "a3": (256_000, 10.0),
-}  # baud, turns a second
+    "a1": LidarModel(baud=115_200, rate=5.5),
+    "a2": LidarModel(baud=115_200, rate=10.0),
+    "a2m7": LidarModel(baud=256_000, rate=10.0),
+    "a2m12": LidarModel(baud=256_000, rate=10.0),
+    "a3": LidarModel(baud=256_000, rate=10.0),
+}
 
 
 @dataclass(frozen=True)
@@ -35,6 +42,7 @@ class GasSettings:
     clean: float | None = number(None, 0, 65_534)  # the mean count in clean air, from calibration
     follow_haze: bool = True
     lag: float = number(3.5, 0.01, 120)
+    recovery: float | None = number(None, 0.01, 300)  # its time constant as gas goes; by default the lag
     port: str = ""
     passive: bool = False
     bus: int = number(1, 0, 99)
@@ -43,6 +51,14 @@ class GasSettings:
     full_scale: float = number(4.096, 0.256, 6.144)
     supply: float = number(3.3, 2, 5.5)  # volts, of the ADS1115
     warm_up: float = number(30.0, 0, 3600)
+
+    @property
+    def clean_count(self) -> float:
+        """As it was measured. Where only a baseline was typed in, the sort of sensor says how far below that it is."""
+        baseline = self.baseline or 0.0
+        if self.clean is not None and self.clean <= baseline:
+            return self.clean
+        return baseline / (1.03 if self.sensor == "ads1115" else 1 + USUAL_GAP)
 
 
 @dataclass(frozen=True)

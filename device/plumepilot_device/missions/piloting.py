@@ -6,28 +6,27 @@ import numpy as np
 
 from plumepilot_core.maths.geometry import Pose
 from plumepilot_core.mission.pilot import Pilot, PilotSettings
+from plumepilot_core.sensing.known import LEAST_NOISE, MEASURED, NO_WIND, NOISE_WIDTHS, known_from
+from plumepilot_core.source.model import BeliefModel
 from plumepilot_core.trackers.model import TrackerModel
-from plumepilot_core.trackers.tracker import Tracker
+from plumepilot_core.trackers.steering import ByModel
 from plumepilot_device.config.schema import Config
 from plumepilot_device.control.log_writer import Record
 
 
-def new_pilot(config: Config, model: TrackerModel, has_lidar: bool) -> Pilot:
+def new_pilot(config: Config, model: TrackerModel, belief: BeliefModel, has_lidar: bool) -> Pilot:
     gas, mission = config.gas, config.mission
     assert gas and gas.baseline is not None
-    settings = PilotSettings(
-        chassis=config.chassis,
-        has_lidar=has_lidar,
-        max_step=mission.max_step,
-        stride=mission.stride,
-        baseline=gas.baseline,
-        follow_haze=gas.follow_haze,
-        stand_off=mission.stand_off,
-        lag=gas.lag,
-        dwell=mission.dwell,
-        box=config.area.box,
+    known = known_from(mission.max_step, config.area.box, mission.stand_off, (gas.lag, gas.recovery or gas.lag))
+    known = known._replace(
+        counts=1.0,
+        clean=gas.clean_count,
+        noise=max((gas.baseline - gas.clean_count) / NOISE_WIDTHS, LEAST_NOISE),
+        wind=MEASURED if config.wind else NO_WIND,
+        lidar=float(has_lidar),
     )
-    return Pilot(settings, partial(Tracker, model, mission.max_step, mission.seed), model.kind.odor_blind)
+    settings = PilotSettings(known, gas.baseline, gas.follow_haze, config.chassis, mission.stride)
+    return Pilot(settings, partial(ByModel, model, seed=mission.seed), belief, model.kind.odor_blind)
 
 
 def show_scan(pilot: Pilot, scan: Record) -> None:

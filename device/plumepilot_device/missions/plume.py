@@ -2,15 +2,18 @@
 
 import base64
 import math
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from plumepilot_core import Move
-from plumepilot_core.catalogue import load_model
+from plumepilot_core.catalogue import load_belief, load_model
 from plumepilot_core.mission.pilot import Decision, Pilot
 from plumepilot_core.navigation.pieces import Pieces
+from plumepilot_core.sensing import doubts
 from plumepilot_core.sensing.samples import Sample
+from plumepilot_core.source.model import belief_files
 from plumepilot_core.trackers.model import model_files
 from plumepilot_device.config.schema import Config
 from plumepilot_device.control import motion
@@ -23,6 +26,10 @@ from plumepilot_device.readings import STOP
 from plumepilot_device.state.baseline_watch import BaselineWatch
 from plumepilot_device.state.current import NEVER, State
 from plumepilot_device.state.records import scan_record
+
+STUCK = doubts.Doubt.SATURATED | doubts.Doubt.FROZEN  # these end a run; with the other doubts it can go on
+WORTH_TELLING = 0.9  # the chance of a source from which an unsure search gives its guess; it starts a little lower
+BOXED_IN = "The robot found nowhere to go; give it room, and check [area] and [footprint]"
 
 
 def mapping(steps: motion.Steps[motion.T], pilot: Pilot, log: RunLog) -> motion.Steps[motion.T]:
@@ -41,15 +48,15 @@ def mapping(steps: motion.Steps[motion.T], pilot: Pilot, log: RunLog) -> motion.
         return end.value
 
 
-def observe(state: State, dwell: float) -> motion.Steps[tuple[State, Sample]]:
+def observe(state: State, dwell: float, has_anemometer: bool) -> motion.Steps[tuple[State, Sample]]:
     began = state.time
     winds: dict[float, tuple[float, float]] = {}
-    while state.time - began < dwell or not winds:
+    while state.time - began < dwell or (has_anemometer and not winds):
         state = yield STOP
         # The first readings of a stop were partly measured on the move.
-        if state.wind.time - began > dwell / 4:
+        if has_anemometer and state.wind.time - began > dwell / 4:
             winds[state.wind.time] = state.wind.x, state.wind.y
-    x, y = np.mean(list(winds.values()), axis=0).tolist()
+    x, y = np.mean(list(winds.values()) or [(0.0, 0.0)], axis=0).tolist()
     return state, Sample(state.time, state.gas.level, (x, y), state.pose)
 
 
@@ -63,61 +70,83 @@ def standing(state: State, work: Pieces[Decision]) -> motion.Steps[tuple[State, 
         state = yield STOP
 
 
+def _with_doubts(message: str, pilot: Pilot) -> str:
+    return ". ".join([message, *(f"Note that {words}" for words in doubts.in_words(pilot.tracker.doubts))])
+
+
+def not_found(why: str, pilot: Pilot) -> Outcome:
+    """A search that ends unsure claims nothing, but says where it would look."""
+    if pilot.tracker.started:
+        guess = pilot.tracker.guess
+        x, y = guess.place
+        if guess.chance >= WORTH_TELLING:
+            chance = f"The chance that there is a source is {min(guess.chance, 0.99):.0%}"
+            why += f". {chance}; if so, it is probably within {guess.radius:.1f} m of ({x:.2f}, {y:.2f}) m"
+    return Outcome(Status.NOT_FOUND, _with_doubts(why, pilot))
+
+
+def _log_decision(log: RunLog, pilot: Pilot, sample: Sample, decision: Decision) -> None:
+    move = decision.move or Move(sample.frame.heading, 0.0)
+    guess = pilot.tracker.guess
+    more = {"doing": pilot.search.doing} if pilot.search else {}
+    read = {"baseline": decision.baseline, "concentration": decision.concentration}
+    believed = [round(value, 3) for value in (*guess.place, guess.radius, guess.chance)]
+    log.write("decision", **sample._asdict(), **read, **vars(move), guess=believed, **more)
+
+
 def find_source(config: Config, pilot: Pilot, log: RunLog) -> motion.Steps[Outcome]:
     assert config.gas
-    mission, drift = config.mission, BaselineWatch(pilot.settings.baseline, config.gas.clean)
+    mission = config.mission
+    baseline_watch = BaselineWatch(pilot.settings.baseline, config.gas.clean_count)
     state = yield STOP
-    began = state.time
     while True:
-        state, sample = yield from mapping(observe(state, mission.dwell), pilot, log)
+        state, sample = yield from mapping(observe(state, mission.dwell, bool(config.wind)), pilot, log)
         if pilot.search and not pilot.search.routes.grid.evidence.size:
             continue  # the stop was too short for a scan
-        left = min(
-            mission.time_limit - (sample.time - began), (mission.distance_limit - state.travelled) / mission.speed
-        )
-        left -= mission.dwell + mission.stride / mission.speed  # at the next decision
-        state, (baseline, concentration, decided) = yield from standing(state, pilot.decide(sample, left))
-        move, doing = (
-            decided or Move(sample.pose[2], 0.0),
-            {"doing": pilot.search.doing, "left": left} if pilot.search else {},
-        )
-        if not math.isfinite(move.heading + move.length):
+        earlier_doubts = pilot.tracker.doubts
+        state, decision = yield from standing(state, pilot.decide(sample))
+        move = decision.move
+        if move and not math.isfinite(move.heading + move.length):
             raise RobotFault(f"the model asked for {move}")
-        if note := drift.notice(sample.level):
+        _log_decision(log, pilot, sample, decision)
+        if pilot.tracker.doubts & STUCK:
+            raise RobotFault(doubts.in_words(pilot.tracker.doubts & STUCK)[0])
+        new_doubts = [f"Note that {words}." for words in doubts.in_words(pilot.tracker.doubts & ~earlier_doubts)]
+        for note in filter(None, [baseline_watch.notice(sample.level), *new_doubts]):
             log.write("note", time=sample.time, text=note)
-        log.write("decision", **sample._asdict(), baseline=baseline, concentration=concentration, **vars(move), **doing)
-        if pilot.stuck.fault:
-            raise RobotFault(pilot.stuck.fault)
+        if not move:
+            assert pilot.search
+            return not_found(pilot.search.ending if state.travelled > 0.05 else BOXED_IN, pilot)
         if move.source:
-            place = f"({move.source[0]:.2f}, {move.source[1]:.2f}) m, within about {move.uncertainty:.2f} m"
-            return Outcome(Status.FOUND, f"Source at {place}", move.source, move.uncertainty)
-        if pilot.search and not decided:
-            boxed_in = "The robot found nowhere to go; give it room, and check [area] and [footprint]"
-            return Outcome(Status.NOT_FOUND, pilot.search.ending if state.travelled > 0.05 else boxed_in)
+            x, y = move.source
+            message = f"Source at ({x:.2f}, {y:.2f}) m, within about {move.uncertainty:.2f} m"
+            return Outcome(Status.FOUND, _with_doubts(message, pilot), move.source, move.uncertainty)
         state = yield from mapping(motion.move(state, move.heading, move.length, mission, config.area.box), pilot, log)
 
 
 def run_plume(config: Config, setup: Setup) -> tuple[Outcome, RunLog]:
-    model, limits = load_model(Path(config.mission.model or "")), config.mission
+    mission = config.mission
+    model = load_model(Path(mission.model or ""))
+    belief = load_belief(Path(mission.belief) if mission.belief else None)
+    pilot = new_pilot(config, model, belief, has_lidar=bool(config.lidar))
 
     def within_limits(state: State, hold: str, seconds: float) -> Outcome | None:
-        if seconds >= limits.time_limit:
-            return Outcome(Status.NOT_FOUND, f"No source found within the time limit of {limits.time_limit:g} s")
-        if state.travelled >= limits.distance_limit:
-            return Outcome(
-                Status.NOT_FOUND, f"No source found within the distance limit of {limits.distance_limit:g} m"
-            )
+        if seconds >= mission.time_limit:
+            return not_found(f"No source found within the time limit of {mission.time_limit:g} s", pilot)
+        if state.travelled >= mission.distance_limit:
+            return not_found(f"No source found within the distance limit of {mission.distance_limit:g} m", pilot)
         return None
 
-    header = {"mission": "plume", "model": model_files(model), "network": base64.b64encode(model.network).decode()}
-    pilot = new_pilot(config, model, has_lidar=bool(config.lidar))
+    header = {
+        "mission": "plume",
+        "model": model_files(model),
+        "network": base64.b64encode(model.network).decode(),
+        "belief": belief.fingerprint,
+        "own_belief": belief_files(belief) if mission.belief else None,
+        "mapping": bool(pilot.search),
+    }
     outcome, log = run_session(
-        config,
-        setup,
-        header | {"mapping": bool(pilot.search)},
-        lambda log: find_source(config, pilot, log),
-        within_limits,
-        not pilot.search,
+        config, setup, header, partial(find_source, config, pilot), within_limits, not pilot.search
     )
     if pilot.search:
         save_beside(log, pilot.search.routes.grid)

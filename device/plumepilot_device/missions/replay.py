@@ -1,4 +1,4 @@
-"""Making a log's decisions again, from the readings that it holds."""
+"""Making a search's decisions again, from the readings that its log holds."""
 
 import math
 from collections import deque
@@ -6,18 +6,20 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from plumepilot_core import Move
-from plumepilot_core.catalogue import AnyModel
+from plumepilot_core.catalogue import AnyModel, load_model
 from plumepilot_core.errors import InputError
-from plumepilot_core.explorers.model import ExplorerModel
+from plumepilot_core.mission.pilot import Pilot
 from plumepilot_core.navigation.pieces import finish
 from plumepilot_core.sensing.samples import Sample
+from plumepilot_core.source.search import ChanceMap
 from plumepilot_core.trackers.model import TrackerModel
-from plumepilot_device.missions.explore import decide, new_explorer
+from plumepilot_device.control.log_writer import Record
 from plumepilot_device.missions.piloting import new_pilot, show_scan
-from plumepilot_device.readings import Command
 from plumepilot_device.run_log import Run
 
 TOLERANCE = 1e-5  # metres and radians; numpy's versions round differently
+MOST_MAPS = 200
+PLACE_SLACK = 100  # times that for a declared place, which comes from a network in float32
 
 
 class Step(NamedTuple):
@@ -34,53 +36,55 @@ class Step(NamedTuple):
     def difference(self) -> float:
         """The largest in heading, length or declared place. Infinite if only one of the two declares."""
         old, new = self.logged, self.replayed
-        place = (
-            math.dist(old.source, new.source)
-            if old.source and new.source
-            else math.inf
-            if old.source or new.source
-            else 0
-        )
+        if bool(old.source) != bool(new.source):
+            return math.inf
+        place = math.dist(old.source, new.source) / PLACE_SLACK if old.source and new.source else 0
         return max(abs(self.turn), abs(new.length - old.length), place)
 
 
-def replay(run: Run, model: AnyModel | None = None) -> Iterator[Step]:
-    """With another model: what it would have said at each of the places where the robot really stood."""
+def _samples(run: Run, pilot: Pilot) -> Iterator[tuple[Record, Sample]]:
+    """Each decision's record and readings, once the pilot has been shown the scans before it."""
+    scans = deque(run.scans)
+    for record in run.decisions:
+        while scans and scans[0]["time"] <= round(record["time"], 3):
+            show_scan(pilot, scans.popleft())
+        yield record, Sample(record["time"], record["level"], tuple(record["wind"]), tuple(record["pose"]))
+
+
+def _pilot_for(run: Run, model: AnyModel | None) -> Pilot:
     config = run.config
     if not run.decisions or not config.gas or config.gas.baseline is None:
         raise InputError(
             f"{run.path}: holds no decisions. It ended before its first, or is a bridge's: take the PC's log"
         )
-    if not isinstance(model := model or run.model, TrackerModel):
+    model = model or run.model
+    if not isinstance(model, TrackerModel):
         raise InputError(f"{run.path} is a search for a source, which only a plume tracker can replay")
-    pilot = new_pilot(config, model, has_lidar=bool(run.header.get("mapping")))
-    scans = deque(run.scans)
-    for record in run.decisions:
-        while scans and scans[0]["time"] <= round(record["time"], 3):
-            show_scan(pilot, scans.popleft())
+    return new_pilot(config, model, run.belief, has_lidar=bool(run.header.get("mapping")))
+
+
+def replay(run: Run, model: AnyModel | None = None) -> Iterator[Step]:
+    """With another model: what it would have said at each of the places where the robot really stood."""
+    pilot = _pilot_for(run, model)
+    for record, sample in _samples(run, pilot):
         source = record.get("source")
         logged = Move(record["heading"], record["length"], source and tuple(source), record.get("uncertainty"))
-        sample = Sample(record["time"], record["level"], tuple(record["wind"]), tuple(record["pose"]))
-        move = finish(pilot.decide(sample, record.get("left", math.inf)))[0].move
-        yield Step(record["time"], logged, move or Move(sample.pose[2], 0.0), pilot.inputs)
+        decision, _ = finish(pilot.decide(sample))
+        yield Step(sample.time, logged, decision.move or Move(sample.frame.heading, 0.0), pilot.inputs)
 
 
-class Steering(NamedTuple):
+class Believed(NamedTuple):
     time: float
-    logged: Command
-    replayed: Command
-
-    @property
-    def difference(self) -> float:
-        return max(abs(new - old) for new, old in zip(self.replayed, self.logged, strict=True))
+    chances: ChanceMap
 
 
-def replay_exploring(run: Run, model: AnyModel | None = None) -> Iterator[Steering]:
-    scans = [scan for scan in run.scans if "command" in scan]
-    if not scans:
-        raise InputError(f"{run.path}: holds no decisions, as the robot never set off")
-    if not isinstance(model := model or run.model, ExplorerModel):
-        raise InputError(f"{run.path} is an exploration, which only an explorer can replay")
-    explorer = new_explorer(run.config, model)
-    for scan in scans:
-        yield Steering(scan["time"], Command(*scan["command"]), decide(explorer, scan))
+def believed(run: Run) -> list[Believed]:
+    """The belief's map through a search, whichever tracker steered. Those of a long search are thinned."""
+    pilot = _pilot_for(run, load_model("upwind"))
+    every = len(run.decisions) // MOST_MAPS + 1
+    maps = []
+    for number, (record, sample) in enumerate(_samples(run, pilot), 1):
+        finish(pilot.take(sample, record["concentration"]))
+        if number % every == 0 or number == len(run.decisions):
+            maps.append(Believed(sample.time, pilot.tracker.map))
+    return maps

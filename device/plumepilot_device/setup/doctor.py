@@ -165,7 +165,7 @@ def _baseline_problem(gas: GasSettings, stored: Table, counts: list[float]) -> s
         return f"stale: it is {days:.0f} days old; {again}"
     if counts and min(counts) > gas.baseline:
         return f"stale, or the air is not clean: the count is above it; air the room, or {again}"
-    if counts and max(counts) < FALLEN * (gas.clean or 0.7 * gas.baseline):
+    if counts and max(counts) < FALLEN * gas.clean_count:
         return f"stale: the count has fallen far below it; {again}"
     return ""
 

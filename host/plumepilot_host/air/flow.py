@@ -13,12 +13,20 @@ from scipy.sparse.linalg import splu
 
 VISCOSITY = 0.012  # metres, times the speed: a wake is then about two widths long, as in turbulent air
 UPWINDING = 0.25  # half of what first-order differences would add; it damps the grid's own ripples
-ROUNDS, REUSE = 8, 9  # the most factorisations; and corrections that each one serves
+ROUNDS = 8  # the most factorisations
+REUSE = 9  # corrections that each one serves
+FAN_GRIP = 3.0  # per cell of travel: how hard a fan pulls the air in it up to speed
 SETTLED = 0.03  # a correction below this share of the speed ends them
 
 
 class Vent(NamedTuple):
     place: complex
+    width: float
+
+
+class Blower(NamedTuple):
+    place: complex
+    way: complex  # a unit vector
     width: float
 
 
@@ -33,7 +41,9 @@ def _step(n: int) -> sparse.sparray:
 
 def _along(x: sparse.sparray | int, y: sparse.sparray | int) -> sparse.sparray:
     """One operator for each axis. A number stands for leaving that many values as they are."""
-    return sparse.kron(*(sparse.eye_array(part) if isinstance(part, int) else part for part in (x, y)), "csr")
+    along_x = sparse.eye_array(x) if isinstance(x, int) else x
+    along_y = sparse.eye_array(y) if isinstance(y, int) else y
+    return sparse.kron(along_x, along_y, "csr")
 
 
 class Faces:
@@ -41,18 +51,18 @@ class Faces:
 
     def __init__(self, free: np.ndarray, open_edges: bool) -> None:
         """With `open_edges`, air passes the grid's rim wherever that is free."""
-        (nx, ny), self.free = free.shape, free
+        nx, ny = free.shape
+        self.free = free
         self.outflow = sparse.hstack([_along(_step(nx), ny), _along(nx, _step(ny))], "csr")  # of each cell
         self._sides = abs(self.outflow).T @ free.ravel().astype(float)  # free cells that each face touches
-        self.inner, self.rim = self._sides == 2, abs(self.outflow).sum(axis=0) == 1
+        self.inner = self._sides == 2
+        self.rim = abs(self.outflow).sum(axis=0) == 1
         self.open = self.inner | (self.rim & (self._sides == 1) & open_edges)
-        middles = (
-            np.arange(nx + 1)[:, None] + 1j * (np.arange(ny) + 0.5),
-            np.arange(nx)[:, None] + 0.5 + 1j * np.arange(ny + 1),
-        )
-        self.places = np.concatenate([each.ravel() for each in middles])
-        self.ways = np.where(np.arange(len(self.places)) < (nx + 1) * ny, 1, 1j)
-        self._drawn = self.outflow[free.ravel()]
+        x_faces = np.arange(nx + 1)[:, None] + 1j * (np.arange(ny) + 0.5)
+        y_faces = np.arange(nx)[:, None] + 0.5 + 1j * np.arange(ny + 1)
+        self.places = np.concatenate([x_faces.ravel(), y_faces.ravel()])  # each face's middle
+        self.ways = np.where(np.arange(len(self.places)) < (nx + 1) * ny, 1, 1j)  # the way that it looks
+        self._drawn = self.outflow[free.ravel()]  # the outflow of each free cell
         self.outwards = self._drawn.sum(axis=0)  # at a wall or the rim, 1 or -1: the way out of the free cell
         self._slope = self._drawn.multiply(self.open).T.tocsr()
         # The small term fixes the pressure of a room that is shut.
@@ -70,17 +80,24 @@ class Faces:
 
     def vented(self, inlet: Vent, outlet: Vent) -> np.ndarray:
         """Air that comes through the wall nearest one place, at a speed of 1, and leaves near the other."""
-        walls, outwards = np.flatnonzero(self.outwards), self.outwards
-        field, shares = np.zeros(len(self.places)), []
-        for vent in (inlet, outlet):
-            places, normals = self.places[walls], outwards[walls] * self.ways[walls]
-            middle = places[np.abs(places - vent.place).argmin()]
-            near = np.abs(places - middle) <= max(vent.width / 2, 0.5)
-            facing = np.exp(1j * np.angle((normals / (1 + np.abs(places - middle)) ** 2)[near].sum()))
-            # The back of a thin wall is no part of the vent.
-            shares.append(near * np.maximum((normals * facing.conjugate()).real, 0))
-        field[walls] = outwards[walls] * (shares[1] * shares[0].sum() / shares[1].sum() - shares[0])
+        walls = np.flatnonzero(self.outwards)
+        entering = self._vent_shares(inlet, walls)
+        leaving = self._vent_shares(outlet, walls)
+        field = np.zeros(len(self.places))
+        field[walls] = self.outwards[walls] * (leaving * entering.sum() / leaving.sum() - entering)
         return self.conserving(field)
+
+    def _vent_shares(self, vent: Vent, walls: np.ndarray) -> np.ndarray:
+        """How much each of the walls' faces is part of the vent, from 0 to 1."""
+        places = self.places[walls]
+        normals = self.outwards[walls] * self.ways[walls]
+        middle = places[np.abs(places - vent.place).argmin()]
+        distances = np.abs(places - middle)
+        near = distances <= max(vent.width / 2, 0.5)
+        weighted = normals / (1 + distances) ** 2
+        facing = np.exp(1j * np.angle(weighted[near].sum()))
+        # The back of a thin wall is no part of the vent.
+        return near * np.maximum((normals * facing.conjugate()).real, 0)
 
     def _eddies(self) -> sparse.sparray:
         """[faces, n]: every way in which air can go round without crossing a wall or the rim."""
@@ -92,57 +109,46 @@ class Faces:
         eddies.eliminate_zeros()
         return eddies.tocsr()
 
-    def with_wakes(self, field: np.ndarray, cell: float) -> np.ndarray:
-        """The flow with inertia and friction, from one without. `cell` is in metres."""
-        (nx, ny), eddies = self.free.shape, self._eddies()
+    def stirred(self, fan: Blower, cell: float) -> np.ndarray:
+        """Air in a closed room, which a fan drives at a speed of about 1."""
+        offset = (self.places - fan.place) / fan.way
+        within = self.inner & (np.abs(offset.real) <= 1) & (np.abs(offset.imag) <= max(fan.width / 2, 1))
+        wanted = within * (fan.way * self.ways.conj()).real
+        return self.with_wakes(self.conserving(wanted), cell, FAN_GRIP * within, wanted)
+
+    def with_wakes(
+        self, field: np.ndarray, cell: float, grip: np.ndarray | float = 0.0, wanted: np.ndarray | float = 0.0
+    ) -> np.ndarray:
+        """The flow with inertia and friction, from one without. `cell` is in metres.
+
+        On each face, a force of `grip` times the shortfall pushes the air towards the `wanted` speed.
+        """
+        eddies = self._eddies()
         if not eddies.shape[1]:
             return field
-        steps = (
-            sparse.block_diag([_along(_step(nx), ny), _along(_step(nx - 1), ny + 1)], "csr"),
-            sparse.block_diag([_along(nx + 1, _step(ny - 1)), _along(nx, _step(ny))], "csr"),
-        )
-        # The velocity that carries momentum from each face to its neighbour.
-        nothing = [
-            sparse.csr_array((steps[0].shape[0], nx * (ny + 1))),
-            sparse.csr_array((steps[1].shape[0], (nx + 1) * ny)),
-        ]
-        carriers = (
-            sparse.hstack(
-                [
-                    sparse.vstack(
-                        [_along(abs(_step(nx)), ny), _along(sparse.eye_array(nx - 1, nx + 1, k=1), _between(ny))]
-                    ),
-                    nothing[0],
-                ],
-                "csr",
-            )
-            / 2,
-            sparse.hstack(
-                [
-                    nothing[1],
-                    sparse.vstack(
-                        [_along(_between(nx), sparse.eye_array(ny - 1, ny + 1, k=1)), _along(nx, abs(_step(ny)))]
-                    ),
-                ],
-                "csr",
-            )
-            / 2,
-        )
-        step, carrier, back = sparse.vstack(steps, "csr"), sparse.vstack(carriers, "csr"), eddies.T.tocsr()
-        spread, gather, stepped = back @ step.T, back @ abs(step).T / 2, step @ eddies
+        step, carrier = _between_faces(*self.free.shape)
+        # Only eddies are added to the field, so it stays conserved and the pressure drops out of the equations.
+        back = eddies.T.tocsr()
+        spread = back @ step.T
+        gather = back @ abs(step).T / 2
+        stepped = step @ eddies
+        held = back.multiply(grip) @ eddies
 
-        def terms(field: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        def speed_and_friction(field: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             speed = carrier @ field
             return speed, VISCOSITY / cell + UPWINDING * np.abs(speed)
 
         for _ in range(ROUNDS):
-            speed, friction = terms(field)
-            solver = _factorise((gather.multiply(speed) + spread.multiply(friction)) @ stepped)
+            speed, friction = speed_and_friction(field)
+            solver = _factorise((gather.multiply(speed) + spread.multiply(friction)) @ stepped + held)
             for n in range(REUSE):
-                (speed, friction), slopes = terms(field), step @ field
-                change = eddies @ solver.solve(gather @ (speed * slopes) + spread @ (friction * slopes))
+                speed, friction = speed_and_friction(field)
+                slopes = step @ field
+                forces = gather @ (speed * slopes) + spread @ (friction * slopes) + back @ (grip * (field - wanted))
+                change = eddies @ solver.solve(forces)
                 # Old factors can overshoot, so their corrections are damped and bounded.
-                field = field - change * (1 if n == 0 else min(0.7, 0.2 / (np.abs(change).max() + 1e-9)))
+                damping = 1 if n == 0 else min(0.7, 0.2 / (np.abs(change).max() + 1e-9))
+                field = field - change * damping
             if np.abs(change).max() < SETTLED:
                 break
         return field
@@ -150,6 +156,25 @@ class Faces:
     def in_cells(self, field: np.ndarray) -> np.ndarray:
         """The velocity, x + iy, at each cell's middle."""
         return (abs(self.outflow) @ (field * self.ways) / 2).reshape(self.free.shape)
+
+
+def _between_faces(nx: int, ny: int) -> tuple[sparse.sparray, sparse.sparray]:
+    """Two operators on a field, with a row for each pair of neighbouring faces: along x first, and then along y.
+
+    One gives the pair's difference, and the other the velocity that carries momentum from one to the other.
+    """
+    step_x = sparse.block_diag([_along(_step(nx), ny), _along(_step(nx - 1), ny + 1)], "csr")
+    step_y = sparse.block_diag([_along(nx + 1, _step(ny - 1)), _along(nx, _step(ny))], "csr")
+    inner_x = sparse.eye_array(nx - 1, nx + 1, k=1)
+    inner_y = sparse.eye_array(ny - 1, ny + 1, k=1)
+    sums_x = sparse.vstack([_along(abs(_step(nx)), ny), _along(inner_x, _between(ny))])
+    sums_y = sparse.vstack([_along(_between(nx), inner_y), _along(nx, abs(_step(ny)))])
+    # Only the faces that look along an axis carry anything along it.
+    no_y_faces = sparse.csr_array((step_x.shape[0], nx * (ny + 1)))
+    no_x_faces = sparse.csr_array((step_y.shape[0], (nx + 1) * ny))
+    carrier_x = sparse.hstack([sums_x, no_y_faces], "csr") / 2
+    carrier_y = sparse.hstack([no_x_faces, sums_y], "csr") / 2
+    return sparse.vstack([step_x, step_y], "csr"), sparse.vstack([carrier_x, carrier_y], "csr")
 
 
 def _between(n: int) -> sparse.sparray:

@@ -29,7 +29,8 @@ class GriddedAir(NamedTuple):
 
 def grid_bytes(grid: GriddedAir) -> bytes:
     data = io.BytesIO()
-    gas, wind = np.float32(grid.gas), np.float32(grid.wind)
+    gas = np.float32(grid.gas)
+    wind = np.float32(grid.wind)
     np.savez_compressed(data, format=FORMAT, gas=gas, wind=wind, blocked=np.asarray(grid.blocked, bool))
     return data.getvalue()
 
@@ -52,14 +53,16 @@ def load_grid(path: Path) -> GriddedAir:
 
 @lru_cache(maxsize=2)
 def _load_grid(path: Path, changed: int) -> GriddedAir:
+    """`changed` is the file's time. It is part of the cache's key, so that a file that has changed is read again."""
     check_format(path, read_arrays(path, ("format",))[0].tolist(), FORMAT)
     gas, wind, blocked = read_arrays(path, GriddedAir._fields)
-    shapes = [(frames, *blocked.shape, 2) for frames in (1, *gas.shape[:1])]
+    wind_shapes = [(frames, *blocked.shape, 2) for frames in (1, *gas.shape[:1])]
     if (
         blocked.ndim != 2
-        or min(*blocked.shape, 2 * gas.size) < 2
+        or min(blocked.shape) < 2
+        or gas.size == 0
         or gas.shape[1:] != blocked.shape
-        or wind.shape not in shapes
+        or wind.shape not in wind_shapes
     ):
         raise InputError(
             f"{path}: expected gas [frames, nx, ny], wind [frames or 1, nx, ny, 2] and blocked [nx, ny], "
@@ -73,8 +76,10 @@ def _load_grid(path: Path, changed: int) -> GriddedAir:
 def interpolate(grid: GriddedAir, layers: Array, box: Array, frame: Array, x: Array, y: Array) -> Array:
     """Between the centres of the free cells round each point. `layers` is [frames, nx, ny]."""
     nx, ny = grid.blocked.shape
-    half_x, half_y = (box[1] - box[0]) / nx / 2, (box[3] - box[2]) / ny / 2
-    centres = box[0] + half_x, box[1] - half_x, box[2] + half_y, box[3] - half_y
+    x0, x1, y0, y1 = box
+    half_x = (x1 - x0) / nx / 2
+    half_y = (y1 - y0) / ny / 2
+    centres = x0 + half_x, x1 - half_x, y0 + half_y, y1 - half_y
     around = [(cell, share * ~grid.blocked.ravel()[cell]) for cell, share in corners(jnp, x, y, centres, (nx, ny))]
     total = sum(layers.reshape(len(layers), -1)[frame % len(layers), cell] * share for cell, share in around)
     return total / (sum(share for _, share in around) + 1e-9)
@@ -86,4 +91,5 @@ def share_free(blocked: Array, box: Array, x: Array, y: Array, dx: Array, dy: Ar
     shares = jnp.arange(1, PROBES + 1)[:, None, None] / PROBES
     i = jnp.clip((x + shares * dx - box[0]) / (box[1] - box[0]) * nx, 0, nx - 1).astype(int)
     j = jnp.clip((y + shares * dy - box[2]) / (box[3] - box[2]) * ny, 0, ny - 1).astype(int)
-    return jnp.min(jnp.where(blocked[jnp.arange(trials)[:, None], i, j], shares - 1 / PROBES, 1), axis=0)
+    meets = blocked[jnp.arange(trials)[:, None], i, j]
+    return jnp.min(jnp.where(meets, shares - 1 / PROBES, 1), axis=0)

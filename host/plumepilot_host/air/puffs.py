@@ -16,7 +16,8 @@ from plumepilot_host.scenarios.draw_plume import Values
 from plumepilot_host.scenarios.plume import Scenario
 
 GONE = -1e4  # log peak of an empty slot
-BINS = 128
+DEAD = 1e6  # seconds: the age of an empty slot
+BINS = 128  # stretches along the wind, into which puffs are sorted
 
 
 class PuffRecord(NamedTuple):
@@ -50,9 +51,10 @@ def concentration(xp: Namespace, puffs: Sequence[Array], x: Array, y: Array, rea
 
 def step_times(scenario: Scenario) -> np.ndarray:
     """When each time step starts, [frames, steps in a frame]. The plume is fully grown at time 0."""
-    each = math.ceil(scenario.frame / scenario.puffs.time_step - 1e-9)
-    warm_up = math.ceil(scenario.puffs.lifetime / scenario.frame)
-    return scenario.frame / each * np.arange(-warm_up * each, scenario.frames * each).reshape(-1, each)
+    per_frame = math.ceil(scenario.frame / scenario.puffs.time_step - 1e-9)
+    warm_up = math.ceil(scenario.puffs.lifetime / scenario.frame)  # frames
+    steps = np.arange(-warm_up * per_frame, scenario.frames * per_frame)
+    return scenario.frame / per_frame * steps.reshape(-1, per_frame)
 
 
 def simulate(
@@ -61,10 +63,12 @@ def simulate(
     randoms: list[np.random.Generator],
     flowing: tuple[Array, walled.Flow] | None = None,
 ) -> PuffRecord:
+    """Every trial's plume. `flowing` is the air of rooms with walls, from `furnish`."""
     times = step_times(scenario)
     dt = scenario.frame / times.shape[1]
     wind, flow = flowing or (wind_field(scenario, values, randoms, times.ravel()), None)
-    born = np.array([r.poisson(rate * dt, times.shape) for r, rate in zip(randoms, values["puffs.rate"], strict=True)])
+    rates = zip(randoms, values["puffs.rate"], strict=True)
+    born = np.array([random.poisson(rate * dt, times.shape) for random, rate in rates])
     keys = np.array([random.integers(2**32, size=times.shape, dtype=np.uint32) for random in randoms])
     box = np.array([*scenario.area.x, *scenario.area.y])
     return _simulate(values, wind, flow, born, keys, box, dt, scenario.slots, scenario.frames, scenario.puffs.walls)
@@ -96,7 +100,7 @@ def _simulate(
     walls: bool,
 ) -> PuffRecord:
     def one_plume(plume: tuple[Values, Array, walled.Flow | None, Array, Array]) -> tuple[Array, Array]:
-        v, wind, flow, born, keys = plume
+        drawn, wind, flow, born, keys = plume
         wind = wind.reshape(*born.shape, *wind.shape[1:])
         first = (jnp.cumsum(born).reshape(born.shape) - born) % slots
         slot = jnp.arange(slots)
@@ -104,23 +108,26 @@ def _simulate(
         def move(old: _Slots, wind: Array, first: Array, born: Array, key: Array) -> _Slots:
             # The slots are a ring, in which new puffs take the place of the oldest.
             fresh = jnp.where(slot >= first, slot - first, slot - first + slots) < born
-            *kicks, birth = _draws(key, slot)
-            x, y = jnp.where(fresh, v["source.x"], old.x), jnp.where(fresh, v["source.y"], old.y)
+            kick_x, kick_y, kick_z, birth = _draws(key, slot)
+            x = jnp.where(fresh, drawn["source.x"], old.x)
+            y = jnp.where(fresh, drawn["source.y"], old.y)
             flown = jnp.where(fresh, birth * dt, dt)
             if flow:
-                u, w = walled.velocity(jnp, partial(pick, wind), flow.blocked.shape, box, x, y)
+                u, v = walled.velocity(jnp, partial(pick, wind), flow.blocked.shape, box, x, y)
             else:
                 around = corners(jnp, x, y, box, (NODES, NODES))
-                u, w = (sum(pick(part, node) * share for node, share in around) for part in wind)
-            scatter = jnp.sqrt(24 * v["puffs.diffusivity"] * flown)
+                u, v = (sum(pick(part, node) * share for node, share in around) for part in wind)
+            scatter = jnp.sqrt(24 * drawn["puffs.diffusivity"] * flown)
             # Adams-Bashforth: second order for one look-up. Euler's method would spiral out of an eddy.
-            dx = flown * jnp.where(fresh, u, 1.5 * u - 0.5 * old.u) + scatter * (kicks[0] - 0.5)
-            dy = flown * jnp.where(fresh, w, 1.5 * w - 0.5 * old.v) + scatter * (kicks[1] - 0.5)
+            dx = flown * jnp.where(fresh, u, 1.5 * u - 0.5 * old.u) + scatter * (kick_x - 0.5)
+            dy = flown * jnp.where(fresh, v, 1.5 * v - 0.5 * old.v) + scatter * (kick_y - 0.5)
             x, y, gone = walled.carry(flow, box, x, y, dx, dy) if flow else (x + dx, y + dy, False)
             if walls:
-                x, y = 2 * jnp.clip(x, box[0], box[1]) - x, 2 * jnp.clip(y, box[2], box[3]) - y
-            z = jnp.where(fresh, 0, old.z) + scatter * (kicks[2] - 0.5)
-            return _Slots(x, y, z, jnp.where(gone, 1e6, jnp.where(fresh, 0, old.age) + flown), u, w)
+                x = 2 * jnp.clip(x, box[0], box[1]) - x
+                y = 2 * jnp.clip(y, box[2], box[3]) - y
+            z = jnp.where(fresh, 0, old.z) + scatter * (kick_z - 0.5)
+            age = jnp.where(gone, DEAD, jnp.where(fresh, 0, old.age) + flown)
+            return _Slots(x=x, y=y, z=z, age=age, u=u, v=v)
 
         def frame(now: _Slots, steps: tuple[Array, ...]) -> tuple[_Slots, Array]:
             if flow:  # a whole field is dear, so one serves the frame
@@ -128,20 +135,24 @@ def _simulate(
                 after = jax.lax.scan(lambda old, step: (move(old, field, *step), None), now, steps[1:])[0]
             else:
                 after = jax.lax.scan(lambda old, step: (move(old, *step), None), now, steps)[0]
-            variance = v["puffs.radius"] ** 2 + v["puffs.growth"] * now.age
-            peak = jnp.log(v["puffs.amount"]) - 1.5 * jnp.log(math.tau * variance) - now.z**2 / (2 * variance)
-            peak = jnp.where((now.age < v["puffs.lifetime"]) & (v["source.present"] > 0), peak, GONE)
+            variance = drawn["puffs.radius"] ** 2 + drawn["puffs.growth"] * now.age
+            peak = jnp.log(drawn["puffs.amount"]) - 1.5 * jnp.log(math.tau * variance) - now.z**2 / (2 * variance)
+            peak = jnp.where((now.age < drawn["puffs.lifetime"]) & (drawn["source.present"] > 0), peak, GONE)
             return after, jnp.stack([now.x, now.y, peak, 0.5 / variance])
 
-        empty = _Slots(*[jnp.zeros(slots)] * 6)._replace(age=jnp.full(slots, 1e6, jnp.float32))
-        return jax.lax.scan(frame, empty, (wind, first, born, keys))[1][-frames:], wind[-frames:, 0]
+        zero = jnp.zeros(slots)
+        empty = _Slots(x=zero, y=zero, z=zero, age=jnp.full(slots, DEAD, jnp.float32), u=zero, v=zero)
+        _, puffs = jax.lax.scan(frame, empty, (wind, first, born, keys))
+        return puffs[-frames:], wind[-frames:, 0]  # without the warm-up
 
-    return PuffRecord(*jax.lax.map(one_plume, (values, wind, flow, born, keys)))._replace(flow=flow)
+    puffs, winds = jax.lax.map(one_plume, (values, wind, flow, born, keys))
+    return PuffRecord(puffs=puffs, wind=winds, flow=flow)
 
 
 def window_size(scenario: Scenario) -> int:
     """How many puffs, next to each other along the wind, can reach one point."""
-    puffs, speed = scenario.puffs, math.sqrt(math.prod(scenario.wind.speed))
+    puffs = scenario.puffs
+    speed = math.sqrt(math.prod(scenario.wind.speed))
     size = math.hypot(np.ptp(scenario.area.x), np.ptp(scenario.area.y))
     if scenario.room:  # wakes gather them, and a plume may bend anywhere
         return scenario.slots
@@ -162,13 +173,16 @@ def stretch(xp: Namespace, axis: Array, box: Array, x: Array, y: Array) -> Array
 
 def sort_puffs(scenario: Scenario, values: Values, record: PuffRecord) -> PuffRecord:
     """Order each frame's puffs along the wind, so that a reading sums only those nearby. It pays for a population."""
-    puffs, box = np.asarray(record.puffs), np.array([*scenario.area.x, *scenario.area.y], np.float32)
+    puffs = np.asarray(record.puffs)
+    box = np.array([*scenario.area.x, *scenario.area.y], np.float32)
     angle = np.radians(values["wind.direction"] + values["wind.shift"] / 2)
     axis = np.stack([np.cos(angle), np.sin(angle)]).astype(np.float32)
     along = stretch(np, axis[..., None, None], box, puffs[:, :, 0], puffs[:, :, 1])
     bins = np.where(puffs[:, :, 2] > GONE, along, BINS).astype(np.uint8).reshape(-1, puffs.shape[-1])
     order = np.argsort(bins, kind="stable").reshape(along.shape)
-    counts = np.bincount((bins + (BINS + 1) * np.arange(len(bins))[:, None]).ravel(), minlength=len(bins) * (BINS + 1))
+    # Each frame has bins of its own, and one more for its empty slots, so that one call counts them all.
+    numbered = bins + (BINS + 1) * np.arange(len(bins))[:, None]
+    counts = np.bincount(numbered.ravel(), minlength=len(bins) * (BINS + 1))
     counts = counts.reshape(*along.shape[:2], BINS + 1)
     ranks = (np.cumsum(counts, axis=-1) - counts // 2).astype(np.int32)
     ordered = jnp.take_along_axis(record.puffs, order[:, :, None].astype(np.int32), axis=-1, mode="promise_in_bounds")
@@ -185,7 +199,8 @@ def sample(record: PuffRecord, window: int, box: Array, frame: Array, x: Array, 
 
     if record.ranks is None:
         return total(jnp.unstack(record.puffs[trial, frame], axis=-2))
-    first = jnp.maximum(record.ranks[trial, frame, stretch(jnp, record.axis, box, x, y).astype(int)] - window // 2, 0)
+    own_bin = stretch(jnp, record.axis, box, x, y).astype(int)
+    first = jnp.maximum(record.ranks[trial, frame, own_bin] - window // 2, 0)
 
     def nearby(trial: Array, frame: Array, first: Array) -> list[Array]:
         # XLA vectorises four slices of one row each, but not one slice of four rows.

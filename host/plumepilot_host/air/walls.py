@@ -22,13 +22,15 @@ class Flow(NamedTuple):
 
 def _cell(xp: Namespace, shape: tuple[int, ...], box: Array, x: Array, y: Array) -> tuple[Array, ...]:
     """Its column and row, and the point's place within it."""
-    x, y = xp.clip((x - box[0]) / CELL, 0, shape[-2] - 1e-3), xp.clip((y - box[2]) / CELL, 0, shape[-1] - 1e-3)
+    x = xp.clip((x - box[0]) / CELL, 0, shape[-2] - 1e-3)
+    y = xp.clip((y - box[2]) / CELL, 0, shape[-1] - 1e-3)
     i, j = x.astype(xp.int32), y.astype(xp.int32)
     return i, j, x - i, y - j
 
 
-def _number(xp: Namespace, flow: Flow, box: Array, x: Array, y: Array) -> Array:
-    i, j, *_ = _cell(xp, flow.blocked.shape, box, x, y)
+def _cell_number(xp: Namespace, flow: Flow, box: Array, x: Array, y: Array) -> Array:
+    """Of the cell that holds each point."""
+    i, j, _, _ = _cell(xp, flow.blocked.shape, box, x, y)
     return i * flow.blocked.shape[-1] + j
 
 
@@ -36,9 +38,13 @@ def velocity(
     xp: Namespace, at_face: Callable[[Array], Array], shape: tuple[int, ...], box: Array, x: Array, y: Array
 ) -> tuple[Array, Array]:
     """Each component runs straight between its two faces, which keeps the air conserved within a cell too."""
-    (nx, ny), (i, j, a, b) = shape[-2:], _cell(xp, shape, box, x, y)
-    west, south = i * ny + j, (nx + 1) * ny + i * (ny + 1) + j
-    return (1 - a) * at_face(west) + a * at_face(west + ny), (1 - b) * at_face(south) + b * at_face(south + 1)
+    nx, ny = shape[-2:]
+    i, j, share_x, share_y = _cell(xp, shape, box, x, y)
+    west = i * ny + j
+    south = (nx + 1) * ny + i * (ny + 1) + j
+    along_x = (1 - share_x) * at_face(west) + share_x * at_face(west + ny)
+    along_y = (1 - share_y) * at_face(south) + share_y * at_face(south + 1)
+    return along_x, along_y
 
 
 def wind(
@@ -56,24 +62,29 @@ def carry(flow: Flow, box: Array, x: Array, y: Array, dx: Array, dy: Array) -> t
     A puff goes along x and then along y, and each leg rebounds within its run. So no step, however long, jumps a wall.
     """
 
-    def leg(part: int, cell: Array, to: Array) -> tuple[Array, Array]:
-        low, high = pick(flow.runs[2 * part], cell), pick(flow.runs[2 * part + 1], cell)
+    def leg(axis: int, cell: Array, to: Array) -> tuple[Array, Array]:
+        """Where it ends, and whether it began in a cell that is not free."""
+        low = pick(flow.runs[2 * axis], cell)
+        high = pick(flow.runs[2 * axis + 1], cell)
         return jnp.clip(2 * jnp.clip(to, low, high) - to, low, high), high < low
 
-    x, shut = leg(0, _number(jnp, flow, box, x, y), x + dx)
-    y, left = leg(1, _number(jnp, flow, box, x, y), y + dy)
+    x, shut = leg(0, _cell_number(jnp, flow, box, x, y), x + dx)
+    y, left = leg(1, _cell_number(jnp, flow, box, x, y), y + dy)
     return x, y, shut | left | (x < box[0]) | (x > box[1]) | (y < box[2]) | (y > box[3])
 
 
 def reaches(xp: Namespace, flow: Flow, trial: Array, box: Array, puffs: Sequence[Array], x: Array, y: Array) -> Array:
     """Whether each puff is joined to (x, y) by free cells, with one turn at most. Its tail must not pass a wall."""
-    cells, runs = flow.runs.shape[-1], flow.runs.ravel()
+    cells = flow.runs.shape[-1]
+    runs = flow.runs.ravel()
 
     def in_runs(x: Array, y: Array, other_x: Array, other_y: Array) -> tuple[Array, Array]:
-        first = 4 * cells * xp.asarray(trial)[..., None] + _number(xp, flow, box, x, y)
+        first = 4 * cells * xp.asarray(trial)[..., None] + _cell_number(xp, flow, box, x, y)
         x0, x1, y0, y1 = (runs[first + n * cells] for n in range(4))
         return (x0 <= other_x) & (other_x <= x1), (y0 <= other_y) & (other_y <= y1)
 
-    here, there = (x[..., None], y[..., None]), (puffs[0], puffs[1])
-    mine, theirs = in_runs(*here, *there), in_runs(*there, *here)
-    return (mine[0] & theirs[1]) | (mine[1] & theirs[0])
+    here = x[..., None], y[..., None]
+    there = puffs[0], puffs[1]
+    from_here_x, from_here_y = in_runs(*here, *there)
+    from_there_x, from_there_y = in_runs(*there, *here)
+    return (from_here_x & from_there_y) | (from_here_y & from_there_x)

@@ -11,11 +11,14 @@ from plumepilot_core.maths.arrays import Array, Namespace
 from plumepilot_host.scenarios.draw_plume import Values
 from plumepilot_host.scenarios.plume import Scenario
 
-NODES = 9
-WAVES = 24
+NODES = 9  # along each side of the grid
+WAVES = 24  # that add up to the gusts
 SHIFT_SECONDS = 2.0  # how long the mean wind takes to turn
-# The paper's wind: 21 x 21 nodes over 100 m, and the diffusivity and damping of its released script.
-FARRELL_NODES, FARRELL_SIZE, FARRELL_DIFFUSIVITY, FARRELL_DAMPING = 21, 100.0, 5.0, 0.1
+# The paper's wind, with the diffusivity and damping of its released script.
+FARRELL_NODES = 21  # along each side
+FARRELL_SIZE = 100.0  # metres
+FARRELL_DIFFUSIVITY = 5.0  # m2/s
+FARRELL_DAMPING = 0.1  # as a share of critical damping
 FARRELL_WARM_UP = 20.0  # seconds before a trial at which that script starts the noise, from rest
 
 
@@ -25,8 +28,14 @@ def corners(xp: Namespace, x: Array, y: Array, box: Array, shape: tuple[int, int
     fx = xp.clip((x - box[0]) * ((nx - 1) / (box[1] - box[0])), 0, nx - 1.0001)
     fy = xp.clip((y - box[2]) * ((ny - 1) / (box[3] - box[2])), 0, ny - 1.0001)
     i, j = fx.astype(xp.int32), fy.astype(xp.int32)
-    a, b, node = fx - i, fy - j, i * ny + j
-    return [(node, (1 - a) * (1 - b)), (node + 1, (1 - a) * b), (node + ny, a * (1 - b)), (node + ny + 1, a * b)]
+    share_x, share_y = fx - i, fy - j
+    node = i * ny + j
+    return [
+        (node, (1 - share_x) * (1 - share_y)),
+        (node + 1, (1 - share_x) * share_y),
+        (node + ny, share_x * (1 - share_y)),
+        (node + ny + 1, share_x * share_y),
+    ]
 
 
 def pick(values: Array, index: Array) -> Array:
@@ -35,13 +44,16 @@ def pick(values: Array, index: Array) -> Array:
 
 
 def wind_field(scenario: Scenario, values: Values, randoms: list[np.random.Generator], times: np.ndarray) -> Array:
-    x, y = (grid.ravel() for grid in np.meshgrid(np.linspace(0, 1, NODES), np.linspace(0, 1, NODES), indexing="ij"))
+    """The wind of each trial, by the scenario's model."""
+    shares = np.linspace(0, 1, NODES)
+    x, y = (grid.ravel() for grid in np.meshgrid(shares, shares, indexing="ij"))
     width, depth = np.ptp(scenario.area.x), np.ptp(scenario.area.y)
     wind = {name.removeprefix("wind."): value for name, value in values.items() if name.startswith("wind.")}
     if scenario.wind.model == "farrell":
         kicks = np.array([random.normal(size=(len(times), 2, 2, 2)) for random in randoms])
         kicks[:, times < -FARRELL_WARM_UP] = 0
-        at_x, at_y = x * width, (y - 0.5) * depth + FARRELL_SIZE / 2
+        at_x = x * width
+        at_y = (y - 0.5) * depth + FARRELL_SIZE / 2
         return _farrell(wind, kicks, times, at_x, at_y)
     draws = np.array([random.random((4, WAVES)) for random in randoms])
     if scenario.wind.model == "waves":
@@ -64,9 +76,9 @@ def shear_waves(wind: Values, draws: Array, times: Array, x: Array, y: Array) ->
     They are the product of swings, [times, 2 WAVES], and shapes, [2 WAVES, 2, points].
     """
     direction = (jnp.arange(WAVES) + draws[0]) * (math.tau / WAVES)
-    number = math.tau / wind["wavelength"] * 2 ** (2 * draws[1] - 1)
+    wavenumber = math.tau / wind["wavelength"] * 2 ** (2 * draws[1] - 1)
     frequency = math.tau / wind["period"] * 2 ** (2 * draws[2] - 1)
-    phase = number[:, None] * (jnp.cos(direction)[:, None] * x + jnp.sin(direction)[:, None] * y)
+    phase = wavenumber[:, None] * (jnp.cos(direction)[:, None] * x + jnp.sin(direction)[:, None] * y)
     across = jnp.stack([-jnp.sin(direction), jnp.cos(direction)], axis=1)[..., None]
     shapes = jnp.concatenate([across * jnp.cos(phase)[:, None], across * jnp.sin(phase)[:, None]])
     clock = times[:, None] * frequency + math.tau * draws[3]
@@ -79,15 +91,19 @@ def shear_waves(wind: Values, draws: Array, times: Array, x: Array, y: Array) ->
 def _waves(wind: Values, draws: Array, times: Array, x: Array, y: Array, eddy: Array) -> Array:
     swings, shapes = shear_waves(wind, draws, times, x, y)
     gusts = jnp.tensordot(swings, shapes, 1)
-    return gusts + (_mean_wind(wind, times)[..., None] if eddy is None else wind["speed"] * wind["spin"] * eddy)
+    if eddy is None:
+        return gusts + _mean_wind(wind, times)[..., None]
+    return gusts + wind["speed"] * wind["spin"] * eddy
 
 
 @jax.jit
 @partial(jax.vmap, in_axes=(0, 0, None, None, None))
 def _farrell(wind: Values, kicks: Array, times: Array, x: Array, y: Array) -> Array:
     """Farrell et al.'s wind: coloured noise at four corners drives an advection-diffusion equation."""
-    dt, spacing = times[1] - times[0], FARRELL_SIZE / (FARRELL_NODES - 1)
-    omega, spread = math.tau / wind["period"], wind["gusts"] * wind["speed"]
+    dt = times[1] - times[0]
+    spacing = FARRELL_SIZE / (FARRELL_NODES - 1)
+    omega = math.tau / wind["period"]
+    spread = wind["gusts"] * wind["speed"]
     kick = spread * jnp.sqrt(4 * FARRELL_DAMPING * omega**3 * dt)  # gives the corners that standard deviation
     share = np.linspace(0, 1, FARRELL_NODES)
     ends = np.stack([1 - share, share])
@@ -99,15 +115,19 @@ def _farrell(wind: Values, kicks: Array, times: Array, x: Array, y: Array) -> Ar
         return mean[:, None, None] + blend
 
     def step(state: tuple[Array, ...], inputs: tuple[Array, Array]) -> tuple[tuple[Array, ...], Array]:
-        (field, noise, rate), (draw, mean) = state, inputs
+        field, noise, rate = state
+        draw, mean = inputs
         rate += dt * (-2 * FARRELL_DAMPING * omega * rate - omega**2 * noise) + kick * draw
         noise += dt * rate
         padded = jnp.pad(field, ((0, 0), (1, 1), (1, 1)))
-        east, west, north, south = padded[:, 2:, 1:-1], padded[:, :-2, 1:-1], padded[:, 1:-1, 2:], padded[:, 1:-1, :-2]
+        east, west = padded[:, 2:, 1:-1], padded[:, :-2, 1:-1]
+        north, south = padded[:, 1:-1, 2:], padded[:, 1:-1, :-2]
         carried = (field[0] * (east - west) + field[1] * (north - south)) / (2 * spacing)
         spreading = FARRELL_DIFFUSIVITY * (east + west + north + south - 4 * field) / spacing**2
         after = jnp.where(inner, field + dt * (spreading - carried), between_corners(noise, mean))
         return (after, noise, rate), sum(field.reshape(2, -1)[:, node] * weight for node, weight in around)
 
-    mean, rest = _mean_wind(wind, times), jnp.zeros((2, 2, 2))
-    return jax.lax.scan(step, (between_corners(rest, mean[0]), rest, rest), (kicks, mean))[1]
+    mean = _mean_wind(wind, times)
+    rest = jnp.zeros((2, 2, 2))
+    _, fields = jax.lax.scan(step, (between_corners(rest, mean[0]), rest, rest), (kicks, mean))
+    return fields

@@ -97,7 +97,6 @@ def export(
     from plumepilot_core.catalogue import load_any
     from plumepilot_export.interchange import export_model
 
-    parts = export_model(load_any(model), (form or out.suffix).lower().lstrip("."), out, table, force)
-    inputs, outputs = ([each.name for each in part] for part in parts)
+    inputs, outputs = export_model(load_any(model), (form or out.suffix).lower().lstrip("."), out, table, force)
     words = f"Wrote {out}, from {', '.join(inputs)} to {', '.join(outputs)}."
     finish(as_json, {"file": str(out), "inputs": inputs, "outputs": outputs}, words)

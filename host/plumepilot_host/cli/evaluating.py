@@ -16,7 +16,7 @@ app = typer.Typer()
 # These two go by the values of `Task`, which is not imported here, since --help would then wait for numpy.
 WITHOUT_FOLDER = {"full-sweep": "trackers", "lead-aim": "asteroids", "random-outputs": "asteroids"}
 TAKES = {
-    "trackers": {"scenario", "plot"},
+    "trackers": {"scenario", "plot", "stand-off", "belief"},
     "explorers": {"scenario", "plot", "robot"},
     "asteroids": {"asteroids", "plot"},
     "policies": set(),
@@ -48,6 +48,11 @@ def evaluate_models(
     robot: Robot = None,
     pomdp: Annotated[Path | None, Option(help="For policies: the problem. Default: the first model's own.")] = None,
     asteroids: Annotated[int | None, Option(min=1, max=100, help="For pilots: how many. Default: 10.")] = None,
+    stand_off: Annotated[
+        float | None,
+        Option(min=0, max=10, help="Metres to keep from the source. Default: 0.3 where it must be declared indoors."),
+    ] = None,
+    belief: Annotated[str | None, Option(help="A folder from `train belief`, in place of the shipped belief.")] = None,
     seed: Seed = 0,
     rivals: Annotated[bool, Option("--rivals", help="Add every shipped rival as a reference.")] = False,
     plot: Annotated[
@@ -67,11 +72,13 @@ def evaluate_models(
         task = Task.POMDP
     if task == Task.TABLE:
         raise InputError(f"{first} is a plain rule table, which only your own code can score")
+    if task == Task.BELIEF:
+        raise InputError(f"{first} is a belief, and needs a tracker to steer: plumepilot eval plume --belief {first}")
     given = {"scenario": scenario, "robot": robot, "asteroids": asteroids, "plot": plot}
-    for name in {name for name, value in given.items() if value} - TAKES[task]:
-        raise InputError(
-            f"--{name} does not apply to {task}" + "; a scenario describes its own robot" * (name == "robot")
-        )
+    for name, value in (given | {"stand-off": stand_off, "belief": belief}).items():
+        if value is not None and name not in TAKES[task]:
+            reason = "; a scenario describes its own robot" if name == "robot" else ""
+            raise InputError(f"--{name} does not apply to {task}{reason}")
     if task != Task.ASTEROIDS:
         _picture_path(plot)
     outputs = Outputs("eval", force)
@@ -85,7 +92,7 @@ def evaluate_models(
     elif task == Task.EXPLORE:
         files = _compare_explorers(models, scenario or "arena", trials or 20, seed, rivals, robot, plot, as_json)
     else:
-        files = _compare_trackers(models, scenario or "wide", trials, seed, rivals, plot, as_json)
+        files = _compare_trackers(models, scenario or "wide", trials, seed, rivals, plot, as_json, stand_off, belief)
     if plot:
         outputs.write(files)
         say(f"Wrote {plot}" + f", which is the first game of {first}" * (task == Task.ASTEROIDS))
@@ -144,7 +151,15 @@ def _compare_explorers(
 
 
 def _compare_trackers(
-    models: list[str], scenario: str, trials: int | None, seed: int, rivals: bool, plot: Path | None, as_json: bool
+    models: list[str],
+    scenario: str,
+    trials: int | None,
+    seed: int,
+    rivals: bool,
+    plot: Path | None,
+    as_json: bool,
+    stand_off: float | None,
+    belief: str | None,
 ) -> Files:
     start_jax()
     from plumepilot_host.evaluation import trackers
@@ -152,12 +167,13 @@ def _compare_trackers(
     from plumepilot_host.scenarios.plume import load_scenario
 
     loaded = load_scenario(scenario)
-    trials, references = (
-        trials or (100 if loaded.lidar else 1000),
-        [*trackers.RIVALS, *[trackers.FULL_SWEEP] * bool(loaded.lidar)],
-    )
+    trials = trials or (100 if loaded.lidar else 1000)
+    references = [*trackers.RIVALS] if rivals else []
+    if rivals and loaded.lidar:
+        references.append(trackers.FULL_SWEEP)
+    references.append(trackers.BLIND)  # it shows what a scenario gives away
     with stage(f"Running {trials:,} trials of {loaded.name}", trials) as advance:
-        evaluation = trackers.evaluate(models, loaded, trials, seed, references if rivals else (), advance)
+        evaluation = trackers.evaluate(models, loaded, trials, seed, references, advance, stand_off, belief)
     summary = trackers.as_json(evaluation)
     finish(as_json, summary)
     if not as_json:

@@ -2,7 +2,7 @@
 
 import textwrap
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -10,10 +10,18 @@ from typer import Argument, Option
 from plumepilot_core.errors import InputError
 from plumepilot_host.cli.console import Force, Json, Seed, finish, say, stage, start_jax
 
+if TYPE_CHECKING:
+    import numpy as np
+
+    from plumepilot_core.catalogue import AnyModel
+    from plumepilot_host.wording.models import Worded
+
 app = typer.Typer()
+WIDTH = 100  # characters to a line
 
 
-def _leads(model: Any, scenarios: list[str] | None, trials: int, seed: int) -> dict[str, Any]:
+def _leads(model: AnyModel, scenarios: list[str] | None, trials: int, seed: int) -> dict[str, np.ndarray]:
+    """For each scenario, the share of the decisions that each rule leads."""
     from plumepilot_core.trackers.model import TrackerModel
 
     if not isinstance(model, TrackerModel) and scenarios:
@@ -24,18 +32,43 @@ def _leads(model: Any, scenarios: list[str] | None, trials: int, seed: int) -> d
     from plumepilot_host.scenarios.plume import load_scenario
     from plumepilot_host.wording.models import leading
 
+    usual = ["room", "wide"] if model.kind.heeds_belief else ["wide"]
+    loaded = [load_scenario(name) for name in scenarios or usual]  # all first, so that a wrong name is refused at once
     leads = {}
-    for each in [load_scenario(name) for name in scenarios or ["wide"]]:
+    for each in loaded:
         with stage(f"Counting which rule leads, in {trials} trials of {each.name}", 0):
             leads[each.name] = leading(model, each, trials, seed)
     return leads
+
+
+def _shares(leads: dict[str, np.ndarray], rule: int) -> dict[str, float]:
+    return {name: float(values[rule]) for name, values in leads.items()}
+
+
+def _lines(tables: list[Worded], leads: dict[str, np.ndarray]) -> list[str]:
+    """How to read the rules; and then each table's rules and terms."""
+    lines = [textwrap.fill(tables[0].how_to_read, WIDTH)]
+    for worded in tables:
+        if len(tables) > 1:
+            lines += ["", worded.table.name.upper()]
+        lines.append("")
+        for r, rule in enumerate(worded.rules):
+            leading = "".join(f"; leads {share:.0%} in {name}" for name, share in _shares(leads, r).items())
+            lines.append(f"{r + 1}. {rule.name}{leading}")
+            for part in rule.parts:
+                lines.append(textwrap.fill(part, WIDTH, initial_indent="   ", subsequent_indent="      "))
+        lines.append("")
+        for name, means in worded.terms.items():
+            lines.append(textwrap.fill(f"{name + ':':11} {means}", WIDTH, subsequent_indent=" " * 12))
+    return lines
 
 
 @app.command("rules", epilog="Example: plumepilot rules plume --out rules.html")
 def show_rules(
     model: Annotated[str, Argument(metavar="MODEL", help="A model folder or shipped name.")],
     scenario: Annotated[
-        list[str] | None, Option(help="Where to count which of a tracker's rules leads; repeat it. Default: wide.")
+        list[str] | None,
+        Option(help="Where to count which rule leads; repeat it. Default: room and wide."),
     ] = None,
     trials: Annotated[int, Option(min=0, max=100_000, help="0 skips the count.")] = 100,
     seed: Seed = 0,
@@ -54,30 +87,21 @@ def show_rules(
     outputs = Outputs("rules", force)
     if out:
         outputs.claim(out)
-    loaded, listed, lines = load_any(model), list[dict[str, Any]](), []
+    loaded = load_any(model)
     tables = models.in_words(loaded)
     leads = {} if against else _leads(loaded, scenario, trials, seed)
-    for worded in tables:
-        lines += ["", f"{worded.table.name.upper()}"] * (len(tables) > 1) + [""]
-        for r, rule in enumerate(worded.rules):
-            shares = {name: float(values[r]) for name, values in leads.items()}
-            listed.append({"table": worded.table.name, "name": rule.name, "sentence": rule.sentence, "leads": shares})
-            lines.append(f"{r + 1}. {rule.name}" + "".join(f"; leads {v:.0%} in {name}" for name, v in shares.items()))
-            lines += [textwrap.fill(part, 100, initial_indent="   ", subsequent_indent="      ") for part in rule.parts]
-        lines += [
-            "",
-            *(
-                textwrap.fill(f"{name + ':':10} {means}", 100, subsequent_indent=" " * 11)
-                for name, means in worded.terms.items()
-            ),
-        ]
-    result, text = (
-        {"model": model, "rules": len(listed), "sentences": listed},
-        [textwrap.fill(tables[0].how_to_read, 100), *lines],
-    )
+    listed = [
+        {"table": worded.table.name, "name": rule.name, "sentence": rule.sentence, "leads": _shares(leads, r)}
+        for worded in tables
+        for r, rule in enumerate(worded.rules)
+    ]
+    result: dict[str, Any] = {"model": model, "rules": len(listed), "sentences": listed}
     if against:
-        result["changes"] = text = models.changes_in_words(load_any(against), loaded)
-    finish(as_json, result, "\n".join(text).rstrip())
+        lines = models.changes_in_words(load_any(against), loaded)
+        result["changes"] = lines
+    else:
+        lines = _lines(tables, leads)
+    finish(as_json, result, "\n".join(lines).rstrip())
     if out:
         from plumepilot_host.report import page, rule_pages
 

@@ -7,7 +7,7 @@ import sys
 import textwrap
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
@@ -17,6 +17,11 @@ from plumepilot_core.files.outputs import Outputs, numbered
 from plumepilot_host.cli.console import Config, Force, Json, finish, print_table, say, stage, start_jax
 from plumepilot_host.emulator.robot.builds import BUILDS, LIBRARIES, PARTS, check_faults, choose_build, random_truth
 from plumepilot_host.emulator.robot.faults import FAULTS, parse_fault
+
+if TYPE_CHECKING:
+    from plumepilot_host.emulator.rig import Rig
+    from plumepilot_host.emulator.robot.body import Room
+    from plumepilot_host.emulator.serve import Emulator
 
 app = typer.Typer()
 
@@ -75,9 +80,11 @@ def emulate(
 ) -> None:
     """Start an emulated robot, and serve it until Ctrl-C."""
     _need_terminals()
-    build, faults = choose_build(robot, add or (), remove or (), gpio), [parse_fault(text) for text in fault or ()]
+    build = choose_build(robot, add or (), remove or (), gpio)
+    faults = [parse_fault(text) for text in fault or ()]
     check_faults(build, faults, real_time)
-    build = replace(build, truth=random_truth(seed)) if uncalibrated else build
+    if uncalibrated:
+        build = replace(build, truth=random_truth(seed))
     start_jax()
     from plumepilot_device.cli.console import catching_signals
     from plumepilot_host.emulator.room import open_room
@@ -87,7 +94,7 @@ def emulate(
 
     room = open_room(scenario, build, seed)
     if video:
-        from plumepilot_host.emulator.film import FLOOR, MARKER_HEIGHT, PHOTO, VIDEO, Camera
+        from plumepilot_host.emulator.film import FLOOR, PHOTO, VIDEO
 
         Outputs(COMMAND, force).claim(out / VIDEO, out / PHOTO, out / FLOOR)
     with (
@@ -95,26 +102,44 @@ def emulate(
         catching_signals() as stop_reason,
         contextlib.closing(Emulator(room, out, seed, real_time, build, faults, force)) as emulator,
     ):
-        config, pc_config = shlex.quote(str(emulator.config)), shlex.quote(str(emulator.pc_config))
-        words = "Ready."
-        if room.source:
-            words += " The source is at ({:.2f}, {:.2f}) m, which the robot is not told.".format(*room.source)
-        launchers = ["run_plume"] * (not names_arena(scenario)) + ["run_explore"] * ("lidar" in build.parts)
-        words += "".join(f"\nRun: python device/{name}.py --config {config}" for name in launchers)
-        if real_time:
-            words += f"\nOr over UDP: python device/run_bridge.py --config {config}"
-            words += f"\n        and the mission with --config {pc_config}"
+        launchers = [] if names_arena(scenario) else ["run_plume"]
+        if "lidar" in build.parts:
+            launchers.append("run_explore")
+        words = _ready_words(emulator, room, launchers)
         finish(as_json, {"config": str(emulator.config), "source": room.source}, words)
         for rig in emulator.runs(lambda: bool(stop_reason())):
             near = f", having come within {rig.body.closest:.2f} m of the source" if rig.body.closest < 1e9 else ""
             say(f"A run ended after {rig.body.time - rig.body.began:.0f} s{near}. The robot is back at its start.")
             if video:
-                camera, file = Camera(room), emulator.out / VIDEO
-                with stage("Filming it", 0):
-                    film = camera.film([row for row in rig.path if row[0] >= rig.body.began])[0]
-                    emulator.outputs.write({file: film, **camera.views(emulator.out)})
-                heights = f"--marker-height {MARKER_HEIGHT} --camera-height {camera.height}"
-                say(f"Next: plumepilot track {shlex.quote(str(file))} {heights}")
+                _film(emulator, room, rig)
+
+
+def _ready_words(emulator: Emulator, room: Room, launchers: list[str]) -> str:
+    """Where the source is, and the commands that run the emulated robot."""
+    config = shlex.quote(str(emulator.config))
+    words = "Ready."
+    if room.source:
+        x, y = room.source
+        words += f" The source is at ({x:.2f}, {y:.2f}) m, which the robot is not told."
+    for name in launchers:
+        words += f"\nRun: python device/{name}.py --config {config}"
+    if emulator.real_time:
+        words += f"\nOr over UDP: python device/run_bridge.py --config {config}"
+        words += f"\n        and the mission with --config {shlex.quote(str(emulator.pc_config))}"
+    return words
+
+
+def _film(emulator: Emulator, room: Room, rig: Rig) -> None:
+    """Writes an overhead camera's video of the run that has ended."""
+    from plumepilot_host.emulator.film import MARKER_HEIGHT, VIDEO, Camera
+
+    camera = Camera(room)
+    file = emulator.out / VIDEO
+    with stage("Filming it", 0):
+        film = camera.film([row for row in rig.path if row[0] >= rig.body.began])[0]
+        emulator.outputs.write({file: film, **camera.views(emulator.out)})
+    heights = f"--marker-height {MARKER_HEIGHT} --camera-height {camera.height}"
+    say(f"Next: plumepilot track {shlex.quote(str(file))} {heights}")
 
 
 @app.command(epilog="Example: plumepilot drive --config pc.toml")

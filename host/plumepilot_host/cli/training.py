@@ -42,15 +42,16 @@ def plume(
     ] = None,
     start: Annotated[str | None, Option("--from", help="Go on from this model, shipped or your own.")] = None,
     kind: Annotated[
-        str | None, Option(help="The kind to train from scratch, such as surge-cast. Default: plume.")
+        str | None, Option(help="The kind to train from scratch, such as surge-cast. Default: guided, as plume is.")
     ] = None,
-    generations: Annotated[int | None, Option(min=1, max=100_000, help="Default: 60, or 200 for perturb.")] = None,
-    population: Annotated[int | None, Option(min=4, max=2048, help="Default: 128, or 16 for perturb.")] = None,
+    generations: Annotated[int | None, Option(min=1, max=100_000, help="Default: 40, or 200 for perturb.")] = None,
+    population: Annotated[int | None, Option(min=4, max=2048, help="Default: 32, or 16 for perturb.")] = None,
     trials: Annotated[
-        int | None, Option(min=1, max=1000, help="For each scenario in each generation. Default: 8.")
+        int | None,
+        Option(min=1, max=1000, help="Of each scenario in a generation; times 12 in open air. Default: 2."),
     ] = None,
     sigma: Annotated[
-        float | None, Option(min=1e-4, max=2, help="First spread. Default: 0.3; 0.1 with --from; 0.2 for perturb.")
+        float | None, Option(min=1e-4, max=2, help="First spread. Default: 0.1; 0.3 for a new rival; 0.2 for perturb.")
     ] = None,
     rate: Rate = None,
     reward: Annotated[
@@ -81,6 +82,38 @@ def plume(
         **sizes,
         **more,
     )
+
+
+@app.command(epilog="Example: plumepilot train belief --from belief --scenario my-lab.toml --out runs/my-belief")
+def belief(
+    out: Out,
+    start: Annotated[str | None, Option("--from", help="Adapt this belief, such as the shipped `belief`.")] = None,
+    scenario: Annotated[
+        list[str] | None, Option(help="Name or TOML file; repeat it for a mix. Default: nine sorts of room and air.")
+    ] = None,
+    model: Annotated[str | None, Option(help="The tracker whose searches it learns from. Default: plume.")] = None,
+    rounds: Annotated[int | None, Option(min=1, max=10_000, help="Default: 20, or 4 with --from.")] = None,
+    searches: Annotated[
+        int | None, Option(min=1, max=20_000, help="In each round. Default: 3200, or 640 with --from.")
+    ] = None,
+    updates: Annotated[
+        int | None, Option(min=1, max=100_000, help="In each round. Default: 800, or 200 with --from.")
+    ] = None,
+    rate: Annotated[
+        float | None, Option(min=1e-6, max=0.1, help="The first learning rate. Default: 0.005, or 0.001 with --from.")
+    ] = None,
+    seed: Seed = None,
+    resume: Resume = False,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Train the network that says where the source is. From scratch it takes about an hour on two cores."""
+    start_jax()
+    from plumepilot_host.train.plan import plan_belief
+
+    sizes = {"rounds": rounds, "searches": searches, "updates": updates}
+    more = {"start": start, "scenarios": tuple(scenario or ()), "model": model, "rate": rate, "seed": seed}
+    _train(plan_belief, out, resume, None, force, as_json, **sizes, **more)
 
 
 @app.command(epilog="Example: plumepilot train explore --robot robot.toml --out runs/my-net")
@@ -219,5 +252,6 @@ def _train(
         from plumepilot_host.wording.models import changes_in_words
 
         changes = changes_in_words(replace(model, params=start_of(load(out)[1])), model)
-    words = f"Wrote {out}. Next: plumepilot {'rules' if model.kind == 'table' else 'eval'} {out}"
+    command = {"table": "rules", "belief": "eval plume --scenario room --belief"}.get(model.kind_name, "eval")
+    words = f"Wrote {out}. Next: plumepilot {command} {out}"
     finish(as_json, {"model": str(out), "training": model.training, "changes": changes}, "\n".join([*changes, words]))

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from plumepilot_core.sensing.known import STAND_OFF
 from plumepilot_device.config.schema import FORMAT
 from plumepilot_host.emulator.devices.windsonic import WindSonic
 from plumepilot_host.emulator.robot import builds
@@ -30,15 +31,17 @@ def robot_settings(room: Room, build: Build, ports: Mapping[str, str], **mission
         else {"port": ports["gas"], "passive": "passive" in parts}
     )
     settings: Settings = {
-        "mission": {"model": "plume", **moves, "stand_off": 0, "time_limit": v["goal.seconds"], **mission},
+        "mission": {"model": "plume", **moves, "stand_off": STAND_OFF, "time_limit": v["goal.seconds"], **mission},
         "area": {"x": [x0 + gap, x1 - gap], "y": [y0 + gap, y1 - gap]},
         "start": {"x": x, "y": y, "heading": math.degrees(heading)},
         "wind": {"port": ports["wind"], "rate": WindSonic.RATE, "polled": "polled" in parts},
-        "gas": {**gas, "baseline": math.ceil(clean_baseline(v))},
+        "gas": {**gas, "baseline": math.ceil(clean_baseline(v)), "clean": v["gas.clean"], **room.lags},
         **_drive(build, ports),
         **{name: {} for name in ("battery", "gyro") if name in parts},
         "gpio": {"library": build.library} | ({"button": builds.BUTTON_PIN} if "button" in parts else {}),
     }
+    if not room.has_anemometer:
+        del settings["wind"]
     if "lidar" in parts:
         place = {"x": builds.LIDAR_X, "angle": builds.LIDAR_ANGLE}
         settings["lidar"] = {

@@ -12,7 +12,7 @@ from plumepilot_host.air.furnish import site_for
 from plumepilot_host.air.wind import NODES, corners
 from plumepilot_host.emulator.robot.body import Room
 from plumepilot_host.emulator.robot.builds import Build
-from plumepilot_host.scenarios.arena import Site, load_site, names_arena
+from plumepilot_host.scenarios.arena import Lidar, Site, load_site, names_arena
 from plumepilot_host.scenarios.draw_arena import Arena, Thing, draw_arena
 from plumepilot_host.scenarios.draw_plume import Purpose, generators
 from plumepilot_host.scenarios.plume import MAX_RECORD, Scenario, load_scenario
@@ -51,6 +51,7 @@ def draw_room(scenario: Scenario, seed: int) -> Room:
         raise InputError(
             f"the emulator needs puffs and a counting gas sensor, as in `room`; {scenario.name} lacks that"
         )
+    scenario = replace(scenario, bare=False)  # a robot knows its calibration
     fine = replace(scenario, frame=FRAME)
     scenario = fine if fine.slots * fine.frames <= MAX_RECORD and not scenario.room else scenario
     air = make_air(scenario, Purpose.EMULATE, seed, [0])
@@ -62,6 +63,9 @@ def draw_room(scenario: Scenario, seed: int) -> Room:
         values,
         (*scenario.area.x, *scenario.area.y),
         scenario.gas.sensor,
+        lags={"lag": trial.known.rise.item(), "recovery": trial.known.recovery.item()},
+        has_anemometer=scenario.anemometer.fitted,
+        lidar=scenario.lidar or Lidar(),
     )
     if not scenario.room:
         return room
@@ -80,7 +84,9 @@ def arena_room(arena: Arena, build: Build, seed: int) -> Room:
     room, (place, heading) = draw_room(load_scenario("still"), seed), arena.start
     values = {"start.x": place.real, "start.y": place.imag, "start.heading": heading}
     values["robot.clearance"] = build.width / 2 + build.radius  # the lidar keeps it off the walls
-    return _furnished(replace(room, values=room.values | values), arena.site, arena.things)
+    return _furnished(
+        replace(room, values=room.values | values, lidar=arena.site.settings.lidar), arena.site, arena.things
+    )
 
 
 def emulated_arena(name: str, build: Build, seed: int) -> Arena:

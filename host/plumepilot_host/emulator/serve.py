@@ -27,13 +27,16 @@ from plumepilot_host.emulator.system.terminal import Terminal
 
 COMMAND = "emulate"
 BAUDS = {"wind": 9600, "gas": 9600, "lidar": 115_200}  # the OpenCR is a USB device, and has none
-REAL_TICK = 0.01
+REAL_TICK = 0.01  # real seconds between steps of the world, when it runs on the real clock
 RUN_OVER = 2.0  # real seconds without a word to the drive, after which a real-time run has ended
 
 
 def files_in(out: Path, real_time: bool = False) -> list[Path]:
     """Those that an emulator writes there."""
-    return [out / name for name in ["robot.toml", "truth.json", *["pc.toml"] * real_time]]
+    files = [out / "robot.toml", out / "truth.json"]
+    if real_time:
+        files.append(out / "pc.toml")
+    return files
 
 
 class Emulator:
@@ -50,8 +53,10 @@ class Emulator:
         force: bool = False,
         **mission: Any,
     ) -> None:
-        self.out, self.real_time = out.resolve(), real_time
-        self.config, self.pc_config = self.out / "robot.toml", self.out / "pc.toml"
+        self.out = out.resolve()
+        self.real_time = real_time
+        self.config = self.out / "robot.toml"
+        self.pc_config = self.out / "pc.toml"
         self.outputs = Outputs(COMMAND, force)
         self.outputs.claim(*files_in(self.out, real_time))
         ports = self.outputs.own_folder(self.out / "ports")
@@ -59,21 +64,22 @@ class Emulator:
         self.rig = self._new_rig()
         self._terminals = {name: Terminal(ports / name, BAUDS.get(name)) for name in self.rig.devices}
         self._listener = socket.create_server((LOOPBACK, 0))
-        self._daemon, self._relay = Daemon(self.rig), Relay(seed)
+        self._daemon = Daemon(self.rig)
+        self._relay = Relay(seed)
         self._chip = PwmChip(ports / "pwmchip0") if build.library == "kernel" else None
         self._libraries = ports / "libraries"
         shutil.copytree(Path(__file__).parent / "system/stand_ins", self._libraries, dirs_exist_ok=True)
         (self._libraries / "port").write_text(str(self._daemon.port))
-        self._write_files(
-            robot_settings(room, build, {name: str(t.link) for name, t in self._terminals.items()}, **mission)
-        )
+        links = {name: str(terminal.link) for name, terminal in self._terminals.items()}
+        self._write_files(robot_settings(room, build, links, **mission))
 
     def _write_files(self, settings: Settings) -> None:
-        settings["gpio"] |= {"pigpio_port": self._daemon.port} | (
-            {"pwm_chip": str(self._chip.path)} if self._chip else {}
-        )
+        settings["gpio"]["pigpio_port"] = self._daemon.port
+        if self._chip:
+            settings["gpio"]["pwm_chip"] = str(self._chip.path)
         settings["emulator"] = {"libraries": str(self._libraries)}
-        if (errors := self.rig.body.build.truth) != Truth():
+        errors = self.rig.body.build.truth
+        if errors != Truth():
             del settings["gas"]["baseline"]
             settings["wind"]["mirrored"] = errors.wind_mirrored  # an operator can see that it hangs upside down
         if self.outputs.may_replace(self.pc_config):
@@ -95,7 +101,7 @@ class Emulator:
         for terminal in self._terminals.values():
             terminal.plug(False)
 
-    def _wait(self, more: Sequence[Any], seconds: float) -> list[Any]:
+    def _wait(self, more: Sequence[socket.socket | int], seconds: float) -> list[socket.socket | int]:
         """Answer the pins and the I2C bus, which take no emulated time. Gives those of `more` that can be read."""
         ready = select.select([*more, *self._daemon.sockets], [], [], seconds)[0]
         if self._chip:  # first, because a write to its files came before any request that is waiting
@@ -115,7 +121,8 @@ class Emulator:
     def runs(self, stop: Callable[[], bool]) -> Iterator[Rig]:
         """Serve until `stop`, and yield the rig at the end of each run."""
         while not stop():
-            if self._serve_in_real_time(stop) if self.real_time else self._serve_in_step(stop):
+            serve = self._serve_in_real_time if self.real_time else self._serve_in_step
+            if serve(stop):
                 self.outputs.write({self.out / "truth.json": json.dumps(truth(self.rig), indent=2) + "\n"})
                 ended = self.rig
                 self._reset()
@@ -129,13 +136,26 @@ class Emulator:
             terminal.read()
 
     def _serve_in_step(self, stop: Callable[[], bool]) -> bool:
-        # Between runs the sensors go on in real time, for programs that know no clock but that.
-        self.rig.body.began, began = math.inf, time.monotonic()
+        """One run on the robot's own clock. False if none began."""
+        if not self._await_run(stop):
+            return False
+        self._reset()
+        self._follow_clock(stop)
+        self._run_out()
+        return True
+
+    def _await_run(self, stop: Callable[[], bool]) -> bool:
+        """Between runs the sensors go on in real time, for programs that know no clock but that."""
+        self.rig.body.began = math.inf  # so that no fault begins
+        began = time.monotonic()
         while not self._wait([self._listener], 2 * REAL_TICK):
             if stop():
                 return False
             self._run_until(time.monotonic() - began)
-        self._reset()
+        return True
+
+    def _follow_clock(self, stop: Callable[[], bool]) -> None:
+        """Lets as much time pass as the robot asks for, until it hangs up."""
         with self._listener.accept()[0] as link, contextlib.suppress(ConnectionError):
             link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             while not stop():
@@ -148,25 +168,31 @@ class Emulator:
                     link.sendall(SECONDS.pack(self.rig.body.time))
                 elif ready:
                     self._listener.accept()[0].close()  # one run at a time
+
+    def _run_out(self) -> None:
+        """Lets the robot come to rest, if it will."""
         until = time.monotonic() + RUN_OVER
         while self._daemon.clients and time.monotonic() < until:  # the guard outlives a loop that was killed
             self._wait([], REAL_TICK)
         self._wait([], 0)
         self._run_until(self.rig.body.time + RUN_OVER)
-        return True
 
     def _serve_in_real_time(self, stop: Callable[[], bool]) -> bool:
         """A run begins when the robot first speaks to its drive."""
-        body, began, heard_at = self.rig.body, time.monotonic(), math.inf
+        body = self.rig.body
+        began = time.monotonic()
+        heard_at = math.inf
         body.began = math.inf
         while not stop() and time.monotonic() - heard_at < RUN_OVER:
             drive = self._terminals["drive"].ends[:1] if "drive" in self._terminals else ()
-            ready, now = self._wait([*drive, *self._relay.sockets], REAL_TICK / 2), time.monotonic()
+            ready = self._wait([*drive, *self._relay.sockets], REAL_TICK / 2)
+            now = time.monotonic()
             self._relay.serve(now, body.troubles)
             # A step costs time, so none is taken for the many small requests to the pins and the bus.
             due = set(drive) & set(ready) or now - began - body.time >= REAL_TICK
             if due and self._run_until(now - began):
-                body.began, heard_at = min(body.began, body.time), now
+                body.began = min(body.began, body.time)
+                heard_at = now
         return heard_at < math.inf
 
 

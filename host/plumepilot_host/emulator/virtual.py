@@ -16,10 +16,14 @@ from plumepilot_host.emulator.rig import Rig
 
 class VirtualPort:
     def __init__(self, path: str) -> None:
-        self.path, self.to_robot, self.from_robot, self.dtr = path, b"", b"", True
+        self.path = path
+        self.to_robot = b""
+        self.from_robot = b""
+        self.dtr = True
 
     def read(self, now: float) -> bytes:
-        data, self.to_robot = self.to_robot, b""
+        data = self.to_robot
+        self.to_robot = b""
         return data
 
     def write(self, data: bytes) -> None:
@@ -34,7 +38,9 @@ class VirtualPort:
 
 class VirtualPins:
     def __init__(self, rig: Rig, frequency: int) -> None:
-        self._rig, self._frequency, self.write = rig, frequency, rig.board.write
+        self._rig = rig
+        self._frequency = frequency
+        self.write = rig.board.write
 
     def pwm(self, pin: int, duty: float) -> None:
         self._rig.board.pwm(pin, duty, self._frequency)
@@ -43,7 +49,11 @@ class VirtualPins:
         return self._rig.board.levels.get(pin, 0)
 
     def watch(self, pin: int, changed: Callable[[int, int], None]) -> None:
-        self._rig.board.listeners.append(lambda which, level: changed(pin, level) if which == pin else None)
+        def listen(which: int, level: int) -> None:
+            if which == pin:
+                changed(pin, level)
+
+        self._rig.board.listeners.append(listen)
 
     def check(self) -> None:
         if "pigpio-gone" in self._rig.body.troubles:
@@ -54,12 +64,14 @@ class VirtualGuard:
     """The real guard's logic, without its process."""
 
     def __init__(self, rig: Rig, wiring: Wiring) -> None:
-        self._body, self._guard = rig.body, Guard(wiring, VirtualPins(rig, wiring.frequency))
+        self._body = rig.body
+        self._guard = Guard(wiring, VirtualPins(rig, wiring.frequency))
         self._duties: Sequence[float] = (0.0, 0.0)
         self._sent_at = -math.inf
 
     def send(self, duties: Sequence[float]) -> None:
-        self._duties, self._sent_at = duties, self._body.time
+        self._duties = duties
+        self._sent_at = self._body.time
         self.newest()
 
     def newest(self) -> Report:
@@ -75,7 +87,9 @@ class VirtualRig:
     """Serves as the robot's hardware and clock. Its ports are named wind, gas, lidar and drive."""
 
     def __init__(self, rig: Rig, each_cycle: Callable[["VirtualRig"], None] = lambda rig: None) -> None:
-        self.rig, self.each_cycle, self.clock = rig, each_cycle, self
+        self.rig = rig
+        self.each_cycle = each_cycle
+        self.clock = self
         self.ports = {name: VirtualPort(name) for name in rig.devices}
 
     def setup(self, config: Config) -> Setup:

@@ -7,12 +7,13 @@ import numpy as np
 
 from plumepilot_core import Move
 from plumepilot_core.maths.geometry import EVERYWHERE
-from plumepilot_core.mission.room_search import LAST_CALL, Activity
+from plumepilot_core.mission.room_search import Activity
 from plumepilot_core.navigation.occupancy import WALL
 from plumepilot_core.navigation.pieces import Pieces
 from plumepilot_core.navigation.routes import Routes
 from plumepilot_core.navigation.scan_match import walls_of
 from plumepilot_core.navigation.scans import points_of
+from plumepilot_core.sensing.known import Known
 from plumepilot_core.sensing.samples import Sample
 from plumepilot_host.analysis.gas_map import gas_map
 from plumepilot_host.scenarios.plume import Scenario
@@ -21,6 +22,7 @@ LANES = 1.25  # strides between two lanes
 LAG = 0.9  # of a move: how far back a reading is placed, for the sensor's lag
 LEAD = 0.33  # metres upwind of the map's peak at which the source is put
 FEWEST_HITS = 2
+LAST_CALL = 20.0  # seconds before the end, at which it declares what it has
 
 
 class FullSweep:
@@ -28,14 +30,16 @@ class FullSweep:
 
     doing = Activity.EXPLORING
     inputs: list[float] | None = None  # it has no rules
+    doubts = 0
 
-    def __init__(self, scenario: Scenario, step: float, seed: int) -> None:
+    def __init__(self, scenario: Scenario, known: Known, seed: int) -> None:
+        self._deadline = scenario.goal.seconds - LAST_CALL
         self.routes, self._stride = Routes(scenario.body.chassis, EVERYWHERE), scenario.body.stride
         self._readings: list[tuple[complex, float, complex]] = []
         self._path, self._origin, self._way = np.empty(0, complex), 0j, 0j
         self._visited: list[complex] = []
 
-    def decide(self, sample: Sample, concentration: float, seconds_left: float) -> Pieces[Move | None]:
+    def decide(self, sample: Sample, concentration: float) -> Pieces[Move | None]:
         place, heading = sample.frame
         wind = complex(*sample.wind)
         if not self._readings:
@@ -46,7 +50,7 @@ class FullSweep:
         while not (move := self._next_move(heading)):
             if not (yield from self._choose_goal()):
                 return self._peak()
-        return self._peak() if seconds_left < LAST_CALL else Move(cmath.phase(move), abs(move))
+        return self._peak() if sample.time > self._deadline else Move(cmath.phase(move), abs(move))
 
     def _lay_lanes(self, place: complex, wind: complex) -> None:
         """Along whichever pair of walls lies more across the wind."""
@@ -90,4 +94,4 @@ class FullSweep:
         gas = gas_map(places, counts, winds)
         peak = np.nanargmax(np.where(self.routes.grid.evidence_at(gas.places) > WALL, np.nan, gas.mean))
         source = gas.places.flat[peak] - cmath.rect(LEAD, cmath.phase(gas.wind.flat[peak]))
-        return Move(0, 0, (source.real, source.imag))
+        return Move(0, 0, (source.real, source.imag), math.nan)

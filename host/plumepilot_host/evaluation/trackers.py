@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
+import jax
 import numpy as np
 
-from plumepilot_core import InputError, Tracker
-from plumepilot_core.catalogue import load_model
+from plumepilot_core import InputError
+from plumepilot_core.catalogue import load_belief, load_model
 from plumepilot_core.trackers.model import TrackerModel
 from plumepilot_host.scenarios.draw_plume import Purpose
 from plumepilot_host.scenarios.plume import Scenario
@@ -20,10 +21,29 @@ from plumepilot_host.support.intervals import mean_with_interval, wilson
 from plumepilot_host.support.own_code import load_callable, names_python
 from plumepilot_host.support.processes import in_processes
 
-BLIND, FULL_SWEEP = "upwind", "full-sweep"
+BLIND = "upwind"
+FULL_SWEEP = "full-sweep"
 RIVALS = ("sweep", "surge-cast", "surge-spiral", "levy-adaptive", "levy-mamdani", "infotaxis")
 MISSIONS = 5  # in a batch
-Part = tuple[np.ndarray, np.ndarray]  # [models, figures, trials], and whether each trial has a source
+NEAR = 0.15  # metres from the source, within which a robot has come too near
+
+
+class Conditions(NamedTuple):
+    """What all the trials of an evaluation share."""
+
+    scenario: Scenario
+    seed: int
+    stand_off: float
+    belief: str | None  # a folder; by default the shipped one
+
+
+class Played(NamedTuple):
+    """One tracker's trials. Each array has the trials first."""
+
+    score: Score
+    present: np.ndarray  # whether there was a source
+    collided: np.ndarray | None = None  # these two of missions with a lidar
+    gave_up: np.ndarray | None = None  # it said that the room was searched, and nothing found
 
 
 @dataclass(frozen=True)
@@ -39,14 +59,17 @@ class Outcomes:
     declared: np.ndarray
     error: np.ndarray
     uncertainty: np.ndarray
-    collided: np.ndarray | None = None  # these two of missions with a lidar
-    gave_up: np.ndarray | None = None  # it said that the room was searched, and nothing found
+    closest: np.ndarray  # to the source; infinite where there is none
+    doubts: np.ndarray
+    collided: np.ndarray | None = None
+    gave_up: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
 class Evaluation:
     scenario: Scenario
     seed: int
+    stand_off: float
     results: list[Outcomes]
     references: list[Outcomes]
 
@@ -56,72 +79,94 @@ def succeeded(scenario: Scenario, score: Score, present: np.ndarray) -> np.ndarr
     return np.where(present, finds, ~np.isfinite(score.declared_steps))
 
 
-def outcomes(model: str, scenario: Scenario, score: Score, present: np.ndarray, ends: np.ndarray) -> Outcomes:
-    success, declared = succeeded(scenario, score, present), np.isfinite(score.declared_steps)
-    if len(ends):
-        success &= ~ends[0]
-    steps, seconds, overhead = score[:3] if scenario.goal.by == "path" else score[3:6]
+def outcomes(model: str, scenario: Scenario, played: Played) -> Outcomes:
+    score, by_path = played.score, scenario.goal.by == "path"
+    success = succeeded(scenario, score, played.present)
+    if played.collided is not None:
+        success &= ~played.collided
     return Outcomes(
-        model, success, success & present, steps, seconds, overhead, declared, score.error, score.uncertainty, *ends
+        model=model,
+        success=success,
+        finds=success & played.present,
+        steps=score.arrival_steps if by_path else score.declared_steps,
+        seconds=score.arrival_time if by_path else score.declared_time,
+        overhead=score.arrival_overhead if by_path else score.declared_overhead,
+        declared=np.isfinite(score.declared_steps),
+        error=score.error,
+        uncertainty=score.uncertainty,
+        closest=np.where(played.present, score.closest, np.inf),
+        doubts=score.doubts.astype(int),
+        collided=played.collided,
+        gave_up=played.gave_up,
     )
 
 
-def _load(name: str) -> TrackerModel | stepped.Factory:
+def load_crew(name: str, belief: str | None = None) -> stepped.Crew:
     if name == FULL_SWEEP:
         raise InputError(f"{name} needs a scenario with a [lidar], such as clutter")
-    if names_python(name):
-        return load_callable(name)
-    model = load_model(name)
-    return partial(Tracker, model) if model.network else model  # JAX cannot compile an ONNX network
+    return stepped.Crew(load_callable(name) if names_python(name) else load_model(name), load_belief(belief))
 
 
-def _run_compiled(names: Sequence[str], scenario: Scenario, trials: int, seed: int) -> Iterator[Part]:
-    trackers = [_load(name) for name in names]
-    # A full batch is always run, so that any number of trials uses the one compiled program.
-    size = batch_size(scenario)
+def _compiles(crew: stepped.Crew) -> bool:
+    return isinstance(crew.tracker, TrackerModel) and not crew.tracker.network
 
-    def run(tracker: TrackerModel | stepped.Factory, batch: Trials) -> Score:
-        if isinstance(tracker, TrackerModel):
-            return rollout.run(tracker.kind, rollout.one_member(tracker.params), batch)[0]
-        return stepped.run(tracker, batch)
 
-    def play(first: int) -> Part:
-        batch = make_trials(scenario, Purpose.EVALUATE, seed, range(first, first + size))
+def _played(score: Score, batch: Trials, wanted: int) -> Played:
+    rows = Score._make(np.asarray(part)[:wanted, 0] for part in score)
+    return Played(rows, batch.values["source.present"][:wanted, 0] > 0)
+
+
+def _run_batches(names: Sequence[str], given: Conditions, trials: int) -> Iterator[list[Played]]:
+    crews = [load_crew(name, given.belief) for name in names]
+    # A full batch is always made, so that any number of trials uses the one compiled program.
+    size = batch_size(given.scenario)
+
+    def run(crew: stepped.Crew, batch: Trials, wanted: int) -> Played:
+        model = crew.tracker
+        if not (_compiles(crew) and isinstance(model, TrackerModel)):
+            return _played(stepped.run(crew, batch, wanted), batch, wanted)
+        score, _ = rollout.run(model.kind, rollout.one_member(model.params), crew.belief.params, batch, wanted)
+        return _played(score, batch, wanted)
+
+    def play(first: int) -> list[Played]:
+        numbers = range(first, first + size)
+        batch = make_trials(given.scenario, Purpose.EVALUATE, given.seed, numbers, stand_off=given.stand_off)
         # Every other batch goes backwards, so that two threads compile different trackers at the start.
         way = -1 if first // size % 2 else 1
-        scores = [run(tracker, batch) for tracker in trackers[::way]][::way]
-        return np.array(scores)[..., 0], batch.values["source.present"][:, 0] > 0
+        return [run(crew, batch, min(size, trials - first)) for crew in crews[::way]][::way]
 
     # Users' code may keep state outside its tracker, so it never runs in two threads.
-    each = in_parallel if all(isinstance(tracker, TrackerModel) for tracker in trackers) else map
+    each = in_parallel if all(map(_compiles, crews)) else map
     return iter(each(play, range(0, trials, size)))
 
 
-def new_search(name: str) -> Callable[..., Any]:
+def new_search(name: str, belief: str | None = None) -> Callable[..., Any]:
     from plumepilot_host.evaluation import full_sweep
     from plumepilot_host.sim.plume import mission
 
-    return full_sweep.FullSweep if name == FULL_SWEEP else mission.search_with(_load(name))
+    return full_sweep.FullSweep if name == FULL_SWEEP else partial(mission.Piloted, load_crew(name, belief))
 
 
-def _play_missions(names: Sequence[str], scenario: Scenario, seed: int, numbers: range, wanted: int) -> Part:
+def _play_missions(names: Sequence[str], given: Conditions, numbers: range, wanted: int) -> list[Played]:
     from plumepilot_host.sim.plume import mission
 
     keep_compiled_programs()
-    air = make_air(scenario, Purpose.EVALUATE, seed, numbers)
-    batch, rows = make_trials(scenario, Purpose.EVALUATE, seed, numbers, air), []
+    air = make_air(given.scenario, Purpose.EVALUATE, given.seed, numbers)
+    batch = make_trials(given.scenario, Purpose.EVALUATE, given.seed, numbers, air, given.stand_off)
+    rows = []
     for name in names:
-        score, robots = mission.run(new_search(name), scenario, batch, air.layouts[:wanted])
-        ends = np.transpose([(robot.collided, robot.gave_up) for robot in robots])
-        rows.append(np.vstack([np.array(score)[:, :wanted, 0], ends]))
-    return np.array(rows), batch.values["source.present"][:wanted, 0] > 0
+        score, robots = mission.run(new_search(name, given.belief), given.scenario, batch, air.layouts[:wanted])
+        collided = np.array([robot.collided for robot in robots])
+        gave_up = np.array([robot.gave_up for robot in robots])
+        rows.append(_played(score, batch, wanted)._replace(collided=collided, gave_up=gave_up))
+    return rows
 
 
-def _run_missions(names: Sequence[str], scenario: Scenario, trials: int, seed: int) -> Iterator[Part]:
+def _run_missions(names: Sequence[str], given: Conditions, trials: int) -> Iterator[list[Played]]:
     for name in names:
-        new_search(name)  # a wrong one is refused before any air is simulated
-    size = batch_size(scenario, MISSIONS)
-    jobs = [(names, scenario, seed, range(at, at + size), trials - at) for at in range(0, trials, size)]
+        new_search(name, given.belief)  # a wrong one is refused before any air is simulated
+    size = batch_size(given.scenario, MISSIONS)
+    jobs = [(names, given, range(first, first + size), trials - first) for first in range(0, trials, size)]
     return in_processes(_play_missions, jobs)
 
 
@@ -130,21 +175,22 @@ def evaluate(
     scenario: Scenario,
     trials: int,
     seed: int = 0,
-    references: Sequence[str] = (),
+    references: Sequence[str] = (BLIND,),
     progress: Callable[[int], None] = lambda done: None,
+    stand_off: float | None = None,
+    belief: str | None = None,
 ) -> Evaluation:
-    """The odor-blind row is always there."""
-    names, parts = list(dict.fromkeys([*models, *references, BLIND])), []
-    for part in (_run_missions if scenario.lidar else _run_compiled)(names, scenario, trials, seed):
+    """Indoors, the stand-off is by default a real robot's."""
+    given = Conditions(scenario, seed, scenario.usual_stand_off if stand_off is None else stand_off, belief)
+    names = list(dict.fromkeys([*models, *references]))
+    parts = []
+    for part in (_run_missions if scenario.lidar else _run_batches)(names, given, trials):
         parts.append(part)
-        progress(min(len(parts) * len(parts[0][1]), trials))
-    scores, present = (np.concatenate(part, axis=-1)[..., :trials] for part in zip(*parts, strict=True))
-    count = len(Score._fields)
-    rows = {
-        name: outcomes(name, scenario, Score(*score[:count]), present, score[count:] > 0)
-        for name, score in zip(names, scores, strict=True)
-    }
-    return Evaluation(scenario, seed, [rows[n] for n in models], [rows[n] for n in names if n not in models])
+        progress(min(len(parts) * len(parts[0][0].present), trials))
+    joined = jax.tree.map(lambda *each: np.concatenate(each), *parts)
+    rows = {name: outcomes(name, scenario, played) for name, played in zip(names, joined, strict=True)}
+    others = [rows[name] for name in names if name not in models]
+    return Evaluation(scenario, seed, given.stand_off, [rows[name] for name in models], others)
 
 
 def _median(values: np.ndarray) -> float | None:
@@ -169,6 +215,10 @@ def summarise(row: Outcomes, first: Outcomes, tolerance: float) -> dict[str, Any
         "false_declaration_rate": float((row.declared & (row.error > tolerance)).mean()),
         "median_error": _median(row.error[located]),
         "within_uncertainty": float((row.error <= row.uncertainty)[bounded].mean()) if bounded.any() else None,
+        "near_source_rate": float((row.closest < NEAR).mean()),
+        "median_closest": _median(row.closest[np.isfinite(row.closest)]),
+        "named_fault_rate": float((row.doubts > 0).mean()),
+        "found_or_named_rate": float((row.finds | (row.doubts > 0)).mean()),
         **mean_with_interval("success_minus_first", row.success.astype(float) - first.success),
         **ends,
     }
@@ -188,6 +238,7 @@ def as_json(evaluation: Evaluation) -> dict[str, Any]:
         "scenario": evaluation.scenario.name,
         "trials": len(first.success),
         "seed": evaluation.seed,
+        "stand_off": evaluation.stand_off,
         "success_by": goal.by,
         "success_means": _success_in_words(evaluation.scenario),
         "results": [summarise(row, first, goal.tolerance) for row in evaluation.results],

@@ -7,14 +7,16 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle, Rectangle
 
+from plumepilot_core.catalogue import load_belief
 from plumepilot_core.trackers.model import TrackerModel
 from plumepilot_host.evaluation.trackers import Evaluation
 from plumepilot_host.report.results import label
 from plumepilot_host.report.style import COLOURS, line_style
 from plumepilot_host.scenarios.draw_plume import Purpose
 from plumepilot_host.scenarios.plume import Scenario
-from plumepilot_host.sim.plume import rollout, world
-from plumepilot_host.sim.plume.trials import Air, Trials, make_air, make_trials, solid_cells
+from plumepilot_host.sim.plume import single, world
+from plumepilot_host.sim.plume.stepped import Crew
+from plumepilot_host.sim.plume.trials import Trials, make_air, make_trials
 from plumepilot_host.support.intervals import wilson
 
 
@@ -61,29 +63,13 @@ def _draw_air(figure: Figure, axes: Axes, scenario: Scenario, trials: Trials, ti
     top = max(np.quantile(shown, 0.995), 1e-3)
     image = axes.imshow(shown, extent=(x0, x1, y0, y1), origin="lower", cmap="Oranges", vmin=0, vmax=top)
     figure.colorbar(image, ax=axes, shrink=0.7, label="counts above clean air" if counts else "ln(1 + c)")
-    if (solid := solid_cells(trials)) is not None:
-        walls = np.ma.masked_equal(solid.T, False)
+    if (solid := world.solid_cells(trials)) is not None:
+        walls = np.ma.masked_equal(np.asarray(solid[0]).T, False)
         axes.imshow(walls, extent=(x0, x1, y0, y1), origin="lower", cmap="Greys", vmin=0, vmax=1.5)
     x, y = (values.reshape(1, -1) for values in points(400 if scenario.room else 130))
     u, v = world.wind_at(trials, np.full((1, 1), time), x, y)
     if np.any(u) or np.any(v):
         axes.quiver(x, y, u, v, color="#999999", width=0.002)
-
-
-def _search(
-    scenario: Scenario, air: Air, trials: Trials, model: TrackerModel
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
-    """Each stop's x, y and odor, and the time of the last."""
-    model.need_table("drawn in a scenario")
-    if scenario.lidar:
-        from plumepilot_host.sim.plume import mission
-
-        stops = mission.run(mission.search_with(model), scenario, trials, air.layouts)[1][0].stops
-        x, y, times, odor = np.transpose([(s.true.place.real, s.true.place.imag, s.time, s.odor) for s in stops])
-    else:
-        steps = rollout.trace(model.kind, rollout.one_member(model.params), trials)[1]
-        x, y, times, odor = (np.ravel(values)[: int(steps.going.sum()) + 1] for values in steps[:4])
-    return x, y, odor, float(times[-1])
 
 
 def scenario_picture(scenario: Scenario, seed: int, model: TrackerModel | None = None, trial: int = 0) -> Figure:
@@ -95,7 +81,13 @@ def scenario_picture(scenario: Scenario, seed: int, model: TrackerModel | None =
     figure = Figure((min(10, 6 / shape + 2), min(8.5 * shape, 6) + 1.3), layout="constrained")
     axes, time = figure.subplots(), 0.0
     if model:
-        x, y, odor, time = _search(scenario, air, trials, model)
+        score, stops, _ = single.show(Crew(model, load_belief()), scenario, air, trials)
+        x, y, odor = np.transpose([(stop.true.place.real, stop.true.place.imag, stop.odor) for stop in stops])
+        time = stops[-1].time
+        if np.isfinite(score.declared_steps.item()):
+            place = score.declared_x.item(), score.declared_y.item()
+            axes.plot(*place, "X", color=COLOURS[3], markersize=9, label="declared")
+            axes.add_patch(Circle(place, score.uncertainty.item(), fill=False, edgecolor=COLOURS[3]))
         axes.plot(x, y, color=COLOURS[0], linewidth=1.2, label="path")
         axes.scatter(x[odor > 0], y[odor > 0], 12, COLOURS[0], label="odor sensed")
     _draw_air(figure, axes, scenario, trials, time)
@@ -108,5 +100,5 @@ def scenario_picture(scenario: Scenario, seed: int, model: TrackerModel | None =
         axes.add_patch(Circle((v["source.x"], v["source.y"]), radius, fill=False, label="goal"))
         axes.plot(v["source.x"], v["source.y"], "k*", label="source")
     axes.set(xlabel="x (m)", ylabel="y (m)", title=f"{scenario.name}, seed {seed}, at {time:.0f} s")
-    figure.legend(loc="outside lower center", ncols=6, frameon=False)
+    figure.legend(loc="outside lower center", ncols=4, frameon=False)
     return figure

@@ -1,13 +1,17 @@
-"""The picture of a search: its gas map and wind, over the lidar's map if there is one."""
+"""The pictures of a search: its belief, its gas map and its wind, over the lidar's map if there is one."""
+
+from collections.abc import Sequence
 
 import numpy as np
 from matplotlib import colormaps
+from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap, LogNorm
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle
-from matplotlib.ticker import LogLocator
+from matplotlib.ticker import FuncFormatter, LogLocator
 
 from plumepilot_core.navigation.occupancy import OccupancyGrid
+from plumepilot_device.missions.replay import Believed
 from plumepilot_device.run_log import Run
 from plumepilot_host.analysis.gas_map import GasMap
 from plumepilot_host.analysis.run_metrics import path_of
@@ -15,6 +19,41 @@ from plumepilot_host.report.maps import draw_grid
 from plumepilot_host.report.style import COLOURS
 
 ARROWS = 14  # along the longer side
+FAINTEST = 5e-4  # chance that a cell's colour shows
+
+
+def belief_picture(run: Run, steps: Sequence[Believed], grid: OccupancyGrid | None) -> Figure:
+    """The belief early in the search, late in it, and at its end."""
+    figure = Figure((11, 5), layout="compressed")
+    panels = figure.subplots(1, 3, sharex=True, sharey=True)
+    times, x, y = path_of(run)
+    for axes, step in zip(panels, (steps[len(steps) // 5], steps[3 * len(steps) // 5], steps[-1]), strict=True):
+        chances, (left, bottom), cell = step.chances.chances, step.chances.corner, step.chances.cell
+        rows, columns = chances.shape
+        extent = left, left + cell * columns, bottom, bottom + cell * rows
+        shown = np.ma.masked_less(chances, FAINTEST)
+        image = axes.imshow(shown, "Greens", LogNorm(FAINTEST, 1), origin="lower", extent=extent, zorder=1, alpha=0.8)
+        if grid:
+            draw_grid(axes, grid)
+        axes.plot(x[times <= step.time], y[times <= step.time], color=COLOURS[0], linewidth=1, label="path")
+        axes.set(title=f"After {step.time:.0f} s", xlabel="x (m)")
+        axes.set(xlim=extent[:2], ylim=extent[2:])
+    _draw_declaration(panels[-1], run)
+    panels[0].set_ylabel("y (m)")
+    percent = FuncFormatter(_percent)
+    figure.colorbar(image, ax=panels, shrink=0.7, label="chance of each square, %", format=percent).minorticks_off()
+    figure.legend(*panels[-1].get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
+    return figure
+
+
+def _percent(chance: float, position: int) -> str:
+    return f"{100 * chance:g}"
+
+
+def _draw_declaration(axes: Axes, run: Run) -> None:
+    if run.end and run.end.get("source"):
+        axes.plot(*run.end["source"], "kX", markersize=9, markeredgecolor="white", label="declared")
+        axes.add_patch(Circle(run.end["source"], run.end["uncertainty"], fill=False, zorder=3, label="uncertainty"))
 
 
 def gas_picture(run: Run, gas: GasMap, grid: OccupancyGrid | None) -> Figure:
@@ -35,9 +74,7 @@ def gas_picture(run: Run, gas: GasMap, grid: OccupancyGrid | None) -> Figure:
         if grid:
             draw_grid(axes, grid)
         axes.plot(x, y, color=COLOURS[0], linewidth=0.6, label="path")
-        if run.end and (source := run.end.get("source")):
-            axes.plot(*source, "kX", markersize=9, label="declared")
-            axes.add_patch(Circle(source, run.end["uncertainty"], fill=False, zorder=3, label="uncertainty"))
+        _draw_declaration(axes, run)
         axes.set(title=title, xlabel="x (m)", facecolor="#cdcdcd" if grid else "#eeeeee")
     axes, step = figure.axes[0], max(gas.places.shape) // ARROWS + 1
     places, winds = gas.places[::step, ::step], np.where(floor, gas.wind, np.nan)[::step, ::step]

@@ -19,7 +19,7 @@ CURVES = "(best|mean|median|table)_(cost|score)|success_rate|coverage|reward"
 
 
 def learning_curve(folder: Path) -> Figure:
-    steps_column = Column("generation", lambda name: name in ("generation", "episode"))
+    steps_column = Column("generation", lambda name: name in ("generation", "episode", "round"))
     header, rows, *_ = read_table(folder / "curve.csv", [steps_column], limit=10**9)
     header = [name for name in header if steps_column.fits(name) or re.fullmatch(CURVES, name)]
     columns = {name: np.array([row.number(name) for row in rows]) for name in header}
@@ -34,7 +34,7 @@ def learning_curve(folder: Path) -> Figure:
         axes.plot(steps, smooth, color=COLOURS[n], label=name.replace("_", " "))
     left.set(
         xlabel=header[0],
-        ylabel="cost (lower is better)" if "best_cost" in columns else next(iter(columns)).split("_")[-1],
+        ylabel="cost (lower is better)" if "mean_cost" in columns else next(iter(columns)).split("_")[-1],
     )
     for axes in (left, right):
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
@@ -47,18 +47,27 @@ def learning_curve(folder: Path) -> Figure:
     return figure
 
 
+def _membership(x: np.ndarray, centre: float, width: float) -> np.ndarray:
+    return np.exp(-0.5 * ((x - centre) / width) ** 2)
+
+
 def fuzzy_sets(table: RuleTable, marks: Sequence[float] = ()) -> Figure:
     """`marks` are the inputs' present values."""
     params, layout = table.params, table.layout
     used = [(d, v) for d, v in enumerate(layout.inputs) if not np.isnan(params["centres"][d]).all()][:MOST_INPUTS]
-    across = min(max(len(used), 1), 4)
+    across = min(max(len(used), 1), 3 if layout.worded else 4)
     down = max(-(-len(used) // across), 1)
     figure, lines = Figure((10, 2 * down + 0.8), layout="constrained"), {}
     for n, (d, variable) in enumerate(used):
         axes, x = figure.add_subplot(down, across, n + 1), np.linspace(variable.low, variable.high, 300)
-        for r in np.flatnonzero(~np.isnan(params["centres"][d])):
-            membership = np.exp(-0.5 * ((x - params["centres"][d, r]) / params["widths"][d, r]) ** 2)
-            (lines[r],) = axes.plot(x, membership, **line_style(r))  # type: ignore[arg-type]
+        if variable.terms:
+            for number, term in enumerate(variable.terms):
+                axes.plot(x, _membership(x, term.centre, term.width), color=COLOURS[number], label=term.name)
+            axes.legend(fontsize=8)
+        else:
+            for r in np.flatnonzero(~np.isnan(params["centres"][d])):
+                membership = _membership(x, params["centres"][d, r], params["widths"][d, r])
+                (lines[r],) = axes.plot(x, membership, **line_style(r))  # type: ignore[arg-type]
         axes.set(xlabel=variable.name + (f" ({variable.unit})" if variable.unit else ""), ylim=(0, 1.05))
         if len(marks):
             axes.axvline(marks[d], color="black")

@@ -5,7 +5,7 @@ from typing import Any
 from plumepilot_core.trackers import KINDS
 
 NOTES = {name: "odor-blind" for name in KINDS if KINDS[name].odor_blind}
-NOTES |= {name: "stand-in" for name in KINDS if KINDS[name].summary.startswith("stand-in")}
+NOTES |= {name: "stand-in" for name in KINDS if KINDS[name].stand_in}
 
 
 def label(model: str) -> str:
@@ -22,7 +22,7 @@ def _mean(row: dict[str, Any], name: str, digits: int) -> str:
 def result_table(summary: dict[str, Any]) -> tuple[str, list[str], list[list[str]]]:
     """The caption, header and rows."""
     declares = summary["success_by"] == "declaration"
-    header = ["Model", "Success %", "Steps", "Overhead", *(["Median s", "Wrong %"] if declares else [])]
+    header = ["Model", "Success %", "Steps", "Overhead", *(["Median s", "Wrong %", "Near %"] if declares else [])]
     missions = "collisions" in summary["results"][0]
     header += ["Nothing found %", "Collisions"] * missions
     rows = []
@@ -32,11 +32,16 @@ def result_table(summary: dict[str, Any]) -> tuple[str, list[str], list[list[str
         cells += [_mean(row, "mean_steps", 1), _mean(row, "distance_overhead", 2)]
         if declares:
             seconds = "-" if row["median_seconds"] is None else f"{row['median_seconds']:.0f}"
-            cells += [seconds, f"{100 * row['false_declaration_rate']:.1f}"]
+            cells += [seconds, f"{100 * row['false_declaration_rate']:.1f}", f"{100 * row['near_source_rate']:.1f}"]
         if missions:
             cells += [f"{100 * row['nothing_found_rate']:.1f}", str(row["collisions"])]
         rows.append(cells)
     caption = (
         f"{summary['scenario']}: {summary['trials']:,} paired trials, with 95 % intervals. {summary['success_means']}"
     )
+    if declares:
+        caption += f" Near is within 0.15 m of the source; the stand-off is {summary['stand_off']:g} m."
+    named = summary["results"][0]["named_fault_rate"]
+    if named >= 0.05:
+        caption += f" The first model named a fault in the set-up in {named:.0%} of its trials."
     return caption, header, rows

@@ -9,6 +9,8 @@ import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.image import imsave
 
+from plumepilot_core.body.chassis import Chassis
+from plumepilot_core.maths.arrays import Array
 from plumepilot_core.navigation.scans import BEAMS
 from plumepilot_device.control.log_writer import Record
 from plumepilot_device.run_log import Run
@@ -16,16 +18,24 @@ from plumepilot_host.report.page import address
 
 Scene = dict[str, Any]
 TINTS = LinearSegmentedColormap.from_list("smoke", ["white", "#fdc692", "#f67824", "#a63603"])
-FRAMES, PIXELS, SHEET_COLUMNS = 240, 96, 16
-EVERY, MAP_CELL, SCAN_SECONDS = 4, 0.04, 0.45  # degrees between the beams that are kept; metres; seconds between scans
-MOST_SCANS, MOST_POINTS = 10_000, 40_000  # a longer log is thinned
+FRAMES = 240  # the most pictures of the smoke
+PIXELS = 96  # along a picture's longer side
+SHEET_COLUMNS = 16
+EVERY = 4  # degrees between the beams that are kept
+MAP_CELL = 0.04  # metres
+SCAN_SECONDS = 0.45  # between the scans that are kept
+NO_RETURN = 10**6  # millimetres: farther than any beam
+# A longer log is thinned.
+MOST_SCANS = 10_000
+MOST_POINTS = 40_000
 
 
-def rounded(values: Any, digits: int = 3) -> list[Any]:
+def rounded(values: Array, digits: int = 3) -> list[Any]:
     return np.round(np.asarray(values, float), digits).tolist()
 
 
-def lines_of(walls: np.ndarray) -> list[Any]:
+def lines_of(walls: np.ndarray) -> list[list[float]]:
+    """Each side as its start's x and y, and then its end's."""
     ends = walls.sum(axis=0)
     return rounded(np.c_[walls[0].real, walls[0].imag, ends.real, ends.imag])
 
@@ -33,7 +43,8 @@ def lines_of(walls: np.ndarray) -> list[Any]:
 def puff_picture(puffs: np.ndarray, xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
     """A Gaussian is a product of its two axes, so a whole picture is one matrix product."""
     x, y, peak, sharpness = puffs[:, puffs[2] > -100]
-    across, down = (np.maximum(-sharpness * (at[:, None] - of) ** 2, -30) for at, of in ((xs, x), (ys, y)))
+    across = np.maximum(-sharpness * (xs[:, None] - x) ** 2, -30)
+    down = np.maximum(-sharpness * (ys[:, None] - y) ** 2, -30)
     return np.exp(peak + down) @ np.exp(across).T
 
 
@@ -43,7 +54,8 @@ def smoke(
     """As one sheet of small pictures. `picture` gives the gas at a time, for columns and rows."""
     x0, x1, y0, y1 = box
     cell = max(x1 - x0, y1 - y0) / PIXELS
-    xs, ys = np.arange(x0 + cell / 2, x1, cell), np.arange(y1 - cell / 2, y0, -cell)
+    xs = np.arange(x0 + cell / 2, x1, cell)
+    ys = np.arange(y1 - cell / 2, y0, -cell)  # a picture's rows run downwards
     frames = SHEET_COLUMNS * min(FRAMES // SHEET_COLUMNS, int(seconds) // SHEET_COLUMNS + 1)
     tiles = np.sqrt([picture(time, xs, ys) for time in np.linspace(0, seconds, frames)])
     sheet = tiles.reshape(-1, SHEET_COLUMNS, len(ys), len(xs)).swapaxes(1, 2).reshape(-1, SHEET_COLUMNS * len(xs))
@@ -61,23 +73,35 @@ def smoke(
     return {"smoke": {"sheet": address(data.getvalue(), "jpeg"), **about}}
 
 
+def _map_points(points: np.ndarray, scan_count: int) -> np.ndarray:
+    """The index of the first point in each cell of the map, in order."""
+    columns = np.rint(points.real / MAP_CELL).astype(np.int64)
+    rows = np.rint(points.imag / MAP_CELL).astype(np.int64)
+    _, first, counts = np.unique(columns * 2**24 + rows, return_index=True, return_counts=True)
+    least_hits = min(scan_count // 40 + 1, 4)  # a cell that was hit once in a long run is noise
+    first = np.sort(first[counts >= least_hits])
+    return first[:: len(first) // MOST_POINTS + 1]
+
+
 def lidar(scans: Sequence[Record]) -> Scene:
     """The scans, and the map's cells in the order in which they were first seen."""
     if not scans:
         return {}
-    kept = np.unique(np.array([scan["time"] for scan in scans]) // SCAN_SECONDS, return_index=True)[1]
+    times = np.array([scan["time"] for scan in scans])
+    _, kept = np.unique(times // SCAN_SECONDS, return_index=True)
     scans = [scans[n] for n in kept[:: len(kept) // MOST_SCANS + 1].tolist()]
     poses = np.array([(scan["time"], *scan["pose"]) for scan in scans])
     ranges = np.array([scan["ranges"] for scan in scans])
-    ranges = np.where(ranges > 0, ranges, 10**6).reshape(len(scans), -1, EVERY)
-    nearest, which = ranges.min(axis=2), ranges.argmin(axis=2) + np.arange(0, 360, EVERY)
-    rows, seen = np.nonzero(nearest < 10**6)[0], nearest < 10**6
-    points = (poses[:, 1:3] @ [1, 1j])[rows] + (nearest * BEAMS[which])[seen] / 1000 * np.exp(1j * poses[rows, 3])
-    cells = np.rint(points.real / MAP_CELL).astype(np.int64) * 2**24 + np.rint(points.imag / MAP_CELL).astype(np.int64)
-    _, first, counts = np.unique(cells, return_index=True, return_counts=True)
-    first = np.sort(first[counts >= min(len(scans) // 40 + 1, 4)])  # a cell that was hit once in a long run is noise
-    first = first[:: len(first) // MOST_POINTS + 1]
-    packed = base64.b64encode(np.minimum(nearest * seen, 65_535).astype("<u2").tobytes()).decode()
+    groups = np.where(ranges > 0, ranges, NO_RETURN).reshape(len(scans), -1, EVERY)
+    nearest = groups.min(axis=2)
+    beam = groups.argmin(axis=2) + np.arange(0, 360, EVERY)
+    seen = nearest < NO_RETURN
+    rows = np.nonzero(seen)[0]  # the scan of each point
+    places = poses[:, 1:3] @ [1, 1j]
+    points = places[rows] + (nearest * BEAMS[beam])[seen] / 1000 * np.exp(1j * poses[rows, 3])
+    first = _map_points(points, len(scans))
+    millimetres = np.minimum(nearest * seen, 65_535).astype("<u2")
+    packed = base64.b64encode(millimetres.tobytes()).decode()
     cells = np.c_[poses[rows[first], 0], points[first].real, points[first].imag]
     return {"scans": rounded(poses), "ranges": packed, "map": rounded(cells, 2)}
 
@@ -96,11 +120,9 @@ def scene_from(
     end: Record,
 ) -> Scene:
     """As the robot believed it."""
-    last = [stop for stop in stops[-1:] if stop["time"] > states[-1]["time"]]
-    path = [
-        (s["time"], *s["pose"], *s.get("wind", (0, 0)))
-        for s in (*states[:: len(states) // MOST_POINTS + 1], states[-1], *last)
-    ]
+    late_stop = [stop for stop in stops[-1:] if stop["time"] > states[-1]["time"]]
+    records = [*states[:: len(states) // MOST_POINTS + 1], states[-1], *late_stop]
+    path = [(record["time"], *record["pose"], *record.get("wind", (0, 0))) for record in records]
     scene = {
         "path": rounded(path),
         "stops": rounded([(stop["time"], *stop["pose"][:2], stop.get("concentration", 0)) for stop in stops]),
@@ -110,15 +132,27 @@ def scene_from(
         "uncertainty": end.get("uncertainty"),
         **lidar(scans),
     }
+    return scene | {"box": _box_round([*scene["path"], *scene.get("map", ())], area)}
+
+
+def _box_round(rows: Sequence[Sequence[float]], area: Sequence[float]) -> list[float]:
+    """What is shown: every row's place, and the work area unless that is vast. A row begins with time, x and y."""
     x0, x1, y0, y1 = area
-    points = np.array(
-        [row[1:3] for row in (*scene["path"], *scene.get("map", ()))] + [(x0, y0), (x1, y1)] * (x1 - x0 < 100)
-    )
-    (x0, y0), (x1, y1) = points.min(axis=0) - 0.3, points.max(axis=0) + 0.3
-    return scene | {"box": rounded([x0, x1, y0, y1])}
+    places = [row[1:3] for row in rows]
+    if x1 - x0 < 100:
+        places += [(x0, y0), (x1, y1)]
+    points = np.array(places)
+    left, bottom = points.min(axis=0) - 0.3
+    right, top = points.max(axis=0) + 0.3
+    return rounded([left, right, bottom, top])
+
+
+def body_of(chassis: Chassis) -> tuple[float, float, float]:
+    """The outline that the player draws."""
+    return chassis.length, chassis.width, chassis.radius
 
 
 def scene_of(run: Run) -> Scene:
     config = run.config
     states = run.states or [{"time": 0, "pose": [config.start.x, config.start.y, np.radians(config.start.heading)]}]
-    return scene_from(states, stops_of(run), run.scans, config.chassis[:3], config.area.box, run.end or {})
+    return scene_from(states, stops_of(run), run.scans, body_of(config.chassis), config.area.box, run.end or {})

@@ -31,8 +31,9 @@ def draw_sections(scenario: Scenario, sections: Sequence[str], randoms: list[np.
     values = {}
     for section in sections:
         settings = getattr(scenario, section)
-        draws = np.array([random.random(len(fields(settings))) for random in randoms]).T
-        for entry, draw in zip(fields(settings), draws, strict=True):
+        entries = [entry for entry in fields(settings) if entry.metadata.get("drawn", True)]
+        draws = np.array([random.random(len(entries)) for random in randoms]).T
+        for entry, draw in zip(entries, draws, strict=True):
             value, name = getattr(settings, entry.name), f"{section}.{entry.name}"
             if isinstance(value, Span):
                 by_ratio = entry.metadata.get("log") and value.low > 0
@@ -74,9 +75,18 @@ def draw_robot(
     values["start.x"], values["start.y"] = np.array([_start(scenario, *trial) for trial in sources]).T
     heading, turn, x, y, phase, offset = np.array([random.uniform(-1, 1, 6) for random in randoms]).T
     values |= {"start.heading": np.pi * heading, "frame.turn": np.pi * turn, "frame.x": 50 * x, "frame.y": 50 * y}
+    if scenario.indoors:  # a robot's work rectangle lies along its own axes
+        values["frame.turn"] = np.pi / 2 * np.floor(2 * turn)
     values |= {"gas.phase": np.abs(phase) * scenario.gas.repeat, "recording.start": np.abs(offset)}
     values["robot.distance_bias"], values["robot.turn_bias"] = np.array([r.normal(size=2) for r in randoms]).T
     return values
+
+
+def draw_faults(scenario: Scenario, values: Values, randoms: list[np.random.Generator]) -> Values:
+    """With clean air as it was at the calibration, and as it is now."""
+    faults = draw_sections(scenario, ["faults"], randoms)
+    clean = values["gas.background"]
+    return faults | {"gas.clean": clean, "gas.background": clean * faults["faults.clean_air"]}
 
 
 def _start(

@@ -35,8 +35,12 @@ def roomy_part(scenario: Scenario, clearance: np.ndarray, cell: float) -> np.nda
 
 
 def recorded_layout(scenario: Scenario, blocked: np.ndarray) -> Layout:
+    """The walls of a gridded recording, which are the edges of its blocked cells."""
     area = scenario.area
     width, depth = np.array([np.ptp(area.x), np.ptp(area.y)]) / blocked.shape
-    edges, cell = cell_edges(~blocked.T), min(width, depth)
-    walls = width * edges.real + 1j * depth * edges.imag + [[complex(area.x.low, area.y.low)], [0]]
-    return Layout(walls, ~roomy_part(scenario, clearance_of(~blocked, cell), cell))
+    edges = cell_edges(~blocked.T)
+    corner = complex(area.x.low, area.y.low)
+    walls = width * edges.real + 1j * depth * edges.imag + [[corner], [0]]  # a side's start moves, but not its run
+    cell = min(width, depth)
+    roomy = roomy_part(scenario, clearance_of(~blocked, cell), cell)
+    return Layout(walls, no_start=~roomy)

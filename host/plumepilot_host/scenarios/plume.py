@@ -1,46 +1,48 @@
 """Scenario files. Where a setting is [low, high], each trial draws its own value. See docs/scenarios.md."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
 from plumepilot_core.body.chassis import Chassis
 from plumepilot_core.errors import InputError, suggest
 from plumepilot_core.files.toml_settings import Span, build, number, read_toml, span
+from plumepilot_core.sensing.known import STAND_OFF
 from plumepilot_host.scenarios import arena as arenas
 
 FORMAT = 1
 SHIPPED = Path(__file__).parent / "shipped"
 MAX_PUFFS = 20_000  # alive at once
 MAX_RECORD = 20_000_000  # puffs times frames in one trial; 320 MB
-CELL, MOST_CELLS = 0.1, 90_000  # of the air in a room with walls
+CELL = 0.1  # metres: the side of a cell of air, in a room with walls
+MOST_CELLS = 90_000  # in such a room
 SLACK = 1e-9  # metres of rounding
 
 
 @dataclass(frozen=True)
-class Area:
+class AreaSettings:
     x: Span = span()
     y: Span = span()
     boundary: Literal["stop", "end"] = "stop"  # whether it stops the move or ends the trial
 
 
 @dataclass(frozen=True)
-class Source:
+class SourceSettings:
     x: Span = span()
     y: Span = span()
     present: float = number(1.0, 0, 1)  # share of the trials that have one
 
 
 @dataclass(frozen=True)
-class Start:
+class StartSettings:
     x: Span = span()
     y: Span = span()
     away: float = number(0.0, 0)  # least distance from the source
 
 
 @dataclass(frozen=True)
-class Wind:
+class WindSettings:
     model: Literal["waves", "farrell", "circulating"] = "waves"
     speed: Span = span(1.0, 0, 30)
     direction: Span = span(0.0, -360, 360)  # degrees, towards
@@ -53,7 +55,7 @@ class Wind:
 
 
 @dataclass(frozen=True)
-class Puffs:
+class PuffSettings:
     rate: Span = span(10.0, 0.01, 1000, log=True)
     radius: Span = span(0.001**0.5, 1e-3, 10, log=True)
     growth: Span = span(0.001, 0, 10, log=True)  # of radius squared, each second
@@ -67,12 +69,12 @@ class Puffs:
 
 
 @dataclass(frozen=True)
-class Recording:
+class RecordingSettings:
     file: str = ""  # a gridded plume, which takes the place of wind and puffs
 
 
 @dataclass(frozen=True)
-class Gas:
+class GasSettings:
     sensor: Literal["ideal", "pms7003", "mox"] = "ideal"
     gain: Span = span(1.0, 0.01, 100)  # factor on C
     false_hits: Span = span(0.0, 0, 1, log=True)
@@ -86,13 +88,26 @@ class Gas:
 
 
 @dataclass(frozen=True)
-class Anemometer:
+class AnemometerSettings:
     noise: Span = span(0.0, 0, 10)
     calm: float = number(0.0, 0, 10)  # slower air reads as none
+    fitted: bool = field(default=True, metadata={"drawn": False})
 
 
 @dataclass(frozen=True)
-class Robot:
+class FaultSettings:
+    """Ways in which the robot is not as it was calibrated."""
+
+    clean_air: Span = span(1.0, 0.1, 30, log=True)  # what clean air reads, against what it did
+    drift: Span = span(0.0, -1, 1)  # the share by which the gas sensor's count moves in a quarter of an hour
+    saturated_from: Span = span(1e6, 0)  # seconds
+    saturated_for: Span = span(1e6, 0)
+    anemometer_turn: Span = span(0.0, -360, 360)  # degrees
+    wheels: Span = span(1.0, 0.5, 1.5)  # how far they really go, against what the odometry says
+
+
+@dataclass(frozen=True)
+class RobotSettings:
     max_step: Span = span(1.0, 1e-3, 100, log=True)
     dwell: float = number(1.0, 0.1, 600)  # seconds spent on each reading
     speed: float = number(1e6, 1e-3)
@@ -103,7 +118,7 @@ class Robot:
 
 
 @dataclass(frozen=True)
-class Goal:
+class GoalSettings:
     by: Literal["path", "declaration"] = "path"
     radius: float = number(0.5, 1e-3)  # for the path
     tolerance: float = number(1.0, 1e-3)  # for a declaration
@@ -112,7 +127,7 @@ class Goal:
 
 
 @dataclass(frozen=True)
-class Vents:
+class VentSettings:
     """Where air enters and leaves a room with walls. By default, at its two ends along the wind."""
 
     inlet: tuple[float, ...] = number((), -1000, 1000)
@@ -121,7 +136,16 @@ class Vents:
 
 
 @dataclass(frozen=True)
-class Clear:
+class FanSettings:
+    """It stirs a room that has no vents, and blows at `wind.speed` towards `wind.direction`."""
+
+    x: Span = span(0.0)  # by default, anywhere on the floor
+    y: Span = span(0.0)
+    width: float = number(0.4, 0.1, 5)
+
+
+@dataclass(frozen=True)
+class ClearSettings:
     """Least distances from walls and obstacles."""
 
     source: float = number(0.3, 0, 10)
@@ -129,7 +153,7 @@ class Clear:
 
 
 @dataclass(frozen=True)
-class Body:
+class BodySettings:
     """The robot among obstacles: a rectangle with a rim."""
 
     length: float = number(0.3, 0, 3)
@@ -145,28 +169,42 @@ class Body:
 
 @dataclass(frozen=True)
 class Scenario:
-    area: Area
-    source: Source
-    start: Start
-    wind: Wind
-    puffs: Puffs
-    recording: Recording
-    gas: Gas
-    anemometer: Anemometer
-    robot: Robot
-    goal: Goal
+    area: AreaSettings
+    source: SourceSettings
+    start: StartSettings
+    wind: WindSettings
+    puffs: PuffSettings
+    recording: RecordingSettings
+    gas: GasSettings
+    anemometer: AnemometerSettings
+    robot: RobotSettings
+    goal: GoalSettings
+    faults: FaultSettings
     shapes: arenas.Shapes
-    vents: Vents
-    clear: Clear
-    body: Body
+    vents: VentSettings
+    clear: ClearSettings
+    body: BodySettings
     room: arenas.Room | None = None  # walls and obstacles, which the air flows round
     lidar: arenas.Lidar | None = None  # with one, `eval` runs the whole mission
+    fan: FanSettings | None = None
+    bare: bool = False  # whether a tracker gets nothing but concentration, wind and pose
     name: str = ""
     about: str = ""
     frame: float = number(1.0, 0.05, 10)  # seconds between recorded states of the air
 
     @property
+    def indoors(self) -> bool:
+        """Whether the robot is given its work rectangle. Ideal sensors in open air are not."""
+        return not self.bare and bool(self.room or self.recording.file or self.gas.sensor != "ideal")
+
+    @property
+    def usual_stand_off(self) -> float:
+        """A real robot's default. A trial that is scored by its path asks the robot to go to the source."""
+        return STAND_OFF if self.indoors and self.goal.by == "declaration" else 0.0
+
+    @property
     def frames(self) -> int:
+        """How many states of the air are recorded."""
         return round(min(self.goal.seconds, self.puffs.loop) / self.frame) + 1
 
     @property
@@ -177,7 +215,9 @@ class Scenario:
 
     @property
     def reachable(self) -> tuple[float, float, float, float]:
-        gap, area = self.robot.clearance, self.area
+        """The box in which the robot's centre may be."""
+        gap = self.robot.clearance
+        area = self.area
         return area.x.low + gap, area.x.high - gap, area.y.low + gap, area.y.high - gap
 
 
@@ -214,9 +254,12 @@ def _fit_room(table: dict[str, Any], path: Path) -> dict[str, Any]:
     if nx * ny > MOST_CELLS:
         raise InputError(f"{path}: air is limited to a room whose box is {MOST_CELLS * CELL**2:g} m2; crop the room")
     area = {"x": [float(x0), float(x0 + nx * CELL)], "y": [float(y0), float(y0 + ny * CELL)]}
-    gap = build(Robot, table["robot"], path, "robot.").clearance if isinstance(table.get("robot"), dict) else 0
+    gap = build(RobotSettings, table["robot"], path, "robot.").clearance if isinstance(table.get("robot"), dict) else 0
     start = {axis: sorted([low + gap, high - gap]) for axis, (low, high) in area.items()}
-    return _merge(_merge({"source": area, "start": start}, table), {"area": area})
+    anywhere = {"source": area, "start": start}
+    if "fan" in table:
+        anywhere["fan"] = area
+    return _merge(_merge(anywhere, table), {"area": area})
 
 
 def _find(name: str, base: Path) -> Path:
@@ -228,6 +271,7 @@ def _find(name: str, base: Path) -> Path:
 
 
 def _read(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
+    """A file's table, laid over that of its base. `children` are the files whose base it is."""
     if path.resolve() in children:
         raise InputError(f"{path}: 'base' leads back to this file")
     table = read_toml(path, FORMAT)
@@ -236,7 +280,8 @@ def _read(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
             section[name] = str(path.parent.resolve() / section[name])
     if "base" not in table:
         return table
-    base = _read(_find(str(table.pop("base")), path.parent), (*children, path.resolve())) | {"about": ""}
+    base_path = _find(str(table.pop("base")), path.parent)
+    base = _read(base_path, (*children, path.resolve())) | {"about": ""}
     return _merge(_moved_out(base) if _has_own_walls(table) else base, table)
 
 
@@ -247,13 +292,14 @@ def _has_own_walls(table: dict[str, Any]) -> bool:
 def _moved_out(base: dict[str, Any]) -> dict[str, Any]:
     """Without what belongs to its own room."""
     kept = {name: section for name, section in base.items() if name not in ("room", "shapes", "vents")}
-    for name in ("source", "start"):
+    for name in ("source", "start", "fan"):
         if isinstance(kept.get(name), dict):
             kept[name] = {part: value for part, value in kept[name].items() if part not in ("x", "y")}
     return kept
 
 
 def _merge(base: dict[str, Any], table: dict[str, Any]) -> dict[str, Any]:
+    """`table` laid over `base`. A section that both have is merged setting by setting."""
     merged = dict(base)
     for name, value in table.items():
         both = isinstance(value, dict) and isinstance(merged.get(name), dict)
@@ -263,7 +309,8 @@ def _merge(base: dict[str, Any], table: dict[str, Any]) -> dict[str, Any]:
 
 def _check(scenario: Scenario, path: Path) -> None:
     x0, x1, y0, y1 = scenario.reachable
-    start, puffs = scenario.start, scenario.puffs
+    start = scenario.start
+    puffs = scenario.puffs
     if x0 >= x1 or y0 >= y1:
         raise InputError(f"{path}: 'area.x' and 'area.y' must be [low, high], with room for 'robot.clearance'")
     if start.x.low < x0 - SLACK or start.x.high > x1 + SLACK or start.y.low < y0 - SLACK or start.y.high > y1 + SLACK:
@@ -287,8 +334,12 @@ def _check(scenario: Scenario, path: Path) -> None:
 
 def _check_source(scenario: Scenario, path: Path) -> None:
     """Refuses a source that no tracker could find, which would score as if all were useless."""
-    source, area, goal = scenario.source, scenario.area, scenario.goal
-    for axis, place, edges in (("x", source.x, area.x), ("y", source.y, area.y)) if source.present else ():
+    source = scenario.source
+    area = scenario.area
+    goal = scenario.goal
+    if not source.present:
+        return
+    for axis, place, edges in (("x", source.x, area.x), ("y", source.y, area.y)):
         inside = min(place.high - edges.low, edges.high - place.low)  # how far from the edges it can get
         if place.low < edges.low - SLACK or place.high > edges.high + SLACK:
             spans = f"from {place.low:g} to {place.high:g}" if place.low < place.high else f"{place.low:g}"
@@ -300,16 +351,20 @@ def _check_source(scenario: Scenario, path: Path) -> None:
 
 
 def _check_room(scenario: Scenario, path: Path) -> None:
-    body, vents = scenario.body, scenario.vents
+    body = scenario.body
+    vents = scenario.vents
     if not (body.radius or (body.length and body.width)):
         raise InputError(f"{path}: [body] needs a 'radius', or a 'length' and a 'width'")
     if {len(vents.inlet), len(vents.outlet)} not in ({0}, {2}):
         raise InputError(f"{path}: 'vents.inlet' and 'vents.outlet' go together, each as [x, y]")
     if vents.inlet and math.dist(vents.inlet, vents.outlet) < vents.width:
         raise InputError(f"{path}: 'vents.inlet' and 'vents.outlet' must be 'vents.width' or more apart")
+    if scenario.fan and vents.inlet:
+        raise InputError(f"{path}: a [fan] stirs a closed room, so remove 'vents.inlet' and 'vents.outlet'")
     if not scenario.room:
-        if vents.inlet or scenario.shapes.count.high or (scenario.lidar and not scenario.recording.file):
-            raise InputError(f"{path}: [vents], [shapes] and [lidar] need a [room], such as size = [8, 6]")
+        lidar_without_walls = scenario.lidar and not scenario.recording.file
+        if vents.inlet or scenario.fan or scenario.shapes.count.high or lidar_without_walls:
+            raise InputError(f"{path}: [vents], [fan], [shapes] and [lidar] need a [room], such as size = [8, 6]")
     elif scenario.recording.file:
         raise InputError(f"{path}: a recording has obstacles of its own, so remove [room]")
     elif scenario.wind.model != "waves" or scenario.wind.shift.high or scenario.puffs.walls:

@@ -20,6 +20,7 @@ MOST_FILES = 20_000  # that a listing looks at
 DEPTH = 4  # of the folders that it looks in
 TASK_NAMES = {  # as `train` and the page have them
     Task.TRACK: "plume",
+    Task.BELIEF: "belief",
     Task.EXPLORE: "explore",
     Task.POMDP: "pomdp",
     Task.TABLE: "table",

@@ -3,44 +3,85 @@
 import numpy as np
 
 from plumepilot_core.rules.table import blank_rules
-from plumepilot_core.trackers import plume
 from plumepilot_core.trackers.kind import Kind
 from plumepilot_core.trackers.model import TrackerModel, starting_settings
 
-# The situations that the plume tracker tells apart: each rule's name, its sets as (centre, width), and the slopes that
-# it may learn. The rules start as a crude surge and cast, and what to do in each situation is left to training.
-SITUATIONS: dict[str, tuple[dict[str, tuple[float, float]], tuple[str, ...]]] = {
-    "search": ({"trail": (0, 0.15), "lost": (1, 2)}, ("angle*lost", "reach*lost")),
-    "search on": ({"trail": (0, 0.15), "lost": (6, 2)}, ("angle*ahead", "angle*lost", "reach*lost")),
-    "in the plume": ({"odor": (0.8, 0.4), "lost": (0, 0.7)}, ("angle*recent", "reach*trend")),
-    "odor all round": (
-        {"recent": (0.6, 0.25), "odor": (0.4, 0.2), "lost": (2, 1)},
-        ("angle*odor", "angle*lost", "reach*trend"),
+# The situations that the default tracker tells apart, and what it does in each before training. The numbers are rounded
+# from tables that did well, since a minute of trials with a belief is too few to find them from nothing.
+RULES: dict[str, tuple[dict[str, str], dict[str, float]]] = {
+    "look for odor": (
+        {"belief": "a guide", "smelt": "never met"},
+        {"scout": 5.9, "roam": 2.3, "straight": 2.6, "downwind": 4.1},
     ),
-    "just lost": ({"trail": (1, 0.2), "lost": (1.5, 0.7)}, ("angle*recent", "angle*lost", "reach*lost")),
-    "long lost": ({"trail": (1, 0.3), "lost": (5, 1.5)}, ("angle*ahead", "angle*lost", "reach*lost")),
-    "smoky room": ({"contrast": (0.18, 0.08), "lost": (0, 1)}, ("angle*odor", "angle*past_best")),
-    "lost in smoke": ({"contrast": (0.18, 0.08), "trail": (1, 0.2), "lost": (3, 1.5)}, ("angle*ahead", "reach*lost")),
-    "swirling air": ({"swing": (0.55, 0.1), "trail": (1, 0.2)}, ("angle*odor", "angle*past_best", "reach*lost")),
-    "near a wall": ({"walled": (1, 0.3), "odor": (0, 0.3)}, ("angle*lost", "reach*lost")),
+    "follow the odor": (
+        {"belief": "a guide", "smelt": "met", "sure": "unknown"},
+        {"test": 1.7, "scout": 5.9, "approach": 1.2, "circle": 0.4, "roam": 3.9, "straight": 2.8},
+    ),
+    "close in": (
+        {"belief": "a guide", "smelt": "met", "sure": "likely"},
+        {"test": 4.0, "scout": 2.8, "approach": 2.6, "circle": 4.6, "roam": 7.9, "straight": 3.6},
+    ),
+    "make sure": (
+        {"belief": "a guide", "smelt": "met", "sure": "nearly certain"},
+        {"test": 7.1, "scout": 4.4, "approach": 3.4, "circle": 9.9, "roam": 4.4, "straight": 5.9},
+    ),
+    "set off": (
+        {"belief": "no guide", "smelt": "never met", "lost": "short"},
+        {"angle": 0.0, "reach": 11.8, "widen": 2.2, "follow": -0.6, "home": 6.6},
+    ),
+    "search on": (
+        {"belief": "no guide", "smelt": "never met", "lost": "long"},
+        {"angle": 106, "reach": 17.4, "widen": 2.7, "follow": -0.1, "home": -2.1},
+    ),
+    "in the plume": (
+        {"belief": "no guide", "smelt": "met", "lost": "over"},
+        {"angle": 0.0, "reach": 11.7, "widen": 0.9, "follow": 0.8, "home": 7.6},
+    ),
+    "just lost": (
+        {"belief": "no guide", "smelt": "met", "lost": "short"},
+        {"angle": 31, "reach": 0.0, "widen": 0.1, "follow": 0.2, "home": 16.5},
+    ),
+    "gone too far": (
+        {"belief": "no guide", "smelt": "met", "lost": "long", "ahead": "downwind"},
+        {"angle": 115, "reach": 0.0, "widen": 1.1, "follow": -0.9, "home": 8.1},
+    ),
+    "fallen back": (
+        {"belief": "no guide", "smelt": "met", "lost": "long", "ahead": "upwind"},
+        {"angle": 53, "reach": 1.1, "widen": 0.3, "follow": -0.7, "home": 9.2},
+    ),
 }
-FIRST_CONCLUSION = {"angle": 60, "length": 1, "reach": 1, "follow": 0, "home": 0}
-FIRST_SLOPES = {"reach*lost": 1}  # casts widen
-SURGING = "in the plume"  # the one rule that starts by going upwind
+SETTINGS = {
+    "hit": 0.0,
+    "hit_recent": 0.13,
+    "hit_fall": 0.06,
+    "recent_rate": 0.1,
+    "line_rate": 0.64,
+    "line_focus": 0.01,
+    "line_drift": 1.16,
+    "line_still": 0.08,
+    "axis_rate": 0.67,
+    "trail_fade": 0.04,
+    "peak_fade": 0.04,
+    "sharpen": 0.71,
+    "wind_rate": 0.12,
+    "wind_haste": 0.1,
+    "escape_after": 2.49,
+    "escape_fade": 0.26,
+    "escape_steps": 9.57,
+    "escape_spread": 0.67,
+}
 
 
 def blank_model(kind: Kind) -> TrackerModel:
-    """An untrained model of any kind but MCOTSK, which DDPG starts from random weights."""
+    """An untrained model of the default kind, or of one that has no rules."""
     if kind.rules is None:
         return TrackerModel(kind, starting_settings(kind))
-    inputs, outputs = [v.name for v in plume.INPUTS], [v.name for v in plume.OUTPUTS]
-    params = blank_rules(kind.rules, len(SITUATIONS))
-    params["constants"][:] = np.array([[FIRST_CONCLUSION[name]] for name in outputs])
-    for r, (sets, slopes) in enumerate(SITUATIONS.values()):
-        for name, (centre, width) in sets.items():
-            params["centres"][inputs.index(name), r], params["widths"][inputs.index(name), r] = centre, width
-        for slope in slopes:
-            output, source = slope.split("*")
-            params["slopes"][outputs.index(output), inputs.index(source), r] = FIRST_SLOPES.get(slope, 0)
-    params["constants"][outputs.index("angle"), list(SITUATIONS).index(SURGING)] = 0
-    return TrackerModel(kind, starting_settings(kind) | params, tuple(SITUATIONS))
+    params = blank_rules(kind.rules, len(RULES))
+    for r, (conditions, conclusions) in enumerate(RULES.values()):
+        for d, each in enumerate(kind.rules.inputs):
+            for term in each.terms:
+                if term.name == conditions.get(each.name):
+                    params["centres"][d, r], params["widths"][d, r] = term.centre, term.width
+        params["constants"][:, r] = [conclusions.get(each.name, np.nan) for each in kind.rules.outputs]
+    settings = {name: np.float32(value) for name, value in SETTINGS.items()}
+    return TrackerModel(kind, settings | params, tuple(RULES))

@@ -3,6 +3,7 @@
 import io
 import json
 import math
+import re
 import shlex
 import time
 import zipfile
@@ -19,13 +20,16 @@ from plumepilot_core.files.access import check_format, read_text, write_together
 from plumepilot_core.files.csv_tables import format_table, with_new_numbers
 from plumepilot_core.files.outputs import LIST
 from plumepilot_core.folders.common import find_model
-from plumepilot_core.trackers.model import NETWORK
+from plumepilot_core.trackers import KINDS
+from plumepilot_core.trackers.model import NETWORK, RETIRED
+from plumepilot_core.trackers.step import settings_of
 from plumepilot_host.support.folder_lock import LOCK
 
 FORMAT = 1
 NAME = "checkpoint.npz"
 CURVE = "curve.csv"
-SAVE_SECONDS = 2.0
+SAVE_SECONDS = 2.0  # the least time between two saves
+RETIRED_ROW = re.compile(f"^({'|'.join(RETIRED)}),.*\n", re.MULTILINE)
 
 
 class Training(NamedTuple):
@@ -69,11 +73,13 @@ class Saver:
 
     def __init__(self, out: Path, resumed: bool, start: str | None = None) -> None:
         """A new run takes its notes from the model that it starts from, if that is given."""
-        self._out, self._fresh = out, not resumed
+        self._out = out
+        self._fresh = not resumed
         self._start = find_model(start) if start and not resumed else None
 
     def save(self, model: AnyModel, curve: Curve, plan: dict[str, Any], arrays: dict[str, Any]) -> None:
-        out, texts = self._out, [_tables(model)]
+        out = self._out
+        texts = [_tables(model)]
         if not self._fresh and (out / "model.json").exists():
             texts.append(_tables(load_any(out)))
         # The checkpoint goes first and holds the model's text, so that a run killed between the files can still resume.
@@ -97,20 +103,26 @@ def _format_curve(curve: Curve) -> str:
 
 def _with_notes(folder: Path | None, name: str, text: str) -> str:
     """A file's new text, with whatever a user has added to the one of that name in the folder."""
-    if not folder or not (path := folder / name).exists() or text.encode().startswith(path.read_bytes()):
+    if not folder:
+        return text
+    path = folder / name
+    if not path.exists() or text.encode().startswith(path.read_bytes()):
         return text
     if name.endswith(".csv"):
         return with_new_numbers(path, text)
-    new, old = json.loads(text), json.loads(read_text(path))
+    new = json.loads(text)
+    old = json.loads(read_text(path))
     return json.dumps(new | old | {"training": new["training"]}, indent=2) + "\n"
 
 
 def saving(steps: Iterator[tuple[int, str]], save: Callable[[], None]) -> Iterator[tuple[int, str]]:
     """Passes the steps on. Saves after the first, every few seconds, and at the end, also one that Ctrl-C brings."""
-    saved_at, unsaved = -math.inf, False
+    saved_at = -math.inf
+    unsaved = False
     try:
         for step in steps:
-            if not (unsaved := time.monotonic() - saved_at < SAVE_SECONDS):
+            unsaved = time.monotonic() - saved_at < SAVE_SECONDS
+            if not unsaved:
                 save()
                 saved_at = time.monotonic()
             yield step
@@ -131,17 +143,36 @@ def load(out: Path, force: bool = False) -> tuple[dict[str, Any], dict[str, np.n
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
         raise InputError(f"{path} is damaged ({error}); the model beside it can still be used") from error
     check_format(path, about.get("format"), FORMAT)
+    if f"start.{RETIRED[0]}" in arrays:
+        _without_declaring(about["plan"], arrays)
+    about["texts"] = [{name: RETIRED_ROW.sub("", text) for name, text in each.items()} for each in about["texts"]]
     if not force and (out / "model.json").exists():
-        for name, text in _tables(load_any(out)).items():
-            if all(text != saved.get(name) for saved in about["texts"]):
-                raise InputError(
-                    f"{out / name} was edited after training, and --resume would undo that; "
-                    "allow it with --force, or train into a new --out, starting --from this one"
-                )
+        _refuse_edited(out, about["texts"])
     return about["plan"], arrays
 
 
+def _refuse_edited(out: Path, saved_texts: list[dict[str, str]]) -> None:
+    """Each of the model's tables must be one that the training wrote."""
+    for name, text in _tables(load_any(out)).items():
+        if all(text != saved.get(name) for saved in saved_texts):
+            raise InputError(
+                f"{out / name} was edited after training, and --resume would undo that; "
+                "allow it with --force, or train into a new --out, starting --from this one"
+            )
+
+
+def _without_declaring(plan: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
+    """Migrates the evolution of a tracker of format 1, whose genome had the settings of a declaration of its own."""
+    for name in RETIRED:
+        del arrays[f"start.{name}"]
+    if plan["method"] == "es":
+        first = len(settings_of(KINDS[plan["kind"]]))
+        for name in ("mean", "steady"):
+            arrays[name] = np.delete(arrays[name], np.s_[first : first + len(RETIRED)])
+
+
 def _tables(model: AnyModel) -> dict[str, str]:
+    """The text of each of its CSV files."""
     return {name: data.decode() for name, data in model_bytes(model).items() if name.endswith(".csv")}
 
 

@@ -8,6 +8,7 @@ from plumepilot_core.maths.arrays import Params
 from plumepilot_core.plain_tables.model import TableModel
 from plumepilot_core.rules.table import LARGEST
 from plumepilot_core.rules.variables import RuleLayout
+from plumepilot_core.trackers.guided import CARES, OUTPUTS
 from plumepilot_core.trackers.model import TrackerModel
 from plumepilot_core.trackers.step import settings_of
 
@@ -27,6 +28,9 @@ class Gene(NamedTuple):
 def _of_table(layout: RuleLayout, prefix: str, conclusions_only: bool) -> list[Gene]:
     low, high = np.array([(v.low, v.high) for v in layout.inputs]).T[..., None]
     effect = np.array([[v.high - v.low] for v in layout.outputs]) / 4
+    if layout.worded:
+        least, most = np.array([(v.low, v.high) for v in layout.outputs]).T[..., None]
+        return [Gene(f"{prefix}constants", effect, least, most)]
     conclusions = [Gene(f"{prefix}constants", effect), Gene(f"{prefix}slopes", 2 * effect[:, None] / (high - low))]
     sets = [
         Gene(f"{prefix}centres", (high - low) / 5, low, high),
@@ -49,6 +53,16 @@ def _genes(model: Tunable, conclusions_only: bool) -> list[Gene]:
 
 def size(model: Tunable, conclusions_only: bool = False) -> int:
     return sum(int(np.sum(~np.isnan(model.params[gene.name]))) for gene in _genes(model, conclusions_only))
+
+
+def used_indoors(model: TrackerModel, conclusions_only: bool) -> np.ndarray:
+    """For each number of a genome of the default kind, whether it steers in a work area and not in the open."""
+    indoors = []
+    for gene in _genes(model, conclusions_only):
+        values = np.asarray(model.params[gene.name])
+        cares = np.array([[each in CARES] for each in OUTPUTS]) if gene.name == "constants" else False
+        indoors.append(np.broadcast_to(cares, values.shape)[~np.isnan(values)])
+    return np.concatenate(indoors)
 
 
 def express(model: Tunable, vectors: np.ndarray, conclusions_only: bool = False) -> tuple[Params, np.ndarray]:

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from plumepilot_core.body.chassis import EMIR_CHASSIS
-from plumepilot_core.catalogue import family_of, load_from, load_model
+from plumepilot_core.catalogue import family_of, load_belief, load_from, load_model
 from plumepilot_core.errors import InputError, suggest
-from plumepilot_core.trackers import KINDS
+from plumepilot_core.trackers import KINDS, guided
 from plumepilot_core.trackers.model import TrackerModel
 from plumepilot_device.config.load import load_chassis
 from plumepilot_host.train import checkpoint
@@ -19,7 +19,7 @@ from plumepilot_host.train.blank import blank_model
 from plumepilot_host.train.checkpoint import Training
 from plumepilot_host.train.pool import Pool, locally
 
-LENGTHS = ("generations", "episodes")  # the options that a resumed run may change
+LENGTHS = ("generations", "episodes", "rounds")  # the options that a resumed run may change
 
 
 def _begin(
@@ -61,9 +61,10 @@ def plan_training(out: Path, resume: bool = False, pool: Pool = locally, force: 
 
     if "start" in given and "kind" in given:
         raise InputError("give --from or --kind, not both")
-    origin = {"start": given.pop("start")} if "start" in given else {"kind": given.pop("kind", "plume")}
-    # A trained model needs a finer search than a blank one.
-    finer = {"sigma": 0.1} if "start" in origin and method == "es" else {}
+    origin = {"start": given.pop("start")} if "start" in given else {"kind": given.pop("kind", guided.KIND.name)}
+    # A model that is good already needs a finer search than a crude one.
+    good = "start" in origin or origin["kind"] in ("plume", guided.KIND.name)
+    finer = {"sigma": 0.1} if good and method == "es" else {}
     options = _options(evolve.Options if method == "es" else evolve.PerturbOptions, method, finer | given)
     if saved:
         start = TrackerModel(KINDS[plan["kind"]], checkpoint.start_of(saved), tuple(plan["rules"]))
@@ -74,7 +75,7 @@ def plan_training(out: Path, resume: bool = False, pool: Pool = locally, force: 
 
     def run() -> Iterator[tuple[int, str]]:
         with contextlib.closing(plumes.PlumeScorer(start, options)) as arena:
-            yield from evolve.train(start, options, out, about, partial(arena.play, pool=pool), saved)
+            yield from evolve.train(start, options, out, about, partial(arena.play, pool=pool), saved, arena.places)
 
     return Training("generation", options.generations, run())
 
@@ -124,9 +125,24 @@ def plan_exploring(
     return Training("generation", options.generations, explore.train(options, out, about, pool, saved))
 
 
+def plan_belief(out: Path, resume: bool = False, pool: Pool = locally, force: bool = False, **given: Any) -> Training:
+    """Of the belief: from scratch, or adapting one that is given as `start`."""
+    from plumepilot_host.train.belief import rounds
+
+    given, _, saved = _begin("belief", out, resume, force, given)
+    given.pop("method", None)
+    origin = {"start": given.pop("start")} if "start" in given else {}
+    options = _options(rounds.Options, "belief", (rounds.ADAPTING if origin else {}) | given)
+    start = load_belief(origin["start"]) if origin and not saved else rounds.blank_belief(options.seed)
+    about = _about("belief", "", origin, options)
+    return Training("round", options.rounds, rounds.train(start, options, out, about, saved))
+
+
 def _blank(kind: str) -> TrackerModel:
     if kind == "mcotsk":
         raise InputError("MCOTSK starts with --method ddpg; to evolve one, use --from mcotsk-bor")
+    if kind == "plume":  # the name of the default model, and the kind of earlier releases' one
+        return blank_model(guided.KIND)
     if kind not in KINDS:
         raise InputError(f"unknown kind {kind!r}; {suggest(kind, KINDS)}")
     return blank_model(KINDS[kind])
@@ -143,7 +159,7 @@ def _options(cls: Any, method: str, given: dict[str, Any]) -> Any:
 
 
 def _about(task: str, method: str, origin: dict[str, str], options: Any) -> dict[str, Any]:
-    words = ["plumepilot", "train", task, "--method", method]
+    words = ["plumepilot", "train", task, *(["--method", method] if method else [])]
     for name, value in (origin | asdict(options)).items():
         for each in value if isinstance(value, tuple) else [value]:
             words += [_flag(name), str(each)]

@@ -5,11 +5,15 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from plumepilot_core.catalogue import AnyModel
+from plumepilot_core.catalogue import AnyModel, load_belief
 from plumepilot_core.errors import InputError
 from plumepilot_core.pomdp.model import PolicyModel
 from plumepilot_core.rules.table import RuleTable
+from plumepilot_core.rules.variables import Variable
+from plumepilot_core.sensing.known import STAND_OFF
+from plumepilot_core.source.belief import SPOT_METRES
 from plumepilot_core.trackers.model import TrackerModel
+from plumepilot_core.trackers.outlook import DRIFT
 from plumepilot_host.wording import policies as policy_words
 from plumepilot_host.wording.tables import HOW_TO_READ, Rule, changes, describe, figure
 
@@ -28,9 +32,9 @@ def need_tables(model: AnyModel, use: str) -> dict[str, RuleTable]:
     if isinstance(model, TrackerModel):
         model.need_table(use)
     if not (tables := model.tables):
-        kind = model.kind if isinstance(model.kind, str) else model.kind.name
         raise InputError(
-            f"a model of the kind {kind} has no rule table to be {use}; its folder's CSV files have its numbers"
+            f"a model of the kind {model.kind_name} has no rule table to be {use}; "
+            "its folder's CSV files have its numbers"
         )
     return tables
 
@@ -42,12 +46,38 @@ def in_words(model: AnyModel) -> list[Worded]:
         return [Worded(table, *words) for table in tables]
 
     def worded(table: RuleTable) -> Worded:
-        how = HOW_TO_READ.get(table.name, HOW_TO_READ["plain"]) + " A step is max_step." * (table.name == "plume")
-        variables = *table.layout.inputs, *table.layout.outputs
-        terms = {v.name: f"{v.meaning} ({f'{v.low:g} to {v.high:g} {v.unit}'.strip()})".strip() for v in variables}
-        return Worded(table, describe(table), how, terms)
+        how = HOW_TO_READ.get(table.name, HOW_TO_READ["worded" if table.layout.worded else "plain"])
+        terms = {each.name: _meaning(each) for each in (*table.layout.inputs, *table.layout.outputs)}
+        if not isinstance(model, TrackerModel):
+            return Worded(table, describe(table), how, terms)
+        return Worded(table, describe(table), f"{how} A step is max_step.", terms | _beyond_the_rules())
 
     return list(map(worded, tables))
+
+
+def _meaning(each: Variable) -> str:
+    if not each.terms:
+        limits = f"{each.low:g} to {each.high:g} {each.unit}".strip()
+        return f"{each.meaning} ({limits})".strip()
+    terms = ", ".join(f"{term.name} is about {term.centre:g} {each.unit}".strip() for term in each.terms)
+    return f"{each.meaning} ({terms})"
+
+
+def _beyond_the_rules() -> dict[str, str]:
+    """What every tracker does, whatever its rules say."""
+    sure, at_last = (float(load_belief().params[name]) for name in ("sure", "sure_at_last"))
+    return {
+        "declaring": (
+            f"It declares the source when the belief gives one spot a chance of {sure:.1%}, or down to "
+            f"{at_last:.0%} if that spot has led for long. Indoors the spot has a radius of {SPOT_METRES:g} m. "
+            "It waits while the gas sensor is stuck, or the wind turns with the robot."
+        ),
+        "stand-off": (
+            f"It marks down each heading by the chance that the move ends within the stand-off of the source, which "
+            f"is {STAND_OFF:g} m on a robot. It also keeps {100 * DRIFT:g} cm farther from the walls for each metre "
+            "that it has driven."
+        ),
+    }
 
 
 def changes_in_words(before: AnyModel, after: AnyModel) -> list[str]:
@@ -92,7 +122,7 @@ def leading(model: TrackerModel, scenario: Scenario, trials: int, seed: int = 0)
 
     def count(first: int) -> np.ndarray:
         batch = make_trials(scenario, Purpose.EVALUATE, seed, range(first, first + size))
-        steps = rollout.trace(model.kind, rollout.one_member(model.params), batch)[1]
+        steps = rollout.trace(model.kind, rollout.one_member(model.params), load_belief().params, batch)[1]
         leader, going = (
             np.argmax(steps.shares, axis=1)[:, : trials - first],
             np.asarray(steps.going)[:, : trials - first],

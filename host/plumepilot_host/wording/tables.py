@@ -5,10 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plumepilot_core.rules.table import RuleTable, cells
+from plumepilot_core.rules.table import RuleTable, cells, term_of
 from plumepilot_core.rules.variables import Variable
 
 HOW_TO_READ = {
+    "worded": (
+        "A rule has its say as far as all of its conditions hold, and the robot does the mean of what the rules "
+        "say. In a work area the numbers are points, from 0 to 10: the robot adds them up for each of 16 headings, and "
+        "takes the best."
+    ),
     "plain": (
         "Each condition is a Gaussian set, given as centre ± standard deviation. A rule's say is its weight times the "
         "product of its memberships. Each output is the mean of the conclusions, weighted by that say and then "
@@ -32,7 +37,7 @@ class Rule(NamedTuple):
     def parts(self) -> tuple[str, str]:
         return (
             f"IF {' AND '.join(self.conditions) or 'anything'}",
-            f"THEN {', '.join(self.conclusions)} ({self.factors})",
+            f"THEN {', '.join(self.conclusions)}" + (f" ({self.factors})" if self.factors else ""),
         )
 
     @property
@@ -52,7 +57,22 @@ def clause(variable: Variable, centre: float) -> str:
     return f"{subject} {verb} {terms[round(place * (len(terms) - 1))]}"
 
 
+def _in_fixed_words(table: RuleTable, r: int) -> Rule:
+    """A care of 0 points does nothing, and is left out."""
+    inputs = zip(table.layout.inputs, table.params["centres"][:, r], strict=True)
+    outputs = zip(table.layout.outputs, np.round(table.params["constants"][:, r], 1), strict=True)
+    conditions = [each.words.format(term_of(each, centre)) for each, centre in inputs if not np.isnan(centre)]
+    conclusions = [
+        each.words.format(figure(value))
+        for each, value in outputs
+        if not np.isnan(value) and (value or each.unit != "points")
+    ]
+    return Rule(table.rule_names[r], conditions, conclusions or ["do nothing"], "")
+
+
 def describe(table: RuleTable) -> list[Rule]:
+    if table.layout.worded:
+        return [_in_fixed_words(table, r) for r in range(len(table.rule_names))]
     layout, params, rules = table.layout, table.params, []
     for r, name in enumerate(table.rule_names):
         conditions = [

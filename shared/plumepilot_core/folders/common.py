@@ -1,7 +1,7 @@
 """What the folders of all models share: their names, model.json and settings.csv. See docs/formats.md."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from plumepilot_core.maths.arrays import Params
 from plumepilot_core.rules.table import shortest
 from plumepilot_core.rules.variables import Setting
 
-FORMAT = 1
+FORMAT = 2  # the newest of any family; only trackers have had a second
 SHIPPED = Path(__file__).parent.parent / "models"
 About = dict[str, Any]  # a model.json, as it was parsed
 
@@ -50,17 +50,19 @@ def read_about(folder: Path) -> About:
     return about
 
 
-def format_about(kind: str, summary: str, more: dict[str, Any], training: dict[str, Any]) -> str:
-    return (
-        json.dumps({"format": FORMAT, "kind": kind, "summary": summary, **more, "training": training}, indent=2) + "\n"
-    )
+def format_about(kind: str, summary: str, more: About, training: About, version: int = 1) -> str:
+    about = {"format": version, "kind": kind, "summary": summary, **more, "training": training}
+    return json.dumps(about, indent=2) + "\n"
 
 
-def read_settings(folder: Path, settings: Iterable[Setting]) -> Params:
+def read_settings(folder: Path, settings: Iterable[Setting], retired: Collection[str] = ()) -> Params:
+    """The rows named in `retired` belong to an earlier format, and are passed over."""
     path, known = folder / "settings.csv", {key(setting.name): setting for setting in settings}
     params: Params = {}
     for row in read_table(path, ["setting", "value"]).rows:
         name = key(row.text("setting"))
+        if name in retired:
+            continue
         if name not in known:
             raise InputError(f"{row.place}: unknown setting {name!r}; {suggest(name, known)}")
         if name in params:

@@ -14,6 +14,7 @@ class Task(StrEnum):
     """What a model is for. The values are the words by which messages call such models."""
 
     TRACK = "trackers"
+    BELIEF = "beliefs"
     EXPLORE = "explorers"
     POMDP = "policies"
     TABLE = "tables"

@@ -37,3 +37,8 @@ def finite(value: object, count: int, what: str) -> list[float]:
 def ease(old: Array, new: Array, rate: Array) -> Array:
     """Move `old` by the share `rate` of the way to `new`."""
     return old + rate * (new - old)
+
+
+def leading(xp: Namespace, values: Array, batch: Array) -> Array:
+    """A list of values as a new first axis, ready to broadcast against arrays that are shaped as `batch` is."""
+    return xp.reshape(values, (-1, *[1] * xp.ndim(batch)))

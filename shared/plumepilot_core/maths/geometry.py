@@ -2,11 +2,13 @@
 
 import cmath
 import math
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from plumepilot_core.maths.arrays import TINY, Array, Namespace
+
+Box: TypeAlias = tuple[Array, ...]  # x0, x1, y0, y1
 
 
 def wrap(xp: Namespace, angle: Array) -> Array:
@@ -30,7 +32,7 @@ def unit(xp: Namespace, x: Array, y: Array) -> tuple[Array, Array]:
     return x / length, y / length
 
 
-def share_inside(xp: Namespace, x: Array, y: Array, dx: Array, dy: Array, box: tuple[Array, ...]) -> Array:
+def share_inside(xp: Namespace, x: Array, y: Array, dx: Array, dy: Array, box: Box) -> Array:
     """How much of the move (dx, dy) stays in box = (x0, x1, y0, y1). From outside, moving back in is free."""
     x0, x1, y0, y1 = box
     share_x = xp.maximum(xp.where(dx > 0, x1 - x, x - x0), 0) / xp.maximum(xp.abs(dx), TINY)
@@ -54,7 +56,7 @@ def roll(xp: Namespace, pose: tuple[Array, ...], left: Array, right: Array, trac
     return x + chord * xp.cos(heading + turn / 2), y + chord * xp.sin(heading + turn / 2), wrap(xp, heading + turn)
 
 
-def distance_to_box(xp: Namespace, x: Array, y: Array, box: tuple[Array, ...]) -> Array:
+def distance_to_box(xp: Namespace, x: Array, y: Array, box: Box) -> Array:
     """Distance from a point to box = (x0, x1, y0, y1); 0 inside it."""
     x0, x1, y0, y1 = box
     return norm(xp, x - xp.minimum(xp.maximum(x, x0), x1), y - xp.minimum(xp.maximum(y, y0), y1))

@@ -16,21 +16,25 @@ class Rule(NamedTuple):
     log_weight: Array
 
     def in_floats(self) -> "Rule":
+        """The same rule, in Python's own floats."""
         sets = {d: (float(centre), float(width)) for d, (centre, width) in self.sets.items()}
-        slopes = tuple({d: float(k) for d, k in some.items()} for some in self.slopes)
+        slopes = tuple({d: float(slope) for d, slope in of_output.items()} for of_output in self.slopes)
         return Rule(sets, tuple(map(float, self.constants)), slopes, float(self.log_weight))
 
 
 def tsk(xp: Namespace, rules: Sequence[Rule], x: Sequence[Array]) -> tuple[list[Array], list[Array]]:
     """The outputs, and each rule's share in them."""
-    logs = [rule.log_weight - 0.5 * sum(((x[d] - c) / w) ** 2 for d, (c, w) in rule.sets.items()) for rule in rules]
+    logs = [
+        rule.log_weight - 0.5 * sum(((x[d] - centre) / width) ** 2 for d, (centre, width) in rule.sets.items())
+        for rule in rules
+    ]
     # Normalising from logarithms gives an answer even far from every rule, where all the products underflow.
     top = reduce(xp.maximum, logs)
     firings = [xp.exp(xp.maximum(log - top, -60)) for log in logs]
     scale = 1 / sum(firings)
     outputs = []
     for p in range(len(rules[0].constants)):
-        conclusions = (rule.constants[p] + sum(k * x[d] for d, k in rule.slopes[p].items()) for rule in rules)
+        conclusions = (rule.constants[p] + sum(slope * x[d] for d, slope in rule.slopes[p].items()) for rule in rules)
         outputs.append(scale * sum(firing * value for firing, value in zip(firings, conclusions, strict=True)))
     return outputs, [firing * scale for firing in firings]
 

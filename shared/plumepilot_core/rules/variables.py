@@ -18,11 +18,19 @@ class Setting(NamedTuple):
     meaning: str
 
 
+class Term(NamedTuple):
+    """A Gaussian set that means the same in every rule."""
+
+    name: str
+    centre: float
+    width: float
+
+
 class Variable(NamedTuple):
     """An input or output of a rule table.
 
     An input's `words` are a subject and terms for evenly spaced values from low to high, as in "odor is weak|strong".
-    An output's are a phrase with {} for its value.
+    If it has fixed `terms`, they are a phrase with {} for the term. An output's are a phrase with {} for its value.
     """
 
     name: str
@@ -31,6 +39,7 @@ class Variable(NamedTuple):
     unit: str
     meaning: str
     words: str
+    terms: tuple[Term, ...] = ()
 
     @property
     def listed(self) -> dict[str, Any]:
@@ -45,6 +54,11 @@ class RuleLayout:
     columns: tuple[Setting, ...]  # further numbers that each rule has
     most_rules: int
     table: Callable[..., tuple[Any, Any]]  # (xp, params, inputs) -> (outputs before their limits, the rules' shares)
+
+    @property
+    def worded(self) -> bool:
+        """Whether a rule names its inputs' fixed terms, and concludes plain numbers that lie within their ranges."""
+        return bool(self.inputs[0].terms)
 
     def infer(self, xp: Namespace, params: Params, inputs: Any) -> tuple[Any, Any]:
         """By the model's network, if it has one in place of its table."""

@@ -17,12 +17,20 @@ class Observation(NamedTuple):
     heading: Array
 
 
+class Reading(NamedTuple):
+    """An observation, with what else the belief can use."""
+
+    now: Observation
+    level: Array = 0.0  # the gas sensor's raw level, which rises with gas
+    time: Array = 0.0  # seconds
+
+
 class Sample(NamedTuple):
     """All that a decision depends on, besides the samples before it."""
 
     time: float
-    level: float  # the gas sensor's count, or NaN from a simulated one that gives none
-    wind: tuple[float, float]
+    level: float  # the gas sensor's count, or 0 from a simulated one that gives none
+    wind: tuple[float, float]  # zeros with no anemometer
     pose: tuple[float, ...]  # x, y and heading
 
     @property

@@ -14,7 +14,10 @@ SETTINGS = (
     Setting("wind_rate", 0.12, 0.01, 0.5, "per step", "how fast the mean wind follows the present wind"),
     Setting("wind_haste", 0.2, 0, 1, "per step", "how much faster when readings are smooth, as they are indoors"),
 )
-USUAL_CONTRAST, CONTRAST_RATE = 0.35, 0.12
+USUAL_CONTRAST = 0.35  # as a share of the peak, among thin puffs
+CONTRAST_RATE = 0.12  # per step: how fast the contrast follows the readings
+SWING_RATE = 0.1  # per step
+SHORT_MOVE = 0.6  # a move that gets less than this share of its way was blocked
 SLOPE_RATE = 0.15  # how fast the odor gradient, which stands in for the wind in calm air, is renewed
 CALM = 0.5  # unit wind vectors whose mean is shorter than this show no steady direction
 
@@ -79,10 +82,11 @@ def update(xp: Namespace, params: Params, old: Senses, now: Observation, asked: 
     dimming = _power(xp, (old.peak + TINY) / (peak + TINY), stretch)
     rise = now.concentration - old.now.concentration
     dx, dy = now.x - old.now.x, now.y - old.now.y
-    blocked = xp.where(norm(xp, dx, dy) < 0.6 * asked, old.blocked + 1, 0)
+    blocked = xp.where(norm(xp, dx, dy) < SHORT_MOVE * asked, old.blocked + 1, 0)
 
     flow_x, flow_y = unit(xp, now.wind_x, now.wind_y)
-    swing = ease(old.swing, xp.where(steps > 1, 1 + flow_x * old.up_x + flow_y * old.up_y, 0), 0.1)
+    off_the_mean = xp.where(steps > 1, 1 + flow_x * old.up_x + flow_y * old.up_y, 0)
+    swing = ease(old.swing, off_the_mean, SWING_RATE)
     rate = xp.clip(params["wind_rate"] + params["wind_haste"] * old.smooth, 1 / steps, 1)
     wind_x, wind_y = ease(old.wind_x, flow_x, rate), ease(old.wind_y, flow_y, rate)
 
@@ -94,5 +98,21 @@ def update(xp: Namespace, params: Params, old: Senses, now: Observation, asked: 
     up_y = xp.where(calm, slope_y + 1e-4 * old.up_y, -wind_y)
     up_x, up_y = unit(xp, up_x, up_y)
     gust = flow_x * up_y - flow_y * up_x
-    wind = wind_x, wind_y, swing, slope_x, slope_y, up_x, up_y, gust
-    return Senses(now, steps, peak, contrast, odor, dimming, rise, *wind, blocked)
+    return Senses(
+        now=now,
+        steps=steps,
+        peak=peak,
+        contrast=contrast,
+        odor=odor,
+        dimming=dimming,
+        rise=rise,
+        wind_x=wind_x,
+        wind_y=wind_y,
+        swing=swing,
+        slope_x=slope_x,
+        slope_y=slope_y,
+        up_x=up_x,
+        up_y=up_y,
+        gust=gust,
+        blocked=blocked,
+    )

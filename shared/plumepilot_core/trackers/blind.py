@@ -10,12 +10,12 @@ from plumepilot_core.trackers.kind import Action, Kind, no_memory
 from plumepilot_core.trackers.levy import upwind_of
 
 
-def _upwind(xp: Namespace, params: Params, memory: tuple[()], senses: Senses, noise: Array) -> tuple[tuple, Action]:
+def _upwind(xp: Namespace, params: Params, memory: tuple[()], senses: Senses, noise: Array) -> tuple[tuple[()], Action]:
     return memory, Action(upwind_of(xp, senses.now), 1.0)
 
 
 class Sweep(NamedTuple):
-    side: Array
+    side: Array  # 1 while crossing to the left, facing upwind, and -1 to the right
     way: Array  # 1 while working upwind, -1 downwind
     x: Array  # where it began
     y: Array
@@ -25,7 +25,8 @@ class Sweep(NamedTuple):
 
 def _start_sweep(xp: Namespace, params: Params, senses: Senses, noise: Array) -> Sweep:
     one = xp.ones_like(senses.now.x)
-    return Sweep(xp.where(noise[0] < 0.5, one, -one), one, senses.now.x, senses.now.y, senses.up_x, senses.up_y)
+    side = xp.where(noise[0] < 0.5, one, -one)
+    return Sweep(side=side, way=one, x=senses.now.x, y=senses.now.y, up_x=senses.up_x, up_y=senses.up_y)
 
 
 def _sweep(xp: Namespace, params: Params, old: Sweep, senses: Senses, noise: Array) -> tuple[Sweep, Action]:
@@ -38,7 +39,8 @@ def _sweep(xp: Namespace, params: Params, old: Sweep, senses: Senses, noise: Arr
     # Blocked on both sides means the end of the room.
     ended = (senses.blocked > 0) & (senses.blocked % 2 == 0)
     way = xp.where((old.way * ahead > params["depth"]) | ended, -old.way, old.way)
-    return Sweep(side, way, old.x, old.y, up_x, up_y), Action(senses.heading(xp, way * params["advance"], side), 1.0)
+    memory = old._replace(side=side, way=way, up_x=up_x, up_y=up_y)
+    return memory, Action(senses.heading(xp, way * params["advance"], side), 1.0)
 
 
 UPWIND = Kind(

@@ -1,4 +1,4 @@
-"""Getting out of corners. No tracker knows where the walls are, so they share this reflex."""
+"""Getting out of corners. With no lidar, no tracker knows what stands in its way, so they share this reflex."""
 
 from typing import NamedTuple
 
@@ -6,6 +6,7 @@ from plumepilot_core.maths.arrays import Array, Namespace, Params
 from plumepilot_core.rules.variables import Setting
 from plumepilot_core.sensing.senses import Senses
 from plumepilot_core.trackers.kind import Action
+from plumepilot_core.trackers.outlook import loyal_to
 
 SETTINGS = (
     Setting("escape_after", 2, 1, 4, "moves", "blocked moves, fading, at which the robot runs from the wall"),
@@ -42,4 +43,6 @@ def step(
     away = xp.arctan2(-wall_y, -wall_x) + params["escape_spread"] * (2 * noise - 1)
     heading = xp.where(begins, away, xp.where(left > 0, heading, wanted.heading))
     action = wanted._replace(heading=heading, length=xp.where(left > 0, 1, wanted.length))
+    if wanted.worth is not None:
+        action = action._replace(worth=xp.where(left > 0, loyal_to(xp, heading, left), wanted.worth))
     return Escape(wall_x, wall_y, bumps, clean, left), action

@@ -17,7 +17,7 @@ from plumepilot_core.trackers.kind import Action, Kind
 
 PARTICLES = 256
 PLANNED = 24  # particles on which moves are compared
-MOVES = 8
+MOVES = 8  # headings that are compared
 # Three evenly spread sequences; a step shifts them by its noise, which gives each particle a draw of its own.
 _SPREAD = (np.arange(PARTICLES) * np.sqrt([[2], [3], [7]]) % 1).astype(np.float32)
 
@@ -47,12 +47,14 @@ class Particles(NamedTuple):
 
 
 def _draws(xp: Namespace, senses: Senses, noise: Array) -> list[Array]:
+    """Three numbers from 0 to 1 for each particle."""
     spread = _SPREAD.reshape(3, PARTICLES, *[1] * xp.ndim(senses.odor))
     shifted = spread[0] + noise[0], spread[1] + noise[1], spread[2] + 17 * (noise[0] + noise[1])
     return [value - xp.floor(value) for value in shifted]
 
 
 def _place(senses: Senses, ahead: Array, left: Array) -> tuple[Array, Array]:
+    """The point that lies `ahead` upwind of the robot and `left` to its side."""
     now = senses.now
     return now.x + ahead * senses.up_x - left * senses.up_y, now.y + ahead * senses.up_y + left * senses.up_x
 
@@ -76,10 +78,10 @@ def _resample(xp: Namespace, old: Particles, draw: Array) -> Particles:
 
 
 def start(xp: Namespace, params: Params, senses: Senses, noise: Array) -> Particles:
-    a, b, _ = _draws(xp, senses, noise)
-    x, y = _place(
-        senses, params["prior_ahead"] + (2 * a - 1) * params["prior_depth"], (2 * b - 1) * params["prior_width"]
-    )
+    draw_ahead, draw_left, _ = _draws(xp, senses, noise)
+    ahead = params["prior_ahead"] + (2 * draw_ahead - 1) * params["prior_depth"]
+    left = (2 * draw_left - 1) * params["prior_width"]
+    x, y = _place(senses, ahead, left)
     return Particles(x, y, xp.ones_like(x) / PARTICLES)
 
 
@@ -88,6 +90,7 @@ def _entropy(xp: Namespace, chance: Array) -> Array:
 
 
 def _plan(xp: Namespace, params: Params, particles: Particles, senses: Senses) -> Array:
+    """The heading of the move that is worth most."""
     x, y, weight = (values[:: PARTICLES // PLANNED][:PLANNED, None] for values in particles)
     weight = weight / xp.sum(weight, axis=0)
     angles = (xp.arange(MOVES) * (math.tau / MOVES)).reshape(MOVES, *[1] * xp.ndim(senses.odor))
@@ -100,23 +103,25 @@ def _plan(xp: Namespace, params: Params, particles: Particles, senses: Senses) -
     upwind = senses.heading(xp, 1, 0)
     onward = xp.cos(upwind - senses.now.heading) * cos - xp.sin(upwind - senses.now.heading) * sin
     worth = gain - params["pull"] * distance + params["inertia"] * onward
-    worth = worth - 10 * (senses.blocked > 0) * (onward > 0.1)
+    worth = worth - 10 * (senses.blocked > 0) * (onward > 0.1)  # a blocked robot must not push on
     return upwind + xp.max(xp.where(worth >= xp.max(worth, axis=0) - 1e-6, angles, 0), axis=0)  # argmax is slower
 
 
 def step(xp: Namespace, params: Params, old: Particles, senses: Senses, noise: Array) -> tuple[Particles, Action]:
     hit = senses.odor > params["hit"]
     chance = _hit_chance(xp, params, *senses.offset(old.x, old.y))
-    a, b, c = _draws(xp, senses, noise)
-    kept = _resample(xp, old._replace(weight=old.weight * xp.where(hit, chance, 1 - chance)), c)
+    draw_ahead, draw_left, draw_fate = _draws(xp, senses, noise)
+    weighed = old._replace(weight=old.weight * xp.where(hit, chance, 1 - chance))
+    kept = _resample(xp, weighed, draw_fate)
 
     # A few fresh particles upwind of each hit let the filter recover when its prior missed the source.
-    fresh = hit & (c < params["renew"])
-    far = a * a * params["prior_depth"]
-    new_x, new_y = _place(senses, far, (2 * b - 1) * (params["width"] + params["spread"] * far))
-    shake_x, shake_y = (2 * a - 1) * params["jitter"], (2 * b - 1) * params["jitter"]
-    x = xp.where(fresh, new_x, kept.x + shake_x * senses.up_x - shake_y * senses.up_y)
-    y = xp.where(fresh, new_y, kept.y + shake_x * senses.up_y + shake_y * senses.up_x)
+    fresh = hit & (draw_fate < params["renew"])
+    far = draw_ahead * draw_ahead * params["prior_depth"]
+    new_x, new_y = _place(senses, far, (2 * draw_left - 1) * (params["width"] + params["spread"] * far))
+    shake_ahead = (2 * draw_ahead - 1) * params["jitter"]
+    shake_left = (2 * draw_left - 1) * params["jitter"]
+    x = xp.where(fresh, new_x, kept.x + shake_ahead * senses.up_x - shake_left * senses.up_y)
+    y = xp.where(fresh, new_y, kept.y + shake_ahead * senses.up_y + shake_left * senses.up_x)
     particles = Particles(x, y, kept.weight)
     return particles, Action(_plan(xp, params, particles, senses), params["stride"])
 

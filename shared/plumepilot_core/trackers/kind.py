@@ -15,6 +15,7 @@ class Action(NamedTuple):
     length: Array  # in steps, at most 1
     shares: Array = None  # each rule's say in this decision, if there are rules
     inputs: Array = None  # what the rules were given
+    worth: Array = None  # of each of the outlook's headings, from a tracker that has weighed them all
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,8 @@ class Kind:
     rules: RuleLayout | None = None
     escapes: bool = True  # whether it gets the shared reflex for corners, which heeds odor
     odor_blind: bool = False  # such a one is a reference, and odor never decides what its mission does
+    heeds_belief: bool = False  # its step takes an `Outlook` as a sixth argument, or None where no belief is kept
+    stand_in: bool = False  # for a published method whose formulas we could not obtain
 
 
 def no_memory(*_: Any) -> tuple[()]:

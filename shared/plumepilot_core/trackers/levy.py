@@ -5,6 +5,7 @@ Huang, 2020) were not available to us. Beating them does not reproduce a publish
 """
 
 import math
+from functools import partial
 
 from plumepilot_core.maths.arrays import TINY, Array, Namespace, Params
 from plumepilot_core.maths.geometry import wrap
@@ -29,7 +30,10 @@ def upwind_of(xp: Namespace, now: Observation) -> Array:
 
 def taxis(xp: Namespace, now: Observation, settings: Array, noise: Array) -> Action:
     """One move. `settings` are mu, alpha and beta, each as a share of its range."""
-    mu, alpha, beta = (to.low + (to.high - to.low) * xp.clip(settings[i], 0, 1) for i, to in enumerate(PARAMETERS))
+    mu, alpha, beta = (
+        parameter.low + (parameter.high - parameter.low) * xp.clip(settings[i], 0, 1)
+        for i, parameter in enumerate(PARAMETERS)
+    )
     # Blending the raw angles, as published, points the wrong way across the seam at pi.
     bias = now.heading + beta * wrap(xp, upwind_of(xp, now) - now.heading)
     turn = 2 * xp.arctan((1 - alpha) / (1 + alpha) * xp.tan(math.pi * (noise[0] - 0.5)))
@@ -38,12 +42,15 @@ def taxis(xp: Namespace, now: Observation, settings: Array, noise: Array) -> Act
 
 
 def _gradient(xp: Namespace, params: Params, senses: Senses) -> Array:
+    """The change of odor, from -1 for a full fall to 1 for a full rise."""
     return xp.clip(senses.rise / (params["full_rise"] * senses.peak + TINY), -1, 1)
 
 
-def _adaptive(xp: Namespace, params: Params, memory: tuple[()], senses: Senses, noise: Array) -> tuple[tuple, Action]:
+def _adaptive(
+    xp: Namespace, params: Params, memory: tuple[()], senses: Senses, noise: Array
+) -> tuple[tuple[()], Action]:
     rise = _gradient(xp, params, senses)
-    settings = [params[to.name] + params[f"{to.name}_per_rise"] * rise for to in PARAMETERS]
+    settings = [params[parameter.name] + params[f"{parameter.name}_per_rise"] * rise for parameter in PARAMETERS]
     return memory, taxis(xp, senses.now, settings, noise)
 
 
@@ -56,39 +63,50 @@ _TABLE: dict[str, dict[str, tuple[float, ...]]] = {
 _POINTS = 21  # samples of the output sets, which reach half a range past each end so that the centroid can too
 
 
-def _mamdani(xp: Namespace, params: Params, memory: tuple[()], senses: Senses, noise: Array) -> tuple[tuple, Action]:
+def _mamdani(
+    xp: Namespace, params: Params, memory: tuple[()], senses: Senses, noise: Array
+) -> tuple[tuple[()], Action]:
+    """Each rule cuts its output set off at its firing. A parameter is the centroid of all the cut sets together."""
+
     def triangle(value: Array, peak: Array) -> Array:
         return xp.maximum(1 - 2 * xp.abs(value - peak), 0)
 
     trend = (_gradient(xp, params, senses) + 1) / 2
     points = xp.linspace(-0.5, 1.5, _POINTS).reshape(-1, *[1] * xp.ndim(trend))
     settings = []
-    for to in PARAMETERS:
+    for parameter in PARAMETERS:
         shape = 0
         for i, (level, row) in enumerate(_TABLE.items()):
             for j, change in enumerate(row):
                 firing = xp.minimum(triangle(senses.odor, i / 2), triangle(trend, j / 2))
-                shape = xp.maximum(shape, xp.minimum(firing, triangle(points, params[f"{level}_{change}_{to.name}"])))
+                conclusion = triangle(points, params[f"{level}_{change}_{parameter.name}"])
+                shape = xp.maximum(shape, xp.minimum(firing, conclusion))
         settings.append(xp.sum(shape * points, axis=0) / xp.sum(shape, axis=0))
     return memory, taxis(xp, senses.now, settings, noise)
 
 
+_stand_in = partial(Kind, stand_in=True)
 _FULL_RISE = Setting("full_rise", 0.5, 0.02, 1, "of the peak", "change of odor that counts as a full rise or fall")
-ADAPTIVE = Kind(
+ADAPTIVE = _stand_in(
     "levy-adaptive",
     "stand-in for Adaptive Lévy Taxis: parameters linear in the change of odor",
     no_memory,
     _adaptive,
     (
         _FULL_RISE,
-        *(Setting(to.name, 0.5, 0, 1, "of its range", f"{to.name} in steady odor") for to in PARAMETERS),
         *(
-            Setting(f"{to.name}_per_rise", slope, -1, 1, "of its range", f"change of {to.name} at a full rise")
-            for to, slope in zip(PARAMETERS, (-0.5, 0.5, 0.5), strict=True)
+            Setting(parameter.name, 0.5, 0, 1, "of its range", f"{parameter.name} in steady odor")
+            for parameter in PARAMETERS
+        ),
+        *(
+            Setting(
+                f"{parameter.name}_per_rise", slope, -1, 1, "of its range", f"change of {parameter.name} at a full rise"
+            )
+            for parameter, slope in zip(PARAMETERS, (-0.5, 0.5, 0.5), strict=True)
         ),
     ),
 )
-MAMDANI = Kind(
+MAMDANI = _stand_in(
     "levy-mamdani",
     "stand-in for Fuzzy Lévy Taxis: nine Mamdani rules on odor and its change",
     no_memory,
@@ -97,11 +115,16 @@ MAMDANI = Kind(
         _FULL_RISE,
         *(
             Setting(
-                f"{level}_{change}_{to.name}", peak, 0, 1, "of its range", f"{to.name} if odor is {level}, {change}"
+                f"{level}_{change}_{parameter.name}",
+                peak,
+                0,
+                1,
+                "of its range",
+                f"{parameter.name} if odor is {level}, {change}",
             )
             for level, row in _TABLE.items()
             for change, peaks in row.items()
-            for to, peak in zip(PARAMETERS, peaks, strict=True)
+            for parameter, peak in zip(PARAMETERS, peaks, strict=True)
         ),
     ),
 )

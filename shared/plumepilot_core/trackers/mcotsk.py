@@ -11,7 +11,7 @@ INPUTS = (
     Variable("C", 0, 30, "", "log-rescaled concentration", "C is absent|low|middling|high|extreme"),
     Variable("dC", -30, 30, "", "change of C since the last step", "C is plunging|falling|steady|rising|soaring"),
 )
-_ANY = (-1e6, 1e6)
+_ANY = (-1e6, 1e6)  # the range of a learnt number
 SETTINGS = tuple(Setting(f"{to.name}_bias", 0, *_ANY, "", f"added to {to.name} before tanh") for to in PARAMETERS)
 COLUMNS = (
     Setting("norm_gain", 1, *_ANY, "", "gain of the layer normalisation"),
@@ -27,17 +27,19 @@ def actor(xp: Namespace, params: Params, x: Array, keep: Array = 1.0) -> tuple[A
 
 
 def table(xp: Namespace, params: Params, inputs: list[Array]) -> tuple[list[Array], Array]:
+    """From C and dC to mu, alpha and beta, each within its range, and the rules' shares."""
     outputs, shares = actor(xp, params, xp.stack(inputs))
     settings = (xp.tanh(outputs) + 1) / 2
     return [to.low + (to.high - to.low) * settings[i] for i, to in enumerate(PARAMETERS)], shares
 
 
 def step(xp: Namespace, params: Params, memory: tuple[()], senses: Senses, noise: Array) -> tuple[tuple[()], Action]:
-    outputs, shares = LAYOUT.infer(xp, params, inputs := [senses.now.concentration, senses.rise])
+    inputs = [senses.now.concentration, senses.rise]
+    outputs, shares = LAYOUT.infer(xp, params, inputs)
     settings = [(value - to.low) / (to.high - to.low) for value, to in zip(outputs, PARAMETERS, strict=True)]
     return memory, taxis(xp, senses.now, settings, noise)._replace(shares=shares, inputs=inputs)
 
 
-LAYOUT = RuleLayout(INPUTS, PARAMETERS, COLUMNS, 1000, table)
+LAYOUT = RuleLayout(INPUTS, PARAMETERS, COLUMNS, most_rules=1000, table=table)
 # The paper has no reflex for corners.
 KIND = Kind("mcotsk", "the paper's MCOTSK and Lévy taxis", no_memory, step, SETTINGS, LAYOUT, escapes=False)

@@ -22,7 +22,12 @@ from plumepilot_core.trackers import KINDS
 from plumepilot_core.trackers.kind import Kind
 from plumepilot_core.trackers.step import settings_of
 
-NETWORK, MAX_NETWORK_BYTES = "model.onnx", 20_000_000
+FORMAT = 2
+NETWORK = "model.onnx"
+MAX_NETWORK_BYTES = 20_000_000
+# Format 1 ends with these settings, of a declaration whose place the belief has taken.
+_DECLARING = "hit miss fall upwind strong forget near beyond closer beside fade passes faint swirl ragged clean hold"
+RETIRED = tuple(f"declare_{name}" for name in [*_DECLARING.split(), "stay", "turning", "lead", "lag"])
 
 
 @dataclass(frozen=True)
@@ -59,7 +64,7 @@ def starting_settings(kind: Kind) -> Params:
 def read_tracker(folder: Path, about: About) -> TrackerModel:
     kind = KINDS[about["kind"]]
     _check_ranges(folder / "model.json", about, kind)
-    params = read_settings(folder, settings_of(kind))
+    params = read_settings(folder, settings_of(kind), RETIRED)
     if (folder / NETWORK).exists():
         if kind.rules is None:
             raise InputError(f"{folder}: a {kind.name} tracker has no rule table for {NETWORK} to replace")
@@ -84,7 +89,7 @@ def model_files(model: TrackerModel) -> dict[str, str]:
             files["rules.csv"] = format_rules(layout, model.rule_names, model.params)
             about["rules"] = len(model.rule_names)
         about["inputs"], about["outputs"] = _describe(layout.inputs), _describe(layout.outputs)
-    return files | {"model.json": format_about(model.kind.name, model.kind.summary, about, model.training)}
+    return files | {"model.json": format_about(model.kind.name, model.kind.summary, about, model.training, FORMAT)}
 
 
 def _describe(variables: tuple[Variable, ...]) -> list[dict[str, Any]]:

@@ -1,4 +1,4 @@
-"""The default tracker: plain TSK rules over a small, named memory.
+"""Zigzagging by plain TSK rules over a small, named memory.
 
 The robot zigzags about a line, its estimate of where the plume lies. The rules set the angle of each move, its length,
 and how far from the line to go before turning back.
@@ -55,7 +55,7 @@ OUTPUTS = (
     Variable("follow", -2, 3, "", "share of the present gust's angle to turn by", "follow gusts by {}"),
     Variable("home", -30, 30, "degrees a step", "turn towards the mean of the hits", "home by {} degrees a step"),
 )
-SETTINGS = (
+ZIGZAG_SETTINGS = (
     Setting("hit", 0.02, 0, 0.3, "", "odor that counts as a hit"),
     Setting("hit_recent", 0.4, 0, 1.2, "", "further odor needed where it is everywhere: times recent odor, squared"),
     Setting("hit_fall", 0.05, 0, 0.5, "of the peak", "a reading that fell by more is the sensor's tail, not a hit"),
@@ -66,6 +66,9 @@ SETTINGS = (
     Setting("line_still", 1, 0, 3, "", "how much of that drift is lost when readings are smooth"),
     Setting("axis_rate", 0.5, 0.02, 1, "per step", "how fast the mean of the hits is renewed"),
     Setting("trail_fade", 0.02, 0, 0.05, "per step", "how fast the trail goes cold"),
+)
+SETTINGS = (
+    *ZIGZAG_SETTINGS,
     Setting("wall_fade", 0.4, 0.01, 0.9, "per step", "how fast a blocked move is forgotten"),
     Setting("best_fade", 0.02, 0, 0.2, "per step", "how fast the best hit gives way to later ones"),
 )
@@ -94,37 +97,58 @@ def start(xp: Namespace, params: Params, senses: Senses, noise: Array) -> Memory
     return Memory(side, zero, zero, zero, zero, x, y, zero, x, y, x, y, x, y)
 
 
+def _is_hit(params: Params, old: Memory, senses: Senses) -> Array:
+    strong = senses.odor > params["hit"] + params["hit_recent"] * old.recent**2
+    return strong & (senses.rise >= -params["hit_fall"] * senses.peak)
+
+
 def remember(xp: Namespace, params: Params, old: Memory, senses: Senses) -> Memory:
+    """Where the plume lies, and when it was last met."""
     x, y = senses.now.x, senses.now.y
-    hit = (senses.odor > params["hit"] + params["hit_recent"] * old.recent**2) & (
-        senses.rise >= -params["hit_fall"] * senses.peak
-    )
-    best = old.best * senses.dimming * (1 - params["best_fade"])
-    better = hit & (senses.odor > best)
+    hit = _is_hit(params, old, senses)
 
     # The line is the last few hits, carried sideways by the gusts since. The axis is those hits where they were met.
-    smelt, strength = senses.odor > 0, ease(1, senses.odor**2, params["line_focus"])
+    smelt = senses.odor > 0
+    strength = ease(1, senses.odor**2, params["line_focus"])
     drift = params["line_drift"] * xp.maximum(1 - params["line_still"] * senses.smooth, 0) * senses.gust * old.trail
     line_x, line_y = old.line_x + drift * senses.up_y, old.line_y - drift * senses.up_x
-    line_pull, axis_pull = (
-        smelt * xp.where(old.trail == 0, 1, strength * params[name]) for name in ("line_rate", "axis_rate")
-    )
-    return Memory(
-        side=old.side,
+    line_pull = smelt * xp.where(old.trail == 0, 1, strength * params["line_rate"])
+    axis_pull = smelt * xp.where(old.trail == 0, 1, strength * params["axis_rate"])
+    return old._replace(
         recent=ease(old.recent, senses.odor, params["recent_rate"]),
         trail=xp.where(hit, 1, old.trail * (1 - params["trail_fade"])),
         lost=xp.where(hit, 0, old.lost + 1),
-        walled=xp.where(senses.blocked > 0, 1, old.walled * (1 - params["wall_fade"])),
         hit_x=xp.where(hit, x, old.hit_x),
         hit_y=xp.where(hit, y, old.hit_y),
-        best=xp.where(better, senses.odor, best),
-        best_x=xp.where(better, x, old.best_x),
-        best_y=xp.where(better, y, old.best_y),
         line_x=ease(line_x, x, line_pull),
         line_y=ease(line_y, y, line_pull),
         axis_x=ease(old.axis_x, x, axis_pull),
         axis_y=ease(old.axis_y, y, axis_pull),
     )
+
+
+def _remember_more(xp: Namespace, params: Params, old: Memory, senses: Senses) -> Memory:
+    """Also the best hit, and the walls."""
+    best = old.best * senses.dimming * (1 - params["best_fade"])
+    better = _is_hit(params, old, senses) & (senses.odor > best)
+    return remember(xp, params, old, senses)._replace(
+        walled=xp.where(senses.blocked > 0, 1, old.walled * (1 - params["wall_fade"])),
+        best=xp.where(better, senses.odor, best),
+        best_x=xp.where(better, senses.now.x, old.best_x),
+        best_y=xp.where(better, senses.now.y, old.best_y),
+    )
+
+
+def zigzag(
+    xp: Namespace, memory: Memory, senses: Senses, angle: Array, reach: Array, follow: Array, home: Array
+) -> tuple[Memory, Array]:
+    """The next heading. It changes side at `reach` from the line, and at a wall."""
+    _, left_of_line = senses.offset(memory.line_x, memory.line_y)
+    _, left_of_axis = senses.offset(memory.axis_x, memory.axis_y)
+    side = xp.where((memory.side * left_of_line > reach) | (senses.blocked > 0), -memory.side, memory.side)
+    astray = xp.clip(left_of_axis, -3, 3)
+    heading = senses.heading(xp, 1, 0) + (side * angle - home * astray) * DEGREE + follow * senses.gust
+    return memory._replace(side=side), heading
 
 
 def rule_inputs(xp: Namespace, old: Memory, memory: Memory, senses: Senses) -> list[Array]:
@@ -144,15 +168,12 @@ def rule_inputs(xp: Namespace, old: Memory, memory: Memory, senses: Senses) -> l
 
 
 def step(xp: Namespace, params: Params, old: Memory, senses: Senses, noise: Array) -> tuple[Memory, Action]:
-    memory = remember(xp, params, old, senses)
-    outputs, shares = LAYOUT.infer(xp, params, inputs := rule_inputs(xp, old, memory, senses))
+    memory = _remember_more(xp, params, old, senses)
+    inputs = rule_inputs(xp, old, memory, senses)
+    outputs, shares = LAYOUT.infer(xp, params, inputs)
     angle, length, reach, follow, home = (xp.clip(outputs[i], to.low, to.high) for i, to in enumerate(OUTPUTS))
-
-    out = memory.side * senses.offset(memory.line_x, memory.line_y)[1]
-    side = xp.where((out > reach) | (senses.blocked > 0), -memory.side, memory.side)
-    astray = xp.clip(senses.offset(memory.axis_x, memory.axis_y)[1], -3, 3)
-    heading = senses.heading(xp, 1, 0) + (side * angle - home * astray) * DEGREE + follow * senses.gust
-    return memory._replace(side=side), Action(heading, length, shares, inputs)
+    memory, heading = zigzag(xp, memory, senses, angle, reach, follow, home)
+    return memory, Action(heading, length, shares, inputs)
 
 
 LAYOUT = plain_layout(INPUTS, OUTPUTS, 12)

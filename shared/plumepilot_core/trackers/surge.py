@@ -22,22 +22,27 @@ class Memory(NamedTuple):
     met: Array  # 1 once there has been a hit
     x: Array  # the last hit, or the start
     y: Array
-    side: Array
+    side: Array  # 1 to the left, facing upwind, and -1 to the right
     legs: Array  # legs cast, or radians of spiral, since the last hit
 
 
 def _start(xp: Namespace, params: Params, senses: Senses, noise: Array) -> Memory:
     zero = xp.zeros_like(senses.now.x)
-    return Memory(zero + 1e3, zero, senses.now.x, senses.now.y, zero + xp.where(noise[0] < 0.5, 1, -1), zero)
+    long_ago = zero + 1e3
+    side = zero + xp.where(noise[0] < 0.5, 1, -1)
+    return Memory(lost=long_ago, met=zero, x=senses.now.x, y=senses.now.y, side=side, legs=zero)
 
 
 def _sniff(xp: Namespace, params: Params, old: Memory, senses: Senses) -> Memory:
+    """The memory after one reading."""
     hit = senses.odor > params["hit"]
-    fresh = Memory(0, 1, senses.now.x, senses.now.y, old.side, 0)
-    return Memory(*(xp.where(hit, a, b) for a, b in zip(fresh, old._replace(lost=old.lost + 1), strict=True)))
+    after_hit = Memory(lost=0, met=1, x=senses.now.x, y=senses.now.y, side=old.side, legs=0)
+    after_miss = old._replace(lost=old.lost + 1)
+    return Memory._make(xp.where(hit, one, other) for one, other in zip(after_hit, after_miss, strict=True))
 
 
 def _surge_or(xp: Namespace, params: Params, memory: Memory, senses: Senses, other: Action) -> Action:
+    """A surge while odor was met lately and the way is free, and otherwise the other action."""
     surging = (memory.lost <= params["patience"]) & (senses.blocked == 0)
     heading = senses.heading(xp, 1, 0) + params["follow"] * senses.gust
     return Action(xp.where(surging, heading, other.heading), xp.where(surging, params["surge"], other.length))
@@ -46,15 +51,16 @@ def _surge_or(xp: Namespace, params: Params, memory: Memory, senses: Senses, oth
 def _cast(xp: Namespace, params: Params, old: Memory, senses: Senses, noise: Array) -> tuple[Memory, Action]:
     memory = _sniff(xp, params, old, senses)
     met = memory.met > 0
-    reach = xp.where(met, params["first_leg"], params["search_leg"]) + memory.legs * xp.where(
-        met, params["leg_growth"], params["search_growth"]
-    )
-    turns = (memory.side * senses.offset(memory.x, memory.y)[1] > reach) | (senses.blocked > 0)
+    first_leg = xp.where(met, params["first_leg"], params["search_leg"])
+    growth = xp.where(met, params["leg_growth"], params["search_growth"])
+    reach = first_leg + memory.legs * growth
+    _, left = senses.offset(memory.x, memory.y)
+    turns = (memory.side * left > reach) | (senses.blocked > 0)
     memory = memory._replace(side=xp.where(turns, -memory.side, memory.side), legs=memory.legs + turns)
     # Later legs fall back downwind, which is how a cast recovers from passing the source.
-    advance = xp.where(met, params["advance"], params["search_advance"]) - memory.legs * xp.where(
-        met, params["retreat"], params["search_retreat"]
-    )
+    first_advance = xp.where(met, params["advance"], params["search_advance"])
+    retreat = xp.where(met, params["retreat"], params["search_retreat"])
+    advance = first_advance - memory.legs * retreat
     heading = senses.heading(xp, xp.maximum(advance, -params["most_retreat"]), memory.side)
     return memory, _surge_or(xp, params, memory, senses, Action(heading, xp.where(met, params["cast"], 1)))
 

@@ -12,8 +12,6 @@ from plumepilot_host.rooms.rays import cast
 
 NEAREST = 0.2  # metres
 FARTHEST = 12.0
-NOISE = 0.005  # as a share of the range
-DROPPED = 0.03  # the share of the beams
 SPIN_UP = 0.6  # seconds until the rotation is steady
 INFO = bytes.fromhex("181d010792d8ed93c0ea98c9a5e698f207064669")
 SAMPLE_RATES = {"normal": 2000, "express": 4000}  # a second
@@ -140,6 +138,7 @@ class Rplidar:
         angle = heading - body.turn_rate * ages + np.radians(body.build.truth.lidar_angle + around)
         place = complex(x, y) + LIDAR_X * np.exp(1j * heading) - complex(*body.velocity) * ages[0] / 2
         metres = cast(body.walls, place, angle)
-        metres *= body.random.normal(1, NOISE, len(angle))
-        seen = (metres > NEAREST) & (metres < FARTHEST) & (body.random.random(len(angle)) > DROPPED)
+        metres *= body.random.normal(1, body.room.lidar.noise, len(angle))
+        seen = (metres > NEAREST) & (metres < min(FARTHEST, body.room.lidar.farthest))
+        seen &= body.random.random(len(angle)) > body.room.lidar.dropped
         return np.where(seen & ("lidar-covered" not in body.troubles), metres, 0)

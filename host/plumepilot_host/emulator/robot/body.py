@@ -12,8 +12,11 @@ from plumepilot_core.maths.geometry import distance_to_box, roll, rotate
 from plumepilot_host.emulator.robot.builds import TURTLEBOT3, Build
 from plumepilot_host.emulator.robot.faults import Fault
 from plumepilot_host.rooms.polygons import Polygon, corners, dotted, rectangle, sides
+from plumepilot_host.scenarios.arena import Lidar
 
-BOX, BOX_GAP = 0.2, 0.2  # the side of an injected obstacle, and its distance from the robot's outline
+BOX = 0.2  # metres: the side of an injected obstacle
+BOX_GAP = 0.2  # metres between it and the robot's outline
+AT_REST = 1e-4  # m/s below which a wheel stands still
 
 
 class Air(Protocol):
@@ -31,6 +34,9 @@ class Room:
     sensor: str = "pms7003"
     obstacles: tuple[Polygon, ...] = ()
     sides: np.ndarray = field(default_factory=lambda: np.empty((2, 0), complex))  # of a room that is no box
+    lags: dict[str, float] = field(default_factory=dict)  # the gas sensor's usual ones, as robot.toml names them
+    has_anemometer: bool = True
+    lidar: Lidar = field(default_factory=Lidar)
 
     @property
     def source(self) -> tuple[float, float] | None:
@@ -75,8 +81,10 @@ class Body:
     def _note_faults(self) -> None:
         now = {fault.name for fault in self.faults if 0 <= self.time - self.began - fault.start < fault.seconds}
         if "obstacle" in now ^ self.troubles:
-            self._furnish(self.room.obstacles + ((self._box_ahead(),) if "obstacle" in now else ()))
-        self.troubles, self.new_troubles = now, now - self.troubles
+            box = (self._box_ahead(),) if "obstacle" in now else ()
+            self._furnish(self.room.obstacles + box)
+        self.new_troubles = now - self.troubles
+        self.troubles = now
 
     def _box_ahead(self) -> Polygon:
         near = self.build.length / 2 + self.build.radius + BOX_GAP
@@ -94,36 +102,57 @@ class Body:
         share = 1 - math.exp(-dt / self.build.lag) if self.build.lag else 1
         wheels = zip(("left", "right"), self._rolling, self.speeds, strict=True)
         speeds = (0.0 if f"{side}-stalled" in self.troubles else ease(old, new, share) for side, old, new in wheels)
-        self._rolling = tuple(speed * (abs(speed) > 1e-4) for speed in speeds)
+        self._rolling = tuple(speed * (abs(speed) > AT_REST) for speed in speeds)
         left, right = self._rolling[0] * dt, self._rolling[1] * dt
-        self.rolled, self.velocity, self.turn_rate = (self.rolled[0] + left, self.rolled[1] + right), (0.0, 0.0), 0.0
+        self.rolled = (self.rolled[0] + left, self.rolled[1] + right)
+        self.velocity = (0.0, 0.0)
+        self.turn_rate = 0.0
         if left or right:
             self._move(left, right, dt)
         else:
             self._slip = ()  # the next move draws its own, as in the compiled trials
 
     def _move(self, left: float, right: float, dt: float) -> None:
-        v, (x0, x1, y0, y1), build = self.room.values, self.room.walls, self.build
-        self._slip = self._slip or tuple(self.random.normal(size=2))
-        stretch = 1 + v["robot.distance_error"] * (v["robot.distance_bias"] + self._slip[0]) / 2**0.5
-        twist = 1 + v["robot.turn_error"] * (v["robot.turn_bias"] + self._slip[1]) / 2**0.5
-        scale, track = stretch * build.truth.radius, build.track * build.truth.track * stretch / twist
-        x, y, heading = map(float, roll(np, self.pose, left * scale, right * scale, track))
+        wanted = self._rolled_to(left, right)
         # A wall stops the body while the wheels slip, so the odometry does not notice.
-        cos, sin = abs(math.cos(heading)) / 2, abs(math.sin(heading)) / 2
-        gap_x, gap_y = (build.radius + a * build.length + b * build.width for a, b in ((cos, sin), (sin, cos)))
-        pose: tuple[float, ...] = min(max(x, x0 + gap_x), x1 - gap_x), min(max(y, y0 + gap_y), y1 - gap_y), heading
-        pose = self.pose if self._meets_obstacle(pose) else pose
-        self.touched_wall |= pose != (x, y, heading)
+        pose = self._within_walls(wanted)
+        if self._meets_obstacle(pose):
+            pose = self.pose
+        self.touched_wall |= pose != wanted
         self.velocity = (pose[0] - self.pose[0]) / dt, (pose[1] - self.pose[1]) / dt
-        self.turn_rate, self.pose = math.remainder(pose[2] - self.pose[2], math.tau) / dt, pose
-        if source := self.room.source:
+        self.turn_rate = math.remainder(pose[2] - self.pose[2], math.tau) / dt
+        self.pose = pose
+        source = self.room.source
+        if source:
             self.closest = min(self.closest, math.dist(pose[:2], source))
 
+    def _rolled_to(self, left: float, right: float) -> tuple[float, ...]:
+        """Where the wheels, with all their errors, take the body if nothing is in its way."""
+        drawn = self.room.values
+        build = self.build
+        self._slip = self._slip or tuple(self.random.normal(size=2))
+        stretch = 1 + drawn["robot.distance_error"] * (drawn["robot.distance_bias"] + self._slip[0]) / 2**0.5
+        twist = 1 + drawn["robot.turn_error"] * (drawn["robot.turn_bias"] + self._slip[1]) / 2**0.5
+        scale = stretch * build.truth.radius * drawn["faults.wheels"]
+        track = build.track * build.truth.track * stretch / twist
+        return tuple(map(float, roll(np, self.pose, left * scale, right * scale, track)))
+
+    def _within_walls(self, pose: tuple[float, ...]) -> tuple[float, ...]:
+        """The nearest pose at which the whole outline is inside the room's box."""
+        x, y, heading = pose
+        x0, x1, y0, y1 = self.room.walls
+        build = self.build
+        half_cos = abs(math.cos(heading)) / 2
+        half_sin = abs(math.sin(heading)) / 2
+        gap_x = build.radius + half_cos * build.length + half_sin * build.width
+        gap_y = build.radius + half_sin * build.length + half_cos * build.width
+        return min(max(x, x0 + gap_x), x1 - gap_x), min(max(y, y0 + gap_y), y1 - gap_y), heading
+
     def _meets_obstacle(self, pose: tuple[float, ...]) -> bool:
-        near = self._outline - complex(*pose[:2])
-        near = near[np.abs(near) < self.build.length + self.build.width + 2 * self.build.radius] * np.exp(-1j * pose[2])
-        length, width = self.build.length / 2, self.build.width / 2
-        return bool(
-            (distance_to_box(np, near.real, near.imag, (-length, length, -width, width)) <= self.build.radius).any()
-        )
+        x, y, heading = pose
+        build = self.build
+        offsets = self._outline - complex(x, y)
+        near = offsets[np.abs(offsets) < build.length + build.width + 2 * build.radius]
+        ahead = near * np.exp(-1j * heading)  # in the robot's frame
+        box = (-build.length / 2, build.length / 2, -build.width / 2, build.width / 2)
+        return bool((distance_to_box(np, ahead.real, ahead.imag, box) <= build.radius).any())

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any
 
 from plumepilot_core.errors import InputError, suggest
 from plumepilot_host.emulator.robot.faults import Fault
@@ -11,9 +10,13 @@ PARTS = ("lidar", "a1", "express", "encoders", "gyro", "battery", "button", "ads
 LIBRARIES = ("pigpio", "kernel", "rpi-gpio")
 
 # The wiring of the reference eMIR, left wheel first.
-PWM_PINS, DIRECTION_PINS, ENCODER_PINS, BUTTON_PIN = (18, 19), ((23, 22), (24, 27)), ((5, 6), (16, 20)), 21
+PWM_PINS = (18, 19)
+DIRECTION_PINS = ((23, 22), (24, 27))
+ENCODER_PINS = ((5, 6), (16, 20))
+BUTTON_PIN = 21
 PULSES_PER_TURN = 497
-LIDAR_X, LIDAR_ANGLE = 0.03, 180.0  # it sits forward of the axle, and faces backwards
+LIDAR_X = 0.03  # metres forward of the axle
+LIDAR_ANGLE = 180.0  # degrees: it faces backwards
 
 
 @dataclass(frozen=True)
@@ -35,12 +38,21 @@ def random_truth(seed: int) -> Truth:
     import numpy as np
 
     random = np.random.default_rng([seed, 2])
-    wind, lidar = random.uniform(-180, 180, 2).tolist()
+    wind_angle, lidar_angle = random.uniform(-180, 180, 2).tolist()
     radius, track = random.uniform(0.92, 1.08, 2).tolist()
-    ways = random.choice([-1, 1], (2, 2))
-    gains, dead_bands = ways[0] * random.uniform(0.85, 1.15, 2), random.uniform(0.15, 0.4, 2)
-    pairs: list[Any] = [tuple(each.tolist()) for each in (gains, dead_bands, ways[1])]
-    return Truth(wind, random.random() < 0.3, lidar, radius, track, pairs[0], pairs[1], pairs[2])
+    motor_ways, encoder_ways = random.choice([-1, 1], (2, 2))
+    gains = motor_ways * random.uniform(0.85, 1.15, 2)
+    dead_bands = random.uniform(0.15, 0.4, 2)
+    return Truth(
+        wind_angle=wind_angle,
+        wind_mirrored=random.random() < 0.3,
+        lidar_angle=lidar_angle,
+        radius=radius,
+        track=track,
+        gains=(float(gains[0]), float(gains[1])),
+        dead_bands=(float(dead_bands[0]), float(dead_bands[1])),
+        encoder_ways=(int(encoder_ways[0]), int(encoder_ways[1])),
+    )
 
 
 @dataclass(frozen=True)
@@ -59,9 +71,28 @@ class Build:
     truth: Truth = Truth()
 
 
-TURTLEBOT3 = Build("turtlebot3", "opencr", 0.033, 0.16, 0.205, 0, 0, 0.105, 0)
+TURTLEBOT3 = Build(
+    name="turtlebot3",
+    drive="opencr",
+    wheel_radius=0.033,
+    track=0.16,
+    top_speed=0.205,
+    length=0,
+    width=0,
+    radius=0.105,
+    lag=0,
+)
 EMIR = Build(
-    "emir", "gpio", 0.04, 0.24, 0.185, 0.3, 0.25, 0, 0.06, frozenset({"lidar", "encoders", "battery", "button"})
+    name="emir",
+    drive="gpio",
+    wheel_radius=0.04,
+    track=0.24,
+    top_speed=0.185,
+    length=0.3,
+    width=0.25,
+    radius=0,
+    lag=0.06,
+    parts=frozenset({"lidar", "encoders", "battery", "button"}),
 )
 BUILDS = {build.name: build for build in (TURTLEBOT3, EMIR)}
 
@@ -69,20 +100,31 @@ BUILDS = {build.name: build for build in (TURTLEBOT3, EMIR)}
 def choose_build(name: str, add: Iterable[str] = (), remove: Iterable[str] = (), library: str = "pigpio") -> Build:
     build = BUILDS[_known(name, BUILDS, "robot")]
     parts = build.parts | {_known(part, PARTS, "part") for part in add}
-    parts |= {"lidar"} if parts & {"a1", "express"} else set()
+    if parts & {"a1", "express"}:
+        parts |= {"lidar"}
     parts -= {_known(part, PARTS, "part") for part in remove}
     return replace(build, parts=frozenset(parts), library=_known(library, LIBRARIES, "GPIO library"))
 
 
 def check_faults(build: Build, faults: Iterable[Fault], real_time: bool) -> None:
     """Refuse a fault that would silently do nothing."""
-    has = {name: name in build.parts for name in ("lidar", "gyro", "button")}
-    has |= {"drive": build.drive == "opencr", "battery-silent": "battery" in build.parts, "link": real_time}
-    has |= {"battery-low": has["drive"] or has["battery-silent"], "gas-noisy": "ads1115" not in build.parts}
-    has["servo"] = has["drive"]
-    has["pigpio"] = build.drive == "gpio" or bool(build.parts & {"encoders", "button"})
+    opencr = build.drive == "opencr"
+    # By a fault's whole name, or else by its first word.
+    possible = {
+        "lidar": "lidar" in build.parts,
+        "gyro": "gyro" in build.parts,
+        "button": "button" in build.parts,
+        "drive": opencr,
+        "servo": opencr,
+        "link": real_time,
+        "pigpio": build.drive == "gpio" or bool(build.parts & {"encoders", "button"}),
+        "battery-silent": "battery" in build.parts,
+        "battery-low": opencr or "battery" in build.parts,
+        "gas-noisy": "ads1115" not in build.parts,
+    }
     for fault in faults:
-        if not has.get(fault.name, has.get(fault.name.partition("-")[0], True)):
+        first_word = fault.name.partition("-")[0]
+        if not possible.get(fault.name, possible.get(first_word, True)):
             need = "--real-time" if fault.name.startswith("link") else "a part that this robot lacks"
             raise InputError(f"the fault {fault.name!r} needs {need}")
 

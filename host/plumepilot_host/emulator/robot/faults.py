@@ -26,6 +26,7 @@ def parse_fault(text: str) -> Fault:
     match = re.fullmatch(r"([^@]*)(?:@(\d+\.?\d*)(?:\+(\d+\.?\d*))?)?", text.replace(" ", "").lower())
     if not match:
         raise InputError(f"a fault is NAME, NAME@START or NAME@START+SECONDS, such as wind-silent@20+5, not {text!r}")
-    if match[1] not in FAULTS:
-        raise InputError(f"unknown fault {match[1]!r}; {suggest(match[1], FAULTS)}")
-    return Fault(match[1], float(match[2] or 0), float(match[3] or math.inf))
+    name, start, seconds = match.groups()
+    if name not in FAULTS:
+        raise InputError(f"unknown fault {name!r}; {suggest(name, FAULTS)}")
+    return Fault(name, float(start or 0), float(seconds or math.inf))

@@ -3,6 +3,7 @@
 import contextlib
 import socket
 import struct
+from collections.abc import Container
 from dataclasses import dataclass
 
 from plumepilot_host.emulator.rig import Rig
@@ -68,7 +69,7 @@ class Daemon:
             if client.watched >> pin & 1:
                 client.out += struct.pack("<HHII", 0, 0, self._tick(), self._levels())
 
-    def serve(self, ready: list[socket.socket]) -> None:
+    def serve(self, ready: Container[object]) -> None:
         if self._listener in ready:
             link = self._listener.accept()[0]
             link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

@@ -95,6 +95,7 @@ class Player {
     const {scene, time, canvas} = this, passed = Math.max(rowsUntil(scene.path, time), 1);
     this.drawRoom();
     this.drawLidar();
+    this.drawBelief();
     this.line(scene.path.slice(0, passed).map(row => [row[1], row[2]]), INK.path, 3);
     for (const [, x, y, odor] of scene.stops.slice(0, stop + 1)) if (odor > 0) this.ring(x, y, 6, "#fff", "#7f2704");
     this.text("■", this.at(scene.path[0][1], scene.path[0][2]), INK.start, 34);
@@ -122,6 +123,16 @@ class Player {
     }
     for (const corners of scene.obstacles ?? []) this.line(corners, "#aab", 2, "#d5d9e0");
     for (const [a, b, c, d] of scene.walls ?? []) this.line([[a, b], [c, d]], scene.map ? "#aab" : INK.wall, 4);
+  }
+
+  drawBelief() {
+    const {scene, pen} = this, now = rowsUntil(scene.belief ?? [], this.time) - 1;
+    if (now < 0) return;
+    const [, side, cells] = scene.belief[now];
+    for (const [x, y, chance] of cells) {
+      pen.fillStyle = `rgb(0 130 70 / ${Math.min(0.15 + 1.3 * Math.sqrt(chance), 0.8)})`;
+      pen.fillRect(...this.at(x, y + side), side * this.scale - 1, side * this.scale - 1);
+    }
   }
 
   drawLidar() {

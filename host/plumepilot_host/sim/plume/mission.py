@@ -1,27 +1,22 @@
 """Trials of the whole mission. The robot's own numpy code decides, and the compiled world moves and senses."""
 
 import cmath
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import NamedTuple, Protocol
 
-import jax
 import numpy as np
 
-from plumepilot_core import Move, Tracker
+from plumepilot_core import Move
 from plumepilot_core.locator import Locator
 from plumepilot_core.maths.geometry import Pose
-from plumepilot_core.mission.pilot import Pilot, PilotSettings
+from plumepilot_core.mission.pilot import PilotSettings
 from plumepilot_core.mission.room_search import Activity
 from plumepilot_core.navigation import scans
 from plumepilot_core.navigation.pieces import Pieces, finish
 from plumepilot_core.navigation.routes import Routes
+from plumepilot_core.sensing.known import Known
 from plumepilot_core.sensing.samples import Sample
-from plumepilot_core.source.passes import Verdict
-from plumepilot_core.trackers.kind import Action
-from plumepilot_core.trackers.model import TrackerModel
 from plumepilot_device.readings import CYCLE
 from plumepilot_host.rooms.polygons import to_sides
 from plumepilot_host.rooms.rays import scan
@@ -41,41 +36,24 @@ class Search(Protocol):
     def doing(self) -> Activity: ...
     @property
     def inputs(self) -> list[float] | None: ...
-    def decide(self, sample: Sample, concentration: float, seconds_left: float) -> Pieces[Move | None]: ...
+    @property
+    def doubts(self) -> int: ...
+    def decide(self, sample: Sample, concentration: float) -> Pieces[Move | None]: ...
 
 
-NewSearch = Callable[[Scenario, float, int], Search]  # from the scenario, the tracker's step and a seed
-
-
-class Checked:
-    """A user's own tracker, whose moves are checked before the mission acts on them."""
-
-    inputs: list[float] | None = None
-
-    def __init__(self, factory: stepped.Factory, max_step: float, seed: int) -> None:
-        self._tracker = factory(max_step=max_step, seed=seed)
-
-    def step(self, concentration: float, wind: Sequence[float], pose: Sequence[float]) -> Move:
-        move = self._tracker.step(concentration=concentration, wind=wind, pose=pose)
-        heading, length, declared, x, y, uncertainty = stepped.read_move(move, 1)
-        return Move(heading, length, (x, y) if declared else None, uncertainty)
+NewSearch = Callable[[Scenario, Known, int], Search]  # the last is a seed
 
 
 class Piloted:
-    """The robot's own pilot, as a `Search`. The world gives it concentrations and no counts, so it has no stand-off."""
+    """The robot's own pilot, as a `Search`."""
 
-    def __init__(self, tracker: TrackerModel | stepped.Factory, scenario: Scenario, step: float, seed: int) -> None:
-        settings = PilotSettings(
-            chassis=scenario.body.chassis, has_lidar=True, max_step=step, stride=scenario.body.stride
-        )
-        if isinstance(tracker, TrackerModel):
-            pilot = Pilot(settings, partial(Tracker, tracker, step, seed), tracker.kind.odor_blind)
-        else:
-            pilot = Pilot(settings, partial(Checked, tracker, step, seed))
-        assert pilot.search
-        self._search = pilot.search
-        self.routes = pilot.search.routes
-        self.decide = pilot.choose
+    def __init__(self, crew: stepped.Crew, scenario: Scenario, known: Known, seed: int) -> None:
+        settings = PilotSettings(known._replace(lidar=1.0), chassis=scenario.body.chassis, stride=scenario.body.stride)
+        self.pilot = crew.pilot(settings, seed)
+        assert self.pilot.search
+        self._search = self.pilot.search
+        self.routes = self._search.routes
+        self.decide = self.pilot.choose
 
     @property
     def doing(self) -> Activity:
@@ -85,9 +63,9 @@ class Piloted:
     def inputs(self) -> list[float] | None:
         return self._search.inputs
 
-
-def search_with(tracker: TrackerModel | stepped.Factory) -> NewSearch:
-    return partial(Piloted, tracker)
+    @property
+    def doubts(self) -> int:
+        return self.pilot.tracker.doubts
 
 
 class Stop(NamedTuple):
@@ -97,6 +75,12 @@ class Stop(NamedTuple):
     doing: Activity  # next
     ranges: np.ndarray
     inputs: list[float] | None  # of the rules
+
+
+class Fix(NamedTuple):
+    true: Pose
+    odometry: Pose
+    believed: Pose
 
 
 @dataclass
@@ -111,25 +95,27 @@ class Searcher:
     gave_up: bool = False
     stops: list[Stop] = field(default_factory=list)
     _locator: Locator = field(default_factory=Locator)
-    _last: tuple[Pose, Pose, Pose] | None = None  # true, by odometry, and believed
+    _last: Fix | None = None
 
-    def decide(self, true: Pose, odometry: Pose, odor: float, wind: complex, time: float) -> tuple[Move | None, float]:
-        """The move in the odometry's frame, and the seconds that the robot's loop would take over it."""
+    def decide(self, sample: Sample, concentration: float, true: Pose) -> stepped.Said:
+        """The sample and the move are in the odometry's frame."""
         assert self.scenario.lidar
-        if self._last and self._touches(self._last[0], true):
+        last, odometry, search = self._last, sample.frame, self.search
+        if last and self._touches(last.true, true):
             self.collided = True
-            return None, 0.0
+            return stepped.Said(None, search.doubts)
         points = scan(self.layout.walls, true, self.scenario.lidar, self.random)[0]
-        guess = self._last[2].then(self._last[1].to(odometry)) if self._last else odometry
+        guess = last.believed.then(last.odometry.to(odometry)) if last else odometry
         pose = self._locator.correct(guess, points)
-        self._last, error = (true, odometry, pose), pose.heading - odometry.heading
-        wind *= cmath.exp(1j * error)
-        self.search.routes.look(pose, scans.ranges_of(points))
-        sample = Sample(time, math.nan, (wind.real, wind.imag), (pose.place.real, pose.place.imag, pose.heading))
-        move, cycles = finish(self.search.decide(sample, odor, self.scenario.goal.seconds - time))
-        self.stops.append(Stop(time, true, odor, self.search.doing, self.search.routes.ranges, self.search.inputs))
+        self._last = Fix(true, odometry, pose)
+        error = pose.heading - odometry.heading
+        wind = complex(*sample.wind) * cmath.exp(1j * error)
+        search.routes.look(pose, scans.ranges_of(points))
+        sample = sample._replace(wind=(wind.real, wind.imag), pose=(pose.place.real, pose.place.imag, pose.heading))
+        move, cycles = finish(search.decide(sample, concentration))
+        self.stops.append(Stop(sample.time, true, concentration, search.doing, search.routes.ranges, search.inputs))
         self.gave_up = move is None
-        return move and replace(move, heading=move.heading - error), cycles * CYCLE
+        return stepped.Said(move and replace(move, heading=move.heading - error), search.doubts, cycles * CYCLE)
 
     def _touches(self, before: Pose, after: Pose) -> bool:
         """During the turn, and then the drive."""
@@ -149,26 +135,10 @@ class Searcher:
 def run(
     new_search: NewSearch, scenario: Scenario, trials: Trials, layouts: Sequence[Layout]
 ) -> tuple[world.Score, list[Searcher]]:
-    sizes, seeds = stepped.sizes_and_seeds(trials)
+    """One search for each of the layouts, which may be fewer than the trials."""
     searchers = [
-        Searcher(new_search(scenario, size, seed), scenario, layout, np.random.default_rng([seed, 1]))
-        for size, seed, layout in zip(sizes, seeds, layouts, strict=False)
+        Searcher(new_search(scenario, known, seed), scenario, layout, np.random.default_rng([seed, 1]))
+        for (known, seed), layout in zip(stepped.each_robot(trials), layouts, strict=False)
     ]
-    trials = jax.device_put(replace(trials, setup=replace(trials.setup, guided=True)))
-    robot, score, now = stepped.begin(trials)
-    for step in range(trials.steps):
-        done, readings = np.array(score.done), np.array([*now, robot.time, *robot.true])[..., 0].T.tolist()
-        moves = np.zeros((7, trials.count, 1), np.float32)
-        done[len(searchers) :] = True
-        for n in np.flatnonzero(~done):
-            odor, wind_x, wind_y, x, y, heading, time, *true = readings[n]
-            poses = Pose(complex(*true[:2]), true[2]), Pose(sizes[n] * complex(x, y), heading)
-            move, seconds = searchers[n].decide(*poses, odor, complex(wind_x, wind_y), time)
-            if move:
-                moves[:, n, 0] = *stepped.read_move(move, sizes[n]), seconds
-            done[n] = not move
-        if done.all():
-            break
-        robot, score = robot._replace(time=np.asarray(robot.time) + moves[6]), score._replace(done=done)
-        robot, score, now = stepped.carry_out(trials, robot, score, Action(*moves[:2]), Verdict(*moves[2:6]), step)
-    return score, searchers
+    guided = replace(trials, setup=replace(trials.setup, guided=True))
+    return stepped.play(searchers, guided), searchers

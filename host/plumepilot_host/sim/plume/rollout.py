@@ -1,4 +1,7 @@
-"""Whole searches as one compiled program, for many trials and many models of one kind at once."""
+"""Whole searches as one compiled program, for many trials and many models of one kind at once.
+
+A step calls the functions that `Tracker.step` calls, in the same order.
+"""
 
 from functools import partial
 from typing import NamedTuple
@@ -9,10 +12,14 @@ import numpy as np
 
 from plumepilot_core.maths.arrays import Array, Params
 from plumepilot_core.rules.table import runnable
+from plumepilot_core.source.belief import no_verdict
 from plumepilot_core.trackers.kind import Action, Kind
+from plumepilot_core.trackers.outlook import safe_box, share_kept
 from plumepilot_core.trackers.step import TrackerState, first_state, take_step
-from plumepilot_host.sim.plume import world
+from plumepilot_host.sim.plume import believing, world
 from plumepilot_host.sim.plume.trials import Trials
+
+STUCK = 30  # blocked moves in a row, after which an odor-blind tracker will get no farther and its trial ends
 
 
 class State(NamedTuple):
@@ -20,6 +27,7 @@ class State(NamedTuple):
     robot: world.RobotState
     score: world.Score
     search: TrackerState
+    beliefs: believing.Beliefs | None
 
 
 class Trace(NamedTuple):
@@ -27,12 +35,12 @@ class Trace(NamedTuple):
 
     x: Array
     y: Array
+    heading: Array
     time: Array
     concentration: Array
     going: Array
     shares: Array
     inputs: Array  # likewise
-    heading: Array
 
 
 def one_member(params: Params) -> Params:
@@ -44,40 +52,69 @@ def many_members(params: Params) -> Params:
     return runnable({name: value[..., None, :] for name, value in params.items()}, batch_axes=2)
 
 
-def _start(kind: Kind, params: Params, trials: Trials) -> State:
+def start(kind: Kind, params: Params, trials: Trials) -> State:
     robot, score = world.start(trials, params["wind_rate"].shape[-1])
-    first = first_state(jnp, kind, params, world.observe(trials, robot, 0), trials.noise.tracker[0])
-    return State(0, robot, score, first)
+    reading = world.read(trials, robot, 0)
+    search = first_state(jnp, kind, params, reading.now, trials.noise.tracker[0])
+    return State(0, robot, score, search, believing.start(trials, reading) if trials.setup.believes else None)
 
 
-def _step(kind: Kind, params: Params, trials: Trials, old: State) -> tuple[State, Action]:
-    now = world.observe(trials, old.robot, old.step)
-    searched, action = take_step(jnp, kind, params, old.search, now, trials.noise.tracker[old.step])
-    robot, score = world.take_step(trials, old.robot, old.score, action, searched.verdict, old.step)
-    return State(old.step + 1, robot, score, searched), action
+def decide(kind: Kind, params: Params, weights: Params, trials: Trials, old: State) -> tuple[State, Action]:
+    """The state with this stop's reading taken in, and the move."""
+    setup = trials.setup
+    reading = world.read(trials, old.robot, old.step)
+    now = reading.now
+    beliefs, outlook = old.beliefs, None
+    if beliefs:
+        looks = setup.keeps_away or kind.heeds_belief
+        needed = ~old.score.done & (looks or setup.scores_declarations)
+        beliefs, outlook = believing.update(weights, trials, beliefs, old.robot, reading, needed, looks)
+    search, action = take_step(jnp, kind, params, old.search, now, trials.noise.tracker[old.step], outlook)
+    if beliefs:
+        box = safe_box(jnp, trials.known, beliefs.notes)
+        share = share_kept(jnp, box, now.x, now.y, action.heading, action.length)
+        action = action._replace(length=share * action.length)
+    return old._replace(search=search, beliefs=beliefs), action
+
+
+def _step(kind: Kind, params: Params, weights: Params, trials: Trials, old: State) -> tuple[State, Action]:
+    state, action = decide(kind, params, weights, trials, old)
+    verdict = state.beliefs.verdict if state.beliefs else no_verdict(jnp, old.robot.time)
+    robot, score = world.take_step(trials, old.robot, old.score, action, verdict, old.step)
+    if kind.odor_blind and trials.setup.scores_declarations:
+        score = score._replace(done=score.done | (state.search.senses.blocked >= STUCK))
+    return state._replace(step=old.step + 1, robot=robot, score=score), action
 
 
 @partial(jax.jit, static_argnums=0)
-def run(kind: Kind, params: Params, trials: Trials) -> tuple[world.Score, Array]:
-    """The scores, and how many steps the batch took."""
+def run(kind: Kind, params: Params, weights: Params, trials: Trials, wanted: int = 10**6) -> tuple[world.Score, Array]:
+    """The scores of the first `wanted` trials, and how many steps the batch took. `weights` are the belief's."""
+    first = start(kind, params, trials)
+    spare = first.score.done | (jnp.arange(trials.count)[:, None] >= wanted)
     last = jax.lax.while_loop(
         lambda state: ~jnp.all(state.score.done),
-        lambda state: _step(kind, params, trials, state)[0],
-        _start(kind, params, trials),
+        lambda state: _step(kind, params, weights, trials, state)[0],
+        first._replace(score=first.score._replace(done=spare)),
     )
     return last.score, last.step
 
 
 @partial(jax.jit, static_argnums=0)
-def trace(kind: Kind, params: Params, trials: Trials) -> tuple[world.Score, Trace]:
+def trace(kind: Kind, params: Params, weights: Params, trials: Trials) -> tuple[world.Score, Trace]:
+    def stacked(parts: list[Array] | None, like: Array) -> Array:
+        return None if parts is None else jnp.stack([each + 0 * like for each in parts])
+
     def step(old: State, _: None) -> tuple[State, Trace]:
-        state, action = _step(kind, params, trials, old)
+        state, action = _step(kind, params, weights, trials, old)
         robot = old.robot
-        rules = (None if part is None else jnp.stack([each + 0 * robot.time for each in part]) for part in action[2:])
-        shares, inputs = rules
         return state, Trace(
-            *robot.true[:2], robot.time, robot.concentration, ~old.score.done, shares, inputs, robot.true.heading
+            *robot.true,
+            time=robot.time,
+            concentration=robot.concentration,
+            going=~old.score.done,
+            shares=stacked(action.shares, robot.time),
+            inputs=stacked(action.inputs, robot.time),
         )
 
-    last, steps = jax.lax.scan(step, _start(kind, params, trials), length=trials.steps + 1)
+    last, steps = jax.lax.scan(step, start(kind, params, trials), length=trials.steps + 1)
     return last.score, steps

@@ -7,9 +7,10 @@ import jax.numpy as jnp
 
 from plumepilot_core.maths.arrays import Array
 from plumepilot_core.maths.geometry import distance_to_move, norm, rotate, share_inside, wrap
-from plumepilot_core.sensing.concentration import follow_haze, rescale
-from plumepilot_core.sensing.samples import Observation
-from plumepilot_core.source.passes import Verdict
+from plumepilot_core.sensing.concentration import FULL_SCALE, follow_haze, offset_of, rescale
+from plumepilot_core.sensing.known import MEASURED, STATED
+from plumepilot_core.sensing.samples import Observation, Reading
+from plumepilot_core.source.belief import Verdict
 from plumepilot_core.trackers.kind import Action
 from plumepilot_host.air import gridded, puffs, walls
 from plumepilot_host.air.wind import NODES, corners, pick
@@ -35,6 +36,7 @@ class RobotState(NamedTuple):
     crashed: Array
     gas: sensors.GasSensor | None
     haze: Array
+    count: Array  # as the robot reads it
     concentration: Array
 
 
@@ -52,6 +54,7 @@ class Score(NamedTuple):
     declared_x: Array
     declared_y: Array
     closest: Array
+    doubts: Array  # those that were raised before the end
     done: Array
 
 
@@ -87,23 +90,37 @@ def start(trials: Trials, members: int) -> tuple[RobotState, Score]:
     true = Poses(zero + v["start.x"], zero + v["start.y"], zero + v["start.heading"])
     odometry = Poses(zero + v["frame.x"], zero + v["frame.y"], wrap(jnp, true.heading + v["frame.turn"]))
     distance = norm(jnp, v["source.x"] - true.x, v["source.y"] - true.y)
-    robot = RobotState(true, odometry, zero, zero, distance, zero > 0, None, None, zero)
+    robot = RobotState(
+        true=true,
+        odometry=odometry,
+        time=zero,
+        travelled=zero,
+        closest=distance,
+        crashed=zero > 0,
+        gas=None,
+        haze=None,
+        count=zero,
+        concentration=zero,
+    )
     if trials.setup.sensor != "ideal":
         gas = sensors.settled(jnp, trials.setup.sensor, v, gas_at(trials, zero, true.x, true.y), trials.noise.gas[0, 0])
         robot = robot._replace(gas=gas, haze=gas.count)
-    return _smell(trials, robot, 0), Score._make([*[zero + jnp.inf] * 10, distance, zero > 0])
+    never = Score._make([zero + jnp.inf] * len(Score._fields))
+    return _smell(trials, robot, 0), never._replace(closest=distance, doubts=zero, done=zero > 0)
 
 
 def _smell(trials: Trials, robot: RobotState, step: Array) -> RobotState:
-    v, haze = trials.values, robot.haze
+    v = trials.values
+    chance, strength = trials.noise.false_hit[step]
+    false_hit = jnp.where(chance < v["gas.false_hits"], FALSE_HIT * strength, 0)
     if robot.gas is None:
         level = sensors.ideal(jnp, v, gas_at(trials, robot.time, *robot.true[:2]), trials.noise.gas[step, 0])
-    else:
-        haze, baseline = follow_haze(jnp, haze, robot.gas.count, sensors.clean_baseline(v), step)
-        level = rescale(jnp, robot.gas.count, baseline)
-    chance, strength = trials.noise.false_hit[step]
-    level = jnp.where(chance < v["gas.false_hits"], jnp.maximum(level, FALSE_HIT * strength), level)
-    return robot._replace(haze=haze, concentration=level * v["gas.gain"])
+        return robot._replace(concentration=jnp.maximum(level, false_hit) * v["gas.gain"])
+    calibrated = sensors.clean_baseline(v)
+    spike = jnp.minimum(jnp.round(calibrated + 2**false_hit), FULL_SCALE)
+    count = jnp.where(false_hit > 0, jnp.maximum(robot.gas.count, spike), robot.gas.count)
+    haze, baseline = follow_haze(jnp, robot.haze, count, calibrated, step, offset_of(jnp, v["gas.clean"], calibrated))
+    return robot._replace(haze=haze, count=count, concentration=rescale(jnp, count, baseline) * v["gas.gain"])
 
 
 def observe(trials: Trials, robot: RobotState, step: Array) -> Observation:
@@ -113,14 +130,37 @@ def observe(trials: Trials, robot: RobotState, step: Array) -> Observation:
     wind_x, wind_y = rotate(jnp, wind_x, wind_y, robot.odometry.heading - robot.true.heading)
     x, y, heading = robot.odometry
     size = trials.values["robot.max_step"]
+    v, how = trials.values, trials.known.wind
+    stated = jnp.radians(v["wind.direction"] + v["faults.anemometer_turn"]) + v["frame.turn"]
+    wind_x = jnp.where(how == MEASURED, wind_x, (how == STATED) * jnp.cos(stated))
+    wind_y = jnp.where(how == MEASURED, wind_y, (how == STATED) * jnp.sin(stated))
     return Observation(robot.concentration, wind_x, wind_y, x / size, y / size, heading)
+
+
+def read(trials: Trials, robot: RobotState, step: Array) -> Reading:
+    """With the count and the time, for a robot that is given them."""
+    return Reading(observe(trials, robot, step), robot.count * trials.known.counts, robot.time)
+
+
+def solid_cells(trials: Trials) -> Array:
+    """[trials or 1, nx, ny]: the walls; or None."""
+    air = trials.air
+    if isinstance(air, gridded.GriddedAir):
+        return air.blocked[None]
+    return air.flow and (air.flow.runs[:, 0] > air.flow.runs[:, 1]).reshape(air.flow.blocked.shape)
+
+
+def barred_cells(trials: Trials) -> Array:
+    """[trials or 1, nx, ny]: where the robot's centre cannot be; or None."""
+    air = trials.air
+    return air.blocked[None] if isinstance(air, gridded.GriddedAir) else air.flow and air.flow.blocked
 
 
 def _share_free(trials: Trials, x: Array, y: Array, dx: Array, dy: Array) -> Array:
     if trials.setup.guided:
         return jnp.ones_like(x)
-    air, share = trials.air, share_inside(jnp, x, y, dx, dy, trials.reachable)
-    blocked = air.blocked[None] if isinstance(air, gridded.GriddedAir) else air.flow and air.flow.blocked
+    share = share_inside(jnp, x, y, dx, dy, trials.reachable)
+    blocked = barred_cells(trials)
     return share if blocked is None else jnp.minimum(share, gridded.share_free(blocked, trials.area, x, y, dx, dy))
 
 
@@ -130,9 +170,10 @@ def advance(trials: Trials, old: RobotState, action: Action, step: Array) -> Rob
     # Half of the odometry's error variance is the robot's own bias, and half is new with each move.
     stretch = 1 + v["robot.distance_error"] * (v["robot.distance_bias"] + slip[0]) / 2**0.5
     twist = 1 + v["robot.turn_error"] * (v["robot.turn_bias"] + slip[1]) / 2**0.5
+    stretch, twist = stretch * v["faults.wheels"], twist * v["faults.wheels"]
     turn = wrap(jnp, action.heading - old.odometry.heading)
     heading = wrap(jnp, heading + turn * twist)
-    length = (action.length if trials.setup.guided else jnp.clip(action.length, 0, 1)) * v["robot.max_step"]
+    length = action.length * v["robot.max_step"]
     dx, dy = length * stretch * jnp.cos(heading), length * stretch * jnp.sin(heading)
     share = _share_free(trials, x, y, dx, dy)
     dx, dy, length = share * dx, share * dy, share * length
@@ -190,6 +231,7 @@ def score_verdict(trials: Trials, old: Score, robot: RobotState, verdict: Verdic
         declared_x=jnp.where(first, x, old.declared_x),
         declared_y=jnp.where(first, y, old.declared_y),
         uncertainty=jnp.where(first, verdict.uncertainty * v["robot.max_step"], old.uncertainty),
+        doubts=jnp.where(old.done, old.doubts, verdict.doubts),
     )
     return score._replace(done=old.done | _complete(trials, score))
 

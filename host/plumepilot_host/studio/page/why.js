@@ -8,7 +8,8 @@ let why = null, loaded = null, edits = {}, step = -1, timer;
 function showRules(values) {
   const [inputs, outputs] = [why.inputs.length, why.outputs.length], shares = values.slice(inputs + outputs);
   const total = shares.reduce((sum, share) => sum + share, 0) || 1;
-  const said = why.outputs.map((words, n) => words.replace("{}", Number(values[inputs + n].toPrecision(2))));
+  const said = why.outputs.map((words, n) => [words, Number(values[inputs + n].toPrecision(2))])
+    .filter(([, value]) => Math.abs(value) >= 0.01).map(([words, value]) => words.replace("{}", value));
   $("#decision").textContent = `It decided: ${said.join(", ")}.`;
   const order = [...shares.keys()].sort((a, b) => shares[b] - shares[a]);
   $("#reasons").replaceChildren(...order.map(r => {

@@ -1,0 +1,1 @@
+"""Training the belief: gather searches with the present one, fit it to them, and repeat."""

@@ -1,0 +1,154 @@
+"""Readings that contradict the robot's set-up. Each would lead a search to a wrong place, so each has a name."""
+
+from enum import IntFlag
+from typing import NamedTuple
+
+import numpy as np
+
+from plumepilot_core.maths.arrays import Array, Namespace, leading
+from plumepilot_core.maths.geometry import norm, rotate, unit, wrap
+from plumepilot_core.sensing.concentration import FULL_SCALE
+from plumepilot_core.sensing.known import MEASURED, NOISE_WIDTHS, Known
+from plumepilot_core.sensing.samples import Reading
+
+
+class Doubt(IntFlag):
+    SATURATED = 1
+    FROZEN = 2
+    HIGH_BASELINE = 4
+    WIND_TURNS = 8
+    WIND_DISAGREES = 16  # only the belief can tell
+
+
+WORDS = {
+    Doubt.SATURATED: (
+        "the gas sensor has been saturated over a longer way than a plume explains; "
+        "air the room or weaken the source; if the air is clean, check the sensor and its wiring"
+    ),
+    Doubt.FROZEN: "the gas sensor is frozen: it reads the same everywhere; check its wiring, and switch it off and on",
+    Doubt.HIGH_BASELINE: (
+        "the air reads far above the calibrated baseline everywhere; unless the room is full of smoke, "
+        "the baseline is stale; air the room, and run `calibrate baseline` again"
+    ),
+    Doubt.WIND_TURNS: (
+        "the measured wind turns as the robot turns; the wheels slip or are not the size that is set, "
+        "or the anemometer is mirrored; run `calibrate wheels` and `calibrate wind`"
+    ),
+    Doubt.WIND_DISAGREES: (
+        "the plume does not lie downwind of its source; the anemometer seems to be mounted at another angle "
+        "than is set; run `calibrate wind`"
+    ),
+}
+
+FROZEN_READINGS = 3  # equal ones in a row; a PMS7003 repeats a value for up to 2.3 s, so two mean nothing
+WITNESSES = 3  # live readings of gas that a source needs, once the sensor has been stuck
+STUCK_READINGS = 10  # a stuck sensor is a fault after this many readings, and the metres below
+SATURATED_METRES = 8.0
+FROZEN_METRES = 3.0
+HIGH_READINGS = 40  # readings, none of which came near the baseline
+HIGH_WIDTHS = 12  # standard deviations above clean air that count as far
+
+# Shares of the robot's own turning by which the wind might turn. The first is a sound robot's.
+TURN_SHARES = np.array([0, 0.1, -0.1, 0.17, -0.17, 0.3, -0.3, 1, 2])
+STEADY = 0.92  # the mean of a draught's unit vectors is at least this long
+TURNS_MAYBE = 0.3  # by this many readings' worth, a turning wind fits better; nothing is declared meanwhile
+TURNS_SURELY = 1.2
+
+
+class Watch(NamedTuple):
+    last: Reading
+    readings: Array
+    equal: Array  # readings in a row with the newest level
+    equal_metres: Array  # driven between them
+    lowest: Array  # level
+    was_stuck: Array  # 1 once the sensor has been saturated or frozen
+    witnesses: Array  # readings of gas that were neither
+    turned: Array  # radians, in all
+    wind_x: Array  # for each of TURN_SHARES, the sum of the wind's unit vectors with that turning taken out
+    wind_y: Array
+
+
+def start(xp: Namespace, first: Reading) -> Watch:
+    zero = xp.zeros_like(first.now.x)
+    sums = leading(xp, 0 * TURN_SHARES, zero) + zero
+    return Watch(
+        last=first,
+        readings=zero,
+        equal=zero,
+        equal_metres=zero,
+        lowest=zero + first.level,
+        was_stuck=zero,
+        witnesses=zero,
+        turned=zero,
+        wind_x=sums,
+        wind_y=sums,
+    )
+
+
+def update(xp: Namespace, known: Known, old: Watch, reading: Reading) -> Watch:
+    now, before = reading.now, old.last.now
+    same = (reading.level == old.last.level) & (known.counts > 0)
+    metres = known.step * norm(xp, now.x - before.x, now.y - before.y)
+    turned = old.turned + wrap(xp, now.heading - before.heading)
+    way_x, way_y = unit(xp, now.wind_x, now.wind_y)
+    way_x, way_y = rotate(xp, way_x, way_y, -leading(xp, TURN_SHARES, turned) * turned)
+    in_gas = reading.level > known.clean + 2 * NOISE_WIDTHS * known.noise
+    return Watch(
+        last=reading,
+        readings=old.readings + 1,
+        equal=xp.where(same, old.equal + 1, 1),
+        equal_metres=xp.where(same, old.equal_metres + metres, 0),
+        lowest=xp.minimum(old.lowest, reading.level),
+        was_stuck=xp.where(saturated(known, old) | frozen(known, old), 1, old.was_stuck),
+        witnesses=old.witnesses + (in_gas & (reading.level != old.last.level) & (reading.level < FULL_SCALE)),
+        turned=turned,
+        wind_x=old.wind_x + way_x,
+        wind_y=old.wind_y + way_y,
+    )
+
+
+def saturated(known: Known, watch: Watch) -> Array:
+    """A calibrated level is a count, and has a full scale."""
+    return (known.noise > 0) & (watch.last.level >= FULL_SCALE)
+
+
+def frozen(known: Known, watch: Watch) -> Array:
+    """Clean air may well read the same everywhere, but gas does not."""
+    in_gas = watch.last.level > known.clean + NOISE_WIDTHS * known.noise
+    return (watch.equal >= FROZEN_READINGS) & in_gas & (known.noise > 0) & (watch.last.level < FULL_SCALE)
+
+
+def wind_turning(xp: Namespace, known: Known, watch: Watch) -> Array:
+    """How much steadier the wind becomes when it is taken to turn with the robot."""
+    lengths = norm(xp, watch.wind_x, watch.wind_y)
+    best = xp.max(lengths, axis=0)
+    telling = (best > STEADY * watch.readings) & (known.wind == MEASURED)
+    return xp.where(telling, best - lengths[0], 0)
+
+
+def _wind_turns(xp: Namespace, known: Known, watch: Watch, least: float) -> Array:
+    """Only in a work area. The slow gusts of open air can keep pace with a circling robot."""
+    return (wind_turning(xp, known, watch) > least) & (known.bounded > 0)
+
+
+def bars_declaring(xp: Namespace, known: Known, watch: Watch) -> Array:
+    """Whether the readings, or the pose, cannot be trusted. A real source gives weaker readings all round it."""
+    alone = (watch.was_stuck > 0) & (watch.witnesses < WITNESSES)
+    return saturated(known, watch) | frozen(known, watch) | alone | _wind_turns(xp, known, watch, TURNS_MAYBE)
+
+
+def raised(xp: Namespace, known: Known, watch: Watch) -> Array:
+    """The sum of the `Doubt`s that hold now."""
+    lasting = watch.equal >= STUCK_READINGS
+    always_high = watch.lowest > known.clean + HIGH_WIDTHS * known.noise
+    holds = {
+        Doubt.SATURATED: saturated(known, watch) & lasting & (watch.equal_metres > SATURATED_METRES),
+        Doubt.FROZEN: frozen(known, watch) & lasting & (watch.equal_metres > FROZEN_METRES),
+        Doubt.HIGH_BASELINE: always_high & (known.noise > 0) & (watch.readings >= HIGH_READINGS),
+        Doubt.WIND_TURNS: _wind_turns(xp, known, watch, TURNS_SURELY),
+    }
+    return sum(xp.where(held, int(doubt), 0) for doubt, held in holds.items())
+
+
+def in_words(doubts: int) -> list[str]:
+    return [words for doubt, words in WORDS.items() if doubts & doubt]

@@ -1,0 +1,135 @@
+"""The belief: for each cell, the chance that the source is there; and when that is sure enough to declare.
+
+These functions take one search, and run on numpy and on JAX. Lengths are in steps.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from plumepilot_core.maths.arrays import TINY, Array, Namespace, Params, ease
+from plumepilot_core.maths.geometry import norm
+from plumepilot_core.sensing import doubts
+from plumepilot_core.sensing.known import Known
+from plumepilot_core.source import cells, network
+from plumepilot_core.source.clues import Clue, Notes
+
+SECTORS = 60  # of a lidar's scan
+BEHIND = 0.7  # steps beyond a return, from which a cell counts as hidden
+HOLDS = 0.9  # the share of the belief within the stated radius
+RADII = np.geomspace(0.5, 128, 17, dtype=np.float32)[:, None]
+
+# The radius of the spot that must hold the belief before it declares.
+SPOT_METRES = 0.47
+SMALLEST_SPOT = 1.15  # steps
+LARGEST_SPOT = 2.35
+SMOOTH = 0.15  # the usual jump from one hit to the next of a slow sensor in smoke, which blurs the source
+RAGGED = 0.19  # and of thin puffs, which pin it down
+PATIENCE = 100  # readings, over which the chance that is needed falls
+WIND_DISAGREES = 0.95  # the chance of a turned anemometer at which it is named
+
+
+class Chances(NamedTuple):
+    x: Array  # of each cell
+    y: Array
+    here: Array  # the rest, up to 1, is the chance that no cell holds a source
+    turned: Array  # the chance, in all, that the anemometer is turned
+
+
+class Estimate(NamedTuple):
+    x: Array  # the likeliest place
+    y: Array
+    radius: Array  # holds the source nine times in ten, if there is one
+    chance: Array  # that there is one
+    sure: Array  # the chance that it lies in the spot round the likeliest place
+    turned: Array
+
+
+class Verdict(NamedTuple):
+    declared: Array  # 0 or 1; it stays 1, and the place follows any later evidence
+    x: Array
+    y: Array
+    uncertainty: Array
+    doubts: Array = 0  # the sum of every `Doubt` that has been raised
+    waited: Array = 0  # readings after which one spot held over half of the belief
+
+
+def hidden_from(xp: Namespace, clue: Clue, sight: Array, x: Array, y: Array) -> Array:
+    """1 for the cells behind a wall. `sight` has the lidar's range in each sector, from straight ahead."""
+    dx, dy = x - clue.x, y - clue.y
+    turns = (xp.arctan2(dy, dx) - clue.heading) / math.tau
+    sector = xp.minimum((turns - xp.floor(turns)) * SECTORS, SECTORS - 1).astype(xp.int32)
+    return xp.clip(norm(xp, dx, dy) - xp.take_along_axis(sight, sector, -1) - BEHIND, 0, 1)
+
+
+def take_in(
+    xp: Namespace, weights: Params, old: Notes, clue: Clue, sight: Array | None, slots: Array, state: Array
+) -> tuple[Array, Array]:
+    """The state of the numbered cells after a reading, and their logits. `old` has the notes from before it."""
+    x, y = cells.places(xp, old.first, clue.window, slots)
+    hidden = 0 * x if sight is None else hidden_from(xp, clue, sight, x, y)
+    return network.update(xp, weights, clue, x, y, hidden, state * cells.holds(old.window, x, y))
+
+
+def chances_of(xp: Namespace, first: cells.Window, now: cells.Window, slots: Array, logits: Array) -> Chances:
+    """A compiled batch has as many slots as its largest search needs, so some may be spare."""
+    count = now.columns * now.rows
+    logits = xp.where(slots < count, logits - xp.log(xp.asarray(count, xp.float32)), -1e4)
+    top = xp.maximum(xp.max(logits), 0)
+    odds = xp.exp(xp.maximum(logits - top, -40))
+    odds = odds / (xp.sum(odds) + xp.exp(-xp.minimum(top, 40)))
+    x, y = cells.places(xp, first, now, slots)
+    return Chances(x, y, odds[0] + odds[1], xp.sum(odds[1]))
+
+
+def ragged(xp: Namespace, known: Known, notes: Notes, first_jump: float = 2 * RAGGED) -> Array:
+    """1 for the thin puffs of open air, and 0 for smooth readings or in a work area.
+
+    `first_jump` stands for the readings until there are some. By default they count as ragged, the warier guess.
+    """
+    jump = (notes.level.jumps + first_jump) / (notes.level.pairs + 1)
+    return xp.clip((jump - SMOOTH) / (RAGGED - SMOOTH), 0, 1) * (1 - known.bounded)
+
+
+def spot_radius(xp: Namespace, known: Known, notes: Notes) -> Array:
+    """Indoors it is set in metres. Otherwise the caller's unit is unknown, and the readings say how sharp it can be."""
+    indoors = xp.clip(SPOT_METRES / known.step, SMALLEST_SPOT, LARGEST_SPOT)
+    return xp.where(known.bounded > 0, indoors, ease(LARGEST_SPOT, SMALLEST_SPOT, ragged(xp, known, notes)))
+
+
+def estimate(xp: Namespace, params: Params, chances: Chances, spot: Array) -> Estimate:
+    best = xp.argmax(chances.here)
+    x, y = chances.x[best], chances.y[best]
+    for _ in range(2):  # climbs from the likeliest cell to the middle of the hill that it stands on
+        near = chances.here * (norm(xp, chances.x - x, chances.y - y) < LARGEST_SPOT + 1)
+        share = near / (xp.sum(near) + 1e-30)
+        x, y = x + share @ (chances.x - x), y + share @ (chances.y - y)
+    distance = norm(xp, chances.x - x, chances.y - y)
+    chance = xp.sum(chances.here)
+    within = xp.clip(RADII - distance + 0.5, 0, 1) @ chances.here / (chance + 1e-30)
+    radius = xp.interp(HOLDS, within + 1e-6 * RADII[:, 0], RADII[:, 0])
+    sure = xp.clip(4 * (spot - distance) + 0.5, 0, 1) @ chances.here
+    return Estimate(x, y, params["widen"] * radius, chance, sure, chances.turned / (chance + TINY))
+
+
+def no_verdict(xp: Namespace, like: Array) -> Verdict:
+    zero = xp.zeros_like(like)
+    return Verdict(zero, zero, zero, zero, zero.astype(xp.int32), zero)
+
+
+def judged(xp: Namespace, params: Params, known: Known, notes: Notes, old: Verdict, now: Estimate) -> Verdict:
+    """This one takes a batch of searches too."""
+    # The network's sums fade, so in a long search it stays less sure than its record warrants.
+    needed = ease(params["sure"], params["sure_at_last"], xp.minimum(old.waited / PATIENCE, 1))
+    needed = ease(needed, 1, ragged(xp, known, notes) / 4)  # thin puffs can pass a nose by, so ask for more
+    declares = (now.sure >= needed) & ~doubts.bars_declaring(xp, known, notes.watch)
+    disagrees = xp.where(now.turned * now.chance > WIND_DISAGREES, int(doubts.Doubt.WIND_DISAGREES), 0)
+    return Verdict(
+        declared=xp.where(declares, 1, old.declared),
+        x=xp.where(declares, now.x, old.x),
+        y=xp.where(declares, now.y, old.y),
+        uncertainty=xp.where(declares, now.radius, old.uncertainty),
+        doubts=old.doubts | doubts.raised(xp, known, notes.watch) | disagrees,
+        waited=old.waited + (now.sure > 0.5),
+    )
