@@ -57,7 +57,7 @@ def _trackers(space: Workspace, asked: _Request) -> _Compared:
 
     keep_compiled_programs()
     _, scenario = space.scenario(asked.scenario)
-    rivals = trackers.RIVALS if asked.rivals else ()
+    rivals = trackers.RIVALS if asked.rivals else (trackers.BLIND,)
     evaluation = trackers.evaluate(list(asked.names), scenario, asked.trials, asked.seed, rivals, asked.progress)
     failed = {row.model: ~row.success for row in evaluation.results + evaluation.references}
     figure = figures.results(evaluation, asked.name_of)
