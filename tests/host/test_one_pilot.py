@@ -66,8 +66,8 @@ def test_the_simulated_sensor_is_rescaled_as_the_robot_rescales_its_own(tmp_path
     scenario = load_scenario("mox")
     strong = replace(scenario.puffs, level=Span(40_000, 40_000))
     scenario = replace(scenario, puffs=strong, goal=replace(scenario.goal, steps=60))
-    trials = make_trials(scenario, Purpose.EMULATE, 3, [0])
-    config = load_plume_config(write_config(tmp_path, draw_room(scenario, 3)))
+    trials = make_trials(scenario, Purpose.EMULATE, 1, [0])  # a trial that meets the plume early
+    config = load_plume_config(write_config(tmp_path, draw_room(scenario, 1)))
     pilot, pairs = new_pilot(config, CREW.tracker, CREW.belief, has_lidar=False), []
 
     class Both:

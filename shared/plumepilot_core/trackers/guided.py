@@ -121,8 +121,9 @@ def _merits(xp: Namespace, memory: Memory, senses: Senses, outlook: Outlook) -> 
     """What a point of each care is worth, for each heading. The factors make the points comparable."""
     now = senses.now
     way_x, way_y = leading(xp, WAY_X, now.x), leading(xp, WAY_Y, now.x)
-    x, y = now.x + way_x, now.y + way_y
-    squared = (x - memory.stop_x[:, None]) ** 2 + (y - memory.stop_y[:, None]) ** 2
+    # Subtract first: numpy 1.24 would round a map's large coordinates to the float32 of the ways.
+    from_x, from_y = now.x - memory.stop_x[:, None], now.y - memory.stop_y[:, None]
+    squared = (from_x + way_x) ** 2 + (from_y + way_y) ** 2
     fading = leading(xp, STOP_FADES, now.x) * memory.stop_weight
     return {
         "test": 1.5 * outlook.news_near,
