@@ -57,8 +57,9 @@ def _trackers(space: Workspace, asked: _Request) -> _Compared:
 
     keep_compiled_programs()
     _, scenario = space.scenario(asked.scenario)
-    rivals = trackers.RIVALS if asked.rivals else (trackers.BLIND,)
-    evaluation = trackers.evaluate(list(asked.names), scenario, asked.trials, asked.seed, rivals, asked.progress)
+    rivals = trackers.RIVALS if asked.rivals else ()
+    references = (*rivals, trackers.BLIND)  # the odor-blind row shows what a scenario gives away
+    evaluation = trackers.evaluate(list(asked.names), scenario, asked.trials, asked.seed, references, asked.progress)
     failed = {row.model: ~row.success for row in evaluation.results + evaluation.references}
     figure = figures.results(evaluation, asked.name_of)
     return _Compared(trackers.as_json(evaluation), failed, figure, results.result_table)
