@@ -33,8 +33,8 @@ from plumepilot_host.evaluation import explorers
 from plumepilot_host.mapping.room import map_room, objects_in
 from plumepilot_host.mapping.slam import solve_poses
 from plumepilot_host.recordings.track import read_track
-from plumepilot_host.report import style
 from plumepilot_host.report.arenas import result_table
+from plumepilot_host.report.look import style
 from plumepilot_host.rooms.ros_map import read_ros_map
 from plumepilot_host.scenarios.arena import load_site
 from plumepilot_host.support.compute import keep_compiled_programs

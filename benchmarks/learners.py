@@ -22,7 +22,7 @@ from plumepilot_core.catalogue import save_model
 from plumepilot_core.files.csv_tables import read_table
 from plumepilot_core.folders.common import SHIPPED
 from plumepilot_core.trackers import guided
-from plumepilot_host.report import style
+from plumepilot_host.report.look import style
 from plumepilot_host.support.compute import keep_compiled_programs
 from plumepilot_host.train.blank import blank_model
 from plumepilot_host.train.plan import plan_tables, plan_training

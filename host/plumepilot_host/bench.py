@@ -74,7 +74,8 @@ def tracker_steps() -> float:
     from plumepilot_host.scenarios.plume import load_scenario
     from plumepilot_host.sim.plume import rollout
     from plumepilot_host.sim.plume.trials import make_air, make_trials
-    from plumepilot_host.train import evolve, genome
+    from plumepilot_host.train import evolve
+    from plumepilot_host.train.optimisers import genome
 
     model, wide, options = load_model("plume"), load_scenario("wide"), evolve.Options(population=128, trials=8)
     air = make_air(wide, Purpose.TRAIN, 0, range(options.trials), sort=True)

@@ -18,8 +18,9 @@ from plumepilot_host.emulator.robot.builds import EMIR
 from plumepilot_host.emulator.room import draw_room
 from plumepilot_host.emulator.serve import COMMAND, Emulator, files_in
 from plumepilot_host.evaluation.trackers import as_json, evaluate
-from plumepilot_host.report import models, page
+from plumepilot_host.report import models
 from plumepilot_host.report.animation import animation
+from plumepilot_host.report.look import page
 from plumepilot_host.report.results import result_table
 from plumepilot_host.report.rule_pages import rules_section
 from plumepilot_host.report.runs import gas_section

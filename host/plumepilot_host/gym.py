@@ -10,9 +10,9 @@ import numpy as np
 from plumepilot_core.errors import InputError
 from plumepilot_core.maths.arrays import finite
 from plumepilot_core.maths.geometry import rotate
+from plumepilot_core.moves.kind import Action
 from plumepilot_core.sensing.samples import Observation
 from plumepilot_core.source.belief import Verdict
-from plumepilot_core.trackers.kind import Action
 from plumepilot_host.scenarios.draw_plume import Purpose
 from plumepilot_host.scenarios.plume import load_scenario
 from plumepilot_host.sim.plume.stepped import begin, carry_out

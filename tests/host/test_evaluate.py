@@ -12,12 +12,12 @@ from plumepilot_core import InputError
 from plumepilot_core.catalogue import kind_of, load_model
 from plumepilot_core.folders.common import shipped_names
 from plumepilot_core.maths.geometry import wrap
+from plumepilot_core.moves.kind import Action
+from plumepilot_core.moves.step import first_state, take_step
 from plumepilot_core.rules.table import runnable
 from plumepilot_core.sensing.samples import Observation
 from plumepilot_core.source.belief import Verdict
 from plumepilot_core.trackers import KINDS
-from plumepilot_core.trackers.kind import Action
-from plumepilot_core.trackers.step import first_state, take_step
 from plumepilot_host.evaluation.trackers import as_json, evaluate
 from plumepilot_host.scenarios.draw_plume import Purpose
 from plumepilot_host.scenarios.plume import load_scenario, scenario_names

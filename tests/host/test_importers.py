@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from plumepilot_core import InputError
+from plumepilot_core.moves.kind import Action
 from plumepilot_core.source.belief import Verdict
-from plumepilot_core.trackers.kind import Action
 from plumepilot_host.air import published
 from plumepilot_host.air.gridded import load_grid
 from plumepilot_host.scenarios.draw_plume import Purpose

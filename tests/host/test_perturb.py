@@ -8,7 +8,7 @@ from plumepilot_core import InputError, load_table
 from plumepilot_core.catalogue import load_any
 from plumepilot_core.plain_tables import asteroid_pilot
 from plumepilot_host.asteroids import games, replay
-from plumepilot_host.train.perturb import Perturbation
+from plumepilot_host.train.optimisers.perturb import Perturbation
 from plumepilot_host.train.plan import plan_tables, plan_training
 from plumepilot_host.wording import models
 from robots import ROOT

@@ -8,7 +8,7 @@ from plumepilot_core.catalogue import load_belief, load_model
 from plumepilot_core.rules import fuzzy
 from plumepilot_core.rules.table import runnable
 from plumepilot_core.trackers import guided, plume
-from plumepilot_host.report import page
+from plumepilot_host.report.look import page
 from plumepilot_host.report.rule_pages import rules_section
 from plumepilot_host.wording import tables as rules
 from plumepilot_host.wording.models import in_words

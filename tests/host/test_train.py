@@ -9,7 +9,8 @@ from plumepilot_core import InputError
 from plumepilot_core.catalogue import load_model, save_model
 from plumepilot_core.files.csv_tables import read_table
 from plumepilot_core.sensing.samples import Observation
-from plumepilot_host.train import ddpg, genome
+from plumepilot_host.train import ddpg
+from plumepilot_host.train.optimisers import genome
 from plumepilot_host.train.plan import plan_training
 from robots import ROOT
 

@@ -138,7 +138,8 @@ def _compare_explorers(
     as_json: bool,
 ) -> Files:
     from plumepilot_host.evaluation import explorers
-    from plumepilot_host.report import arenas, style
+    from plumepilot_host.report import arenas
+    from plumepilot_host.report.look import style
     from plumepilot_host.scenarios.arena import load_site
 
     site, references = load_site(scenario), explorers.RIVALS if rivals else ()
@@ -180,7 +181,8 @@ def _compare_trackers(
         print_table(*result_table(summary))
     if not plot:
         return {}
-    from plumepilot_host.report import figures, style
+    from plumepilot_host.report import figures
+    from plumepilot_host.report.look import style
 
     return style.as_file(figures.results(evaluation), plot)
 
@@ -209,7 +211,7 @@ def show_scenario(
         abouts |= {each: load_site(each).settings.about for each in arena_names()}
         finish(as_json, {"scenarios": abouts}, "\n".join(f"{each:13} {about}" for each, about in abouts.items()))
         return
-    from plumepilot_host.report import style
+    from plumepilot_host.report.look import style
 
     outputs = Outputs("scenario", force)
     out = outputs.choose(out, Path(f"{Path(name).stem}.png"))

@@ -55,7 +55,8 @@ def make_map(
     from plumepilot_host.mapping.mounting import Mounting, check_mounting, remounted
     from plumepilot_host.mapping.room import describe, map_room, room_files
     from plumepilot_host.recordings.scans import read_scans
-    from plumepilot_host.report import maps, style
+    from plumepilot_host.report import maps
+    from plumepilot_host.report.look import style
 
     if math.isnan(north + lidar_angle + (resolution or 0) + (view or 0)):
         raise InputError("--north, --lidar-angle, --resolution and --fov must be numbers")

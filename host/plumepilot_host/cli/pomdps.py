@@ -99,7 +99,8 @@ def train(
                 advance(done, word)
         model = load_policy_model(out)
 
-    from plumepilot_host.report import policies, style
+    from plumepilot_host.report import policies
+    from plumepilot_host.report.look import style
 
     outputs = Outputs("train", force)
     outputs.write(style.as_file(policies.graph(model), out / "graph.png"))

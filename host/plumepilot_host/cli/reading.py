@@ -103,7 +103,8 @@ def show_rules(
         lines = _lines(tables, leads)
     finish(as_json, result, "\n".join(lines).rstrip())
     if out:
-        from plumepilot_host.report import page, rule_pages
+        from plumepilot_host.report import rule_pages
+        from plumepilot_host.report.look import page
 
         outputs.write({out: page.fill("rules.html", name=model, **rule_pages.rules_section(loaded, leads))})
     say(f"Wrote {out}" if out else "For plots of the sets, add --out rules.html")

@@ -241,7 +241,8 @@ def _train(
             for done, word in progress:
                 advance(done, word)
 
-        from plumepilot_host.report import models, style
+        from plumepilot_host.report import models
+        from plumepilot_host.report.look import style
 
         outputs = Outputs("train", force)
         picture = out / "curve.png" if force else outputs.free_name(out / "curve.png")

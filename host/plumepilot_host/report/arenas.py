@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from plumepilot_core.body.chassis import Chassis
 from plumepilot_core.explorers.model import ExplorerModel
 from plumepilot_host.evaluation.explorers import play
-from plumepilot_host.report.style import COLOURS, line_style
+from plumepilot_host.report.look.style import COLOURS, line_style
 from plumepilot_host.scenarios.arena import Site
 from plumepilot_host.sim.arena.trial import Result
 

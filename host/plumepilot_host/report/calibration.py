@@ -3,7 +3,7 @@
 from matplotlib.figure import Figure
 
 from plumepilot_calibration.result import Result
-from plumepilot_host.report.style import COLOURS
+from plumepilot_host.report.look.style import COLOURS
 
 
 def figure(result: Result) -> Figure:

@@ -10,8 +10,8 @@ from matplotlib.patches import Circle, Rectangle
 from plumepilot_core.catalogue import load_belief
 from plumepilot_core.trackers.model import TrackerModel
 from plumepilot_host.evaluation.trackers import Evaluation
+from plumepilot_host.report.look.style import COLOURS, line_style
 from plumepilot_host.report.results import label
-from plumepilot_host.report.style import COLOURS, line_style
 from plumepilot_host.scenarios.draw_plume import Purpose
 from plumepilot_host.scenarios.plume import Scenario
 from plumepilot_host.sim.plume import single, world

@@ -15,8 +15,8 @@ from plumepilot_device.missions.replay import Believed
 from plumepilot_device.run_log import Run
 from plumepilot_host.analysis.gas_map import GasMap
 from plumepilot_host.analysis.run_metrics import path_of
+from plumepilot_host.report.look.style import COLOURS
 from plumepilot_host.report.maps import draw_grid
-from plumepilot_host.report.style import COLOURS
 
 ARROWS = 14  # along the longer side
 FAINTEST = 5e-4  # chance that a cell's colour shows

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from plumepilot_core.navigation.occupancy import OccupancyGrid
 from plumepilot_host.mapping.room import MappedRoom, noun_for
-from plumepilot_host.report.style import COLOURS
+from plumepilot_host.report.look.style import COLOURS
 
 MOST_LABELS = 25
 AXIS_NAMES: dict[float, str] = {0: "+x", 90: "+y", 180: "-x", 270: "-y"}  # by degrees

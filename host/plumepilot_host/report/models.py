@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from plumepilot_core.files.csv_tables import Column, read_table
 from plumepilot_core.rules.table import RuleTable
-from plumepilot_host.report.style import COLOURS, line_style
+from plumepilot_host.report.look.style import COLOURS, line_style
 
 MOST_INPUTS, MOST_NAMES = 24, 21  # that a picture of sets shows
 

@@ -13,7 +13,7 @@ from matplotlib.ticker import NullLocator
 
 from plumepilot_core.files.csv_tables import read_table
 from plumepilot_core.pomdp.model import PolicyModel
-from plumepilot_host.report.style import COLOURS, line_style
+from plumepilot_host.report.look.style import COLOURS, line_style
 
 MOST_STATES = 24  # that a graph shows
 FAINTEST = 0.1  # the least probability of an arc

@@ -7,7 +7,7 @@ import numpy as np
 from plumepilot_core.catalogue import AnyModel
 from plumepilot_core.pomdp.model import PolicyModel
 from plumepilot_host.report import models, policies
-from plumepilot_host.report.page import picture
+from plumepilot_host.report.look.page import picture
 from plumepilot_host.wording.models import in_words
 
 

@@ -17,8 +17,8 @@ from plumepilot_device.run_log import Run
 from plumepilot_device.state.records import scan_from
 from plumepilot_host.analysis.run_metrics import Point, Row, path_of
 from plumepilot_host.recordings.track import Track
-from plumepilot_host.report import page
-from plumepilot_host.report.style import COLOURS, line_style
+from plumepilot_host.report.look import page
+from plumepilot_host.report.look.style import COLOURS, line_style
 
 MOST_SCANS = 200  # that are drawn
 MOST_ARROWS = 150  # of the wind

@@ -14,7 +14,7 @@ from plumepilot_core.maths.arrays import Array
 from plumepilot_core.navigation.scans import BEAMS
 from plumepilot_device.control.log_writer import Record
 from plumepilot_device.run_log import Run
-from plumepilot_host.report.page import address
+from plumepilot_host.report.look.page import address
 
 Scene = dict[str, Any]
 TINTS = LinearSegmentedColormap.from_list("smoke", ["white", "#fdc692", "#f67824", "#a63603"])

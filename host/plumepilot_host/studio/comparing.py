@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from plumepilot_core.body.chassis import EMIR_CHASSIS
-from plumepilot_host.report import page
+from plumepilot_host.report.look import page
 from plumepilot_host.studio.workspace import Workspace
 
 POOR = 0.9  # the coverage below which an exploration has failed

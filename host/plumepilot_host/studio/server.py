@@ -80,7 +80,8 @@ class Studio:
         return self._trainer.status()
 
     def curve(self, form: Form) -> Form:
-        from plumepilot_host.report import models, page, policies
+        from plumepilot_host.report import models, policies
+        from plumepilot_host.report.look import page
 
         folder = self._space.path(form["out"])
         if (folder / "curve.csv").exists():
@@ -135,7 +136,8 @@ class Studio:
         return why.explain(shown.model, shown.inputs)
 
     def sets(self, form: Form) -> Form:
-        from plumepilot_host.report import models, page
+        from plumepilot_host.report import models
+        from plumepilot_host.report.look import page
 
         model, inputs = self._source(form)
         marks = inputs[form["step"]] if 0 <= form["step"] < len(inputs) else None
@@ -259,7 +261,7 @@ def make_app(studio: Studio, port: int) -> flask.Flask:
 
     @app.get("/player.js")
     def player() -> flask.Response:
-        return flask.send_file(Path(__file__).parent.parent / "report/templates/player.js")
+        return flask.send_file(Path(__file__).parent.parent / "report/look/templates/player.js")
 
     @app.post("/api/<name>")
     def api(name: str) -> Form:

@@ -187,7 +187,8 @@ def inputs_of(run: Run) -> list[Array | None]:
 
 def without_scene(model: AnyModel, name: str, seed: int, number: int) -> dict[str, str]:
     """A pilot's game as an animation, or a policy's graph."""
-    from plumepilot_host.report import page, policies
+    from plumepilot_host.report import policies
+    from plumepilot_host.report.look import page
 
     if model.kind == "belief":
         raise InputError(f"{name} is a belief, and needs a tracker to steer; choose one of those")

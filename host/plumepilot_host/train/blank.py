@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from plumepilot_core.moves.kind import Kind
 from plumepilot_core.rules.table import blank_rules
-from plumepilot_core.trackers.kind import Kind
 from plumepilot_core.trackers.model import TrackerModel, starting_settings
 
 # The situations that the default tracker tells apart, and what it does in each before training. The numbers are rounded

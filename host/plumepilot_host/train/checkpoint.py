@@ -20,9 +20,9 @@ from plumepilot_core.files.access import check_format, read_text, write_together
 from plumepilot_core.files.csv_tables import format_table, with_new_numbers
 from plumepilot_core.files.outputs import LIST
 from plumepilot_core.folders.common import find_model
+from plumepilot_core.moves.step import settings_of
 from plumepilot_core.trackers import KINDS
 from plumepilot_core.trackers.model import NETWORK, RETIRED
-from plumepilot_core.trackers.step import settings_of
 from plumepilot_host.support.folder_lock import LOCK
 
 FORMAT = 1

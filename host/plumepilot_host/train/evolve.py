@@ -11,9 +11,10 @@ from threadpoolctl import threadpool_limits
 from plumepilot_core.errors import InputError
 from plumepilot_core.maths.arrays import Params
 from plumepilot_core.trackers.model import TrackerModel
-from plumepilot_host.train import checkpoint, genome
-from plumepilot_host.train.perturb import Perturbation
-from plumepilot_host.train.strategies import Apart, cma_es
+from plumepilot_host.train import checkpoint
+from plumepilot_host.train.optimisers import genome
+from plumepilot_host.train.optimisers.perturb import Perturbation
+from plumepilot_host.train.optimisers.strategies import Apart, cma_es
 
 # From the generation and its members, to each one's cost and, if there is such a thing, its success rate.
 Play = Callable[[int, Params], tuple[np.ndarray, np.ndarray | None]]

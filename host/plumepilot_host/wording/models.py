@@ -7,13 +7,13 @@ import numpy as np
 
 from plumepilot_core.catalogue import AnyModel, load_belief
 from plumepilot_core.errors import InputError
+from plumepilot_core.moves.outlook import DRIFT
 from plumepilot_core.pomdp.model import PolicyModel
 from plumepilot_core.rules.table import RuleTable
 from plumepilot_core.rules.variables import Variable
 from plumepilot_core.sensing.known import STAND_OFF
 from plumepilot_core.source.belief import SPOT_METRES
 from plumepilot_core.trackers.model import TrackerModel
-from plumepilot_core.trackers.outlook import DRIFT
 from plumepilot_host.wording import policies as policy_words
 from plumepilot_host.wording.tables import HOW_TO_READ, Rule, changes, describe, figure
 

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from plumepilot_core.maths.arrays import Array, Namespace, Params, ease
 from plumepilot_core.maths.geometry import unit
+from plumepilot_core.moves.kind import Action, Kind, no_memory
 from plumepilot_core.rules.variables import Setting
 from plumepilot_core.sensing.senses import Senses
-from plumepilot_core.trackers.kind import Action, Kind, no_memory
 from plumepilot_core.trackers.levy import upwind_of
 
 

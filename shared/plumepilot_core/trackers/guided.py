@@ -11,12 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from plumepilot_core.maths.arrays import Array, Namespace, Params, leading
+from plumepilot_core.moves.kind import Action, Kind
+from plumepilot_core.moves.outlook import HEADINGS, WAY_X, WAY_Y, Outlook, loyal_to
 from plumepilot_core.rules.table import worded_layout
 from plumepilot_core.rules.variables import Term, Variable
 from plumepilot_core.sensing.senses import Senses
 from plumepilot_core.trackers import plume
-from plumepilot_core.trackers.kind import Action, Kind
-from plumepilot_core.trackers.outlook import HEADINGS, WAY_X, WAY_Y, Outlook, loyal_to
 
 INPUTS = (
     Variable(

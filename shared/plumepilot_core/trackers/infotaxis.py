@@ -11,9 +11,9 @@ import numpy as np
 
 from plumepilot_core.maths.arrays import TINY, Array, Namespace, Params
 from plumepilot_core.maths.geometry import norm
+from plumepilot_core.moves.kind import Action, Kind
 from plumepilot_core.rules.variables import Setting
 from plumepilot_core.sensing.senses import Senses
-from plumepilot_core.trackers.kind import Action, Kind
 
 PARTICLES = 256
 PLANNED = 24  # particles on which moves are compared

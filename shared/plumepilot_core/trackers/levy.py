@@ -9,10 +9,10 @@ from functools import partial
 
 from plumepilot_core.maths.arrays import TINY, Array, Namespace, Params
 from plumepilot_core.maths.geometry import wrap
+from plumepilot_core.moves.kind import Action, Kind, no_memory
 from plumepilot_core.rules.variables import Setting, Variable
 from plumepilot_core.sensing.samples import Observation
 from plumepilot_core.sensing.senses import Senses
-from plumepilot_core.trackers.kind import Action, Kind, no_memory
 
 SHORTEST = 0.5  # L_min, in steps
 PARAMETERS = (

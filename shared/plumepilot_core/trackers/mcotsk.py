@@ -1,10 +1,10 @@
 """The controller of Chen et al., doi:10.1017/S0263574722001321: MCOTSK sets the parameters of a Lévy taxis step."""
 
 from plumepilot_core.maths.arrays import Array, Namespace, Params
+from plumepilot_core.moves.kind import Action, Kind, no_memory
 from plumepilot_core.rules import fuzzy
 from plumepilot_core.rules.variables import RuleLayout, Setting, Variable
 from plumepilot_core.sensing.senses import Senses
-from plumepilot_core.trackers.kind import Action, Kind, no_memory
 from plumepilot_core.trackers.levy import PARAMETERS, taxis
 
 INPUTS = (

@@ -15,12 +15,12 @@ from plumepilot_core.folders.common import (
     read_settings,
 )
 from plumepilot_core.maths.arrays import Params
+from plumepilot_core.moves.kind import Kind
+from plumepilot_core.moves.step import settings_of
 from plumepilot_core.rules.onnx_network import Network
 from plumepilot_core.rules.table import RuleTable, check_count, format_rules, read_rules
 from plumepilot_core.rules.variables import Variable
 from plumepilot_core.trackers import KINDS
-from plumepilot_core.trackers.kind import Kind
-from plumepilot_core.trackers.step import settings_of
 
 FORMAT = 2
 NETWORK = "model.onnx"

@@ -7,10 +7,10 @@ and how far from the line to go before turning back.
 from typing import NamedTuple
 
 from plumepilot_core.maths.arrays import Array, Namespace, Params, ease
+from plumepilot_core.moves.kind import Action, Kind
 from plumepilot_core.rules.table import plain_layout
 from plumepilot_core.rules.variables import Setting, Variable
 from plumepilot_core.sensing.senses import Senses
-from plumepilot_core.trackers.kind import Action, Kind
 
 DEGREE = 0.017453292519943295
 

@@ -8,14 +8,14 @@ from typing import Protocol
 import numpy as np
 
 from plumepilot_core.errors import InputError
+from plumepilot_core.moves.kind import NOISES
+from plumepilot_core.moves.outlook import Outlook, safer_heading
+from plumepilot_core.moves.step import TrackerState, first_state, take_step
 from plumepilot_core.rules.onnx_network import Network
 from plumepilot_core.rules.table import runnable
 from plumepilot_core.sensing.known import NO_WIND, Known
 from plumepilot_core.sensing.samples import Observation
-from plumepilot_core.trackers.kind import NOISES
 from plumepilot_core.trackers.model import TrackerModel
-from plumepilot_core.trackers.outlook import Outlook, safer_heading
-from plumepilot_core.trackers.step import TrackerState, first_state, take_step
 
 
 @dataclass(frozen=True)

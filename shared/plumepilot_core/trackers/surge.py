@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from plumepilot_core.maths.arrays import Array, Namespace, Params
 from plumepilot_core.maths.geometry import norm
+from plumepilot_core.moves.kind import Action, Kind
 from plumepilot_core.rules.variables import Setting
 from plumepilot_core.sensing.senses import Senses
-from plumepilot_core.trackers.kind import Action, Kind
 
 _SURGE = (
     Setting("hit", 0.05, 0, 0.6, "", "odor that counts as a hit"),

@@ -8,13 +8,13 @@ import numpy as np
 from plumepilot_core.errors import InputError
 from plumepilot_core.maths.arrays import finite
 from plumepilot_core.maths.geometry import Box
+from plumepilot_core.moves.outlook import HEADINGS, LOOK, free_in_box, look_ahead, safe_box, share_kept
 from plumepilot_core.navigation.pieces import Pieces, finish
 from plumepilot_core.sensing.doubts import Doubt
 from plumepilot_core.sensing.known import MEASURED, NO_WIND, Known
 from plumepilot_core.sensing.samples import Observation, Reading
 from plumepilot_core.source.model import BeliefModel
 from plumepilot_core.source.search import Belief, ChanceMap, Guess
-from plumepilot_core.trackers.outlook import HEADINGS, LOOK, free_in_box, look_ahead, safe_box, share_kept
 from plumepilot_core.trackers.steering import Move, NewSteering
 
 WAYS = np.exp(1j * HEADINGS.astype(float))

@@ -11,12 +11,12 @@ import jax.numpy as jnp
 import numpy as np
 
 from plumepilot_core.maths.arrays import Array, Params, leading
+from plumepilot_core.moves import outlook as outlooks
+from plumepilot_core.moves.outlook import HEADINGS, LOOK, Outlook
 from plumepilot_core.sensing.known import Known
 from plumepilot_core.sensing.samples import Reading
 from plumepilot_core.source import belief, clues
 from plumepilot_core.source.network import STATE
-from plumepilot_core.trackers import outlook as outlooks
-from plumepilot_core.trackers.outlook import HEADINGS, LOOK, Outlook
 from plumepilot_host.sim.plume import world
 from plumepilot_host.sim.plume.trials import Trials
 

@@ -11,11 +11,11 @@ import jax.numpy as jnp
 import numpy as np
 
 from plumepilot_core.maths.arrays import Array, Params
+from plumepilot_core.moves.kind import Action, Kind
+from plumepilot_core.moves.outlook import safe_box, share_kept
+from plumepilot_core.moves.step import TrackerState, first_state, take_step
 from plumepilot_core.rules.table import runnable
 from plumepilot_core.source.belief import no_verdict
-from plumepilot_core.trackers.kind import Action, Kind
-from plumepilot_core.trackers.outlook import safe_box, share_kept
-from plumepilot_core.trackers.step import TrackerState, first_state, take_step
 from plumepilot_host.sim.plume import believing, world
 from plumepilot_host.sim.plume.trials import Trials
 

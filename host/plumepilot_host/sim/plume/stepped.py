@@ -11,12 +11,12 @@ import numpy as np
 from plumepilot_core.maths.arrays import Array
 from plumepilot_core.maths.geometry import Pose
 from plumepilot_core.mission.pilot import Pilot, PilotSettings
+from plumepilot_core.moves.kind import Action
 from plumepilot_core.navigation.pieces import finish
 from plumepilot_core.sensing.known import Known
 from plumepilot_core.sensing.samples import Observation, Reading, Sample
 from plumepilot_core.source.belief import Verdict
 from plumepilot_core.source.model import BeliefModel
-from plumepilot_core.trackers.kind import Action
 from plumepilot_core.trackers.model import TrackerModel
 from plumepilot_core.trackers.steering import ByModel, ByOwnCode, Move, OwnFactory
 from plumepilot_host.sim.plume import world

@@ -10,9 +10,9 @@ import numpy as np
 
 from plumepilot_core.maths.arrays import Array
 from plumepilot_core.maths.geometry import Box, rotate
+from plumepilot_core.moves.kind import NOISES
 from plumepilot_core.sensing.known import LEAST_NOISE, MEASURED, NO_WIND, Known
 from plumepilot_core.source.cells import first_window
-from plumepilot_core.trackers.kind import NOISES
 from plumepilot_host.air import puffs
 from plumepilot_host.air.gridded import GriddedAir, load_grid
 from plumepilot_host.scenarios.draw_plume import Purpose, Values, draw_air, draw_faults, draw_robot, generators

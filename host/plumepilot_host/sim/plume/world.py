@@ -7,11 +7,11 @@ import jax.numpy as jnp
 
 from plumepilot_core.maths.arrays import Array
 from plumepilot_core.maths.geometry import distance_to_move, norm, rotate, share_inside, wrap
+from plumepilot_core.moves.kind import Action
 from plumepilot_core.sensing.concentration import FULL_SCALE, follow_haze, offset_of, rescale
 from plumepilot_core.sensing.known import MEASURED, STATED
 from plumepilot_core.sensing.samples import Observation, Reading
 from plumepilot_core.source.belief import Verdict
-from plumepilot_core.trackers.kind import Action
 from plumepilot_host.air import gridded, puffs, walls
 from plumepilot_host.air.wind import NODES, corners, pick
 from plumepilot_host.sim import sensors

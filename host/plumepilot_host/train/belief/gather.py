@@ -11,12 +11,12 @@ import numpy as np
 from plumepilot_core.errors import InputError
 from plumepilot_core.maths.arrays import Array, Params
 from plumepilot_core.maths.geometry import norm, rotate
+from plumepilot_core.moves.kind import Action, Kind
 from plumepilot_core.sensing.known import NO_WIND
 from plumepilot_core.source import belief, clues
 from plumepilot_core.source.cells import Window
 from plumepilot_core.trackers import KINDS
 from plumepilot_core.trackers.guided import CARES
-from plumepilot_core.trackers.kind import Action, Kind
 from plumepilot_host.scenarios.draw_plume import Purpose
 from plumepilot_host.scenarios.plume import Scenario
 from plumepilot_host.sim.plume import believing, rollout, world

@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from plumepilot_core.maths.arrays import Params
+from plumepilot_core.moves.step import settings_of
 from plumepilot_core.plain_tables.model import TableModel
 from plumepilot_core.rules.table import LARGEST
 from plumepilot_core.rules.variables import RuleLayout
 from plumepilot_core.trackers.guided import CARES, OUTPUTS
 from plumepilot_core.trackers.model import TrackerModel
-from plumepilot_core.trackers.step import settings_of
 
 Tunable = TrackerModel | TableModel
 

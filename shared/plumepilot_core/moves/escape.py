@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from plumepilot_core.maths.arrays import Array, Namespace, Params
+from plumepilot_core.moves.kind import Action
+from plumepilot_core.moves.outlook import loyal_to
 from plumepilot_core.rules.variables import Setting
 from plumepilot_core.sensing.senses import Senses
-from plumepilot_core.trackers.kind import Action
-from plumepilot_core.trackers.outlook import loyal_to
 
 SETTINGS = (
     Setting("escape_after", 2, 1, 4, "moves", "blocked moves, fading, at which the robot runs from the wall"),

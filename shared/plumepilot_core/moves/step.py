@@ -4,12 +4,12 @@ from typing import Any, NamedTuple
 
 from plumepilot_core.maths.arrays import Array, Namespace, Params
 from plumepilot_core.maths.geometry import wrap
+from plumepilot_core.moves import escape
+from plumepilot_core.moves.kind import Action, Kind
+from plumepilot_core.moves.outlook import Outlook, safer_heading
 from plumepilot_core.rules.variables import Setting
 from plumepilot_core.sensing import senses
 from plumepilot_core.sensing.samples import Observation
-from plumepilot_core.trackers import escape
-from plumepilot_core.trackers.kind import Action, Kind
-from plumepilot_core.trackers.outlook import Outlook, safer_heading
 
 MIN_LENGTH = 0.25  # of a step
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import jinja2
 from matplotlib.figure import Figure
 
-from plumepilot_host.report.style import render
+from plumepilot_host.report.look.style import render
 
 
 def address(data: bytes, kind: str) -> str:

@@ -1,0 +1,1 @@
+"""How all figures and pages look."""
