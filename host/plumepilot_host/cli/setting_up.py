@@ -59,7 +59,8 @@ def calibrate(
     from plumepilot_calibration.sheets import Named
 
     def draw(result: Result) -> bytes:
-        from plumepilot_host.report import calibration, style  # late, so that the robot need not wait for them
+        from plumepilot_host.report import calibration  # late, so that the robot need not wait for them
+        from plumepilot_host.report.look import style
 
         return style.render(calibration.figure(result), "png")
 
