@@ -8,11 +8,13 @@ import types
 import numpy as np
 import pytest
 
+from plumepilot_device.config.load import load_config
+from plumepilot_device.control.robot import openers
 from plumepilot_device.drivers import i2c
 from plumepilot_device.drivers.gas.ads1115 import Ads1115
 from plumepilot_device.drivers.gas.pms7003 import Pms7003
 from plumepilot_device.drivers.ina219 import Ina219
-from plumepilot_device.drivers.kinds import GAS_SENSORS, Driver
+from plumepilot_device.drivers.kinds import ANEMOMETERS, GAS_SENSORS, LIDARS, Driver
 from plumepilot_device.drivers.mpu6050 import Mpu6050
 from plumepilot_device.drivers.sections import BatterySettings, GasSettings, GyroSettings, WindSettings
 from plumepilot_device.drivers.wind.windsonic import WindSonic
@@ -23,7 +25,7 @@ from plumepilot_host.emulator.robot.builds import choose_build
 from plumepilot_host.emulator.robot.faults import parse_fault
 from plumepilot_host.emulator.system.terminal import Terminal
 from plumepilot_host.emulator.virtual import VirtualRig
-from robots import ROOT, SOURCE, make_room, run_virtual
+from robots import ROOT, SOURCE, make_room, run_virtual, write_config
 
 
 class Registers:
@@ -184,3 +186,23 @@ def test_the_manuals_new_sensor_takes_one_file_and_one_line(tmp_path, monkeypatc
 
     run = run_virtual(tmp_path, prepare=fit, gas={"sensor": "counter"}, mission={"time_limit": 6})[2]
     assert {decision["level"] for decision in run.decisions} == {1234}
+
+
+@pytest.mark.parametrize(
+    ("kinds", "section", "settings", "baud"),
+    [
+        (ANEMOMETERS, "wind", {"sensor": "new"}, 230_400),
+        (ANEMOMETERS, "wind", {"sensor": "new", "baud": 4800}, 4800),
+        (LIDARS, "lidar", {"model": "new"}, 230_400),
+    ],
+)
+def test_a_new_anemometer_or_lidar_takes_one_file_and_one_line(tmp_path, monkeypatch, kinds, section, settings, baud):
+    module = types.SimpleNamespace(New=lambda port, settings: (port, settings))
+    monkeypatch.setitem(sys.modules, f"plumepilot_device.drivers.{section}.new", module)
+    monkeypatch.setitem(kinds, "new", Driver(f"{section}.new", "New", 230_400))
+    config = load_config(write_config(tmp_path, build=choose_build("emir"), **{section: settings}))
+    hardware = types.SimpleNamespace(open_port=lambda path, baud: (path, baud))
+
+    opener = dict(openers(config, hardware))[section]
+    given = getattr(config, section)
+    assert opener() == ((given.port, baud), given)

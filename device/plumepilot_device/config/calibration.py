@@ -16,7 +16,7 @@ PARTS = ("baseline", "wind", "wheels")
 # Settings that change what a part measured, with their defaults.
 DEPENDS: dict[str, dict[str, object]] = {
     "baseline": {"gas.sensor": "pms7003", "gas.channel": 0, "gas.full_scale": 4.096},
-    "wind": {"wind.mirrored": False},
+    "wind": {"wind.sensor": "windsonic", "wind.mirrored": False},
     "wheels": {
         "drive.kind": "opencr",
         "drive.pulses_per_turn": None,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
+from importlib import import_module
 from typing import Protocol, cast
 
 from plumepilot_core.locator import Locator
@@ -9,10 +10,9 @@ from plumepilot_device.config.schema import Config
 from plumepilot_device.drivers import Device, Drive
 from plumepilot_device.drivers.drives.gpio import Gpio, wiring_of
 from plumepilot_device.drivers.ina219 import Ina219
-from plumepilot_device.drivers.kinds import GAS_SENSORS, SERIAL_DRIVES
+from plumepilot_device.drivers.kinds import ANEMOMETERS, GAS_SENSORS, LIDARS, SERIAL_DRIVES, Driver
 from plumepilot_device.drivers.mpu6050 import Mpu6050
-from plumepilot_device.drivers.sections import LIDARS, LidarSettings
-from plumepilot_device.drivers.wind.windsonic import WindSonic
+from plumepilot_device.drivers.sections import DriveSettings, GasSettings, LidarSettings, WindSettings
 from plumepilot_device.hardware.machine import Hardware
 from plumepilot_device.outcome import Outcome, RobotFault
 from plumepilot_device.readings import Battery, Command, Gas, Reading, Scan, Wheels, Wind
@@ -36,24 +36,28 @@ class Robot(Protocol):
     def close(self) -> None: ...
 
 
-def _open_lidar(settings: LidarSettings, hardware: Hardware) -> Device:
-    from plumepilot_device.drivers.lidar.rplidar import Rplidar
-
-    baud, _ = LIDARS[settings.model]
-    return Rplidar(hardware.open_port(settings.port, baud), settings)
+def _open(
+    driver: Driver, settings: WindSettings | GasSettings | LidarSettings | DriveSettings, hardware: Hardware
+) -> Device:
+    module = import_module(f"plumepilot_device.drivers.{driver.module}")
+    driver_class = getattr(module, driver.name)
+    if isinstance(settings, GasSettings) and not driver.baud:  # the others are never on I2C
+        return driver_class(hardware.open_bus(settings.bus), settings)
+    baud = settings.baud_in_use if isinstance(settings, WindSettings) else driver.baud
+    return driver_class(hardware.open_port(settings.port, baud), settings)
 
 
 def openers(config: Config, hardware: Hardware) -> Iterator[tuple[str, Callable[[], Device]]]:
     """Each device's section, and how to open it. The drive comes last."""
     wind = config.wind
     if wind:
-        yield "wind", lambda: WindSonic(hardware.open_port(wind.port, wind.baud), wind)
+        yield "wind", lambda: _open(ANEMOMETERS[wind.sensor], wind, hardware)
     gas = config.gas
     if gas:
-        yield "gas", lambda: GAS_SENSORS[gas.sensor].open(hardware, gas)
+        yield "gas", lambda: _open(GAS_SENSORS[gas.sensor], gas, hardware)
     lidar = config.lidar
     if lidar:
-        yield "lidar", lambda: _open_lidar(lidar, hardware)
+        yield "lidar", lambda: _open(LIDARS[lidar.model], lidar, hardware)
     battery = config.battery
     if battery:
         yield "battery", lambda: Ina219(hardware.open_bus(battery.bus), battery)
@@ -63,7 +67,7 @@ def openers(config: Config, hardware: Hardware) -> Iterator[tuple[str, Callable[
     if config.pins:
         yield "gpio", lambda: Gpio(hardware.open_guard(wiring_of(config)), config)
     if config.drive.kind in SERIAL_DRIVES:
-        yield "drive", lambda: SERIAL_DRIVES[config.drive.kind].open(hardware, config.drive)
+        yield "drive", lambda: _open(SERIAL_DRIVES[config.drive.kind], config.drive, hardware)
 
 
 def open_device(opener: Callable[[], Device]) -> Device:

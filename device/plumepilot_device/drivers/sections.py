@@ -5,27 +5,14 @@ from typing import Literal, NamedTuple, Protocol
 
 from plumepilot_core.files.toml_settings import choice, number
 from plumepilot_core.sensing.concentration import USUAL_GAP
-from plumepilot_device.drivers.kinds import GAS_SENSORS, SERIAL_DRIVES
-
-
-class LidarModel(NamedTuple):
-    baud: int
-    rate: float  # turns a second
-
-
-LIDARS = {
-    "a1": LidarModel(baud=115_200, rate=5.5),
-    "a2": LidarModel(baud=115_200, rate=10.0),
-    "a2m7": LidarModel(baud=256_000, rate=10.0),
-    "a2m12": LidarModel(baud=256_000, rate=10.0),
-    "a3": LidarModel(baud=256_000, rate=10.0),
-}
+from plumepilot_device.drivers.kinds import ANEMOMETERS, GAS_SENSORS, LIDARS, SERIAL_DRIVES
 
 
 @dataclass(frozen=True)
 class WindSettings:
+    sensor: str = choice("windsonic", ANEMOMETERS)
     port: str = ""
-    baud: int = number(9600, 2400, 38_400)
+    baud: int | None = number(None, 2400, 921_600)  # by default the sensor's own from the factory
     rate: float = number(1.0, 0.25, 4)
     polled: bool = False
     node: str = "Q"
@@ -33,6 +20,10 @@ class WindSettings:
     angle: float = number(0.0, -360, 360)  # degrees
     x: float = number(0.0, -2, 2)
     y: float = number(0.0, -2, 2)
+
+    @property
+    def baud_in_use(self) -> int:
+        return self.baud or ANEMOMETERS[self.sensor].baud
 
 
 @dataclass(frozen=True)
@@ -64,7 +55,7 @@ class GasSettings:
 @dataclass(frozen=True)
 class LidarSettings:
     port: str = ""
-    model: Literal["a1", "a2", "a2m7", "a2m12", "a3"] = "a2"
+    model: str = choice("a2", LIDARS)
     express: bool = False
     rate: float | None = number(None, 2, 20)
     locate: bool = True  # whether its scans correct the odometry

@@ -111,7 +111,8 @@ def _mismatch(config: Config, name: str, port: str, found: Found) -> str:
         return f"{port} has {found.words}; that port belongs in [{found.section}]"
     section = getattr(config, name)
     for setting, value in found.settings.items():
-        if setting != "rate" and getattr(section, setting) != value:
+        configured = section.baud_in_use if setting == "baud" else getattr(section, setting)
+        if setting != "rate" and configured != value:
             cause = "wrong baud rate" if setting in ("baud", "model") else "wrong mode"
             return f"{cause}: it is {found.words}; set '{name}.{setting}' to {str(value).lower()}"
     return ""

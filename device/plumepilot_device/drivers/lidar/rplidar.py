@@ -13,7 +13,8 @@ import numpy as np
 import rplidar
 
 from plumepilot_device.drivers import Port
-from plumepilot_device.drivers.sections import LIDARS, LidarSettings
+from plumepilot_device.drivers.kinds import LIDARS
+from plumepilot_device.drivers.sections import LidarSettings
 from plumepilot_device.protocols.rplidar import EXPRESS, HEALTH, NORMAL, decode, decode_express
 from plumepilot_device.readings import Reading, Scan
 
@@ -48,8 +49,7 @@ class Rplidar:
         self.port = port
         self.settings = settings
         self._requests = _Requests(port)
-        _, rate_of_model = LIDARS[settings.model]
-        self._usual_rate = settings.rate or rate_of_model  # turns a second
+        self._usual_rate = settings.rate or LIDARS[settings.model].rate  # turns a second
         self._rate = self._usual_rate  # until it is measured
         self.quiet_after = QUIET_TURNS / self._usual_rate
         self._turns = deque[float]()  # when the last few began
