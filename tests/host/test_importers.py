@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
 from plumepilot_core import InputError
 from plumepilot_core.moves.kind import Action
 from plumepilot_core.source.belief import Verdict
 from plumepilot_host.air import published
 from plumepilot_host.air.gridded import load_grid
+from plumepilot_host.cli import app
 from plumepilot_host.scenarios.draw_plume import Purpose
 from plumepilot_host.scenarios.plume import load_scenario
 from plumepilot_host.sim.plume import stepped, world
@@ -80,3 +82,16 @@ def test_a_stored_scenario_and_its_recording():
     scenario = load_scenario(ROOT / "tests/formats/1/scenario.toml")
     assert (scenario.gas.gain, scenario.goal.steps) == ((0.5, 2), 120)
     assert make_trials(scenario, Purpose.EVALUATE, 0, [0]).air.gas[0, 2, 1] == 5
+
+
+def test_a_new_importer_takes_one_line(tmp_path, monkeypatch):
+    def our_lab(path, source, height):
+        grid = published.GriddedAir(np.ones((1, 2, 2)), np.ones((1, 2, 2, 2)), np.zeros((2, 2), bool))
+        return published.Imported("Our lab.", grid, {"area": {"x": [0, 4], "y": [0, 4]}, "source": {"x": 1, "y": 2}})
+
+    def run(form):
+        return CliRunner().invoke(app, ["import", form, "lab.csv", "--out", str(tmp_path / "lab.toml")])
+
+    monkeypatch.setitem(published.IMPORTERS, "our-lab", our_lab)
+    assert "did you mean 'our-lab'" in str(run("ourlab").exception)
+    assert "with the source at (1, 2)" in run("our-lab").output

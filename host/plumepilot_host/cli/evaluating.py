@@ -1,12 +1,12 @@
 """plumepilot eval, scenario, import and bench."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
-from plumepilot_core.errors import InputError
+from plumepilot_core.errors import InputError, suggest
 from plumepilot_core.files.access import Files
 from plumepilot_core.files.outputs import Outputs
 from plumepilot_host.cli import pomdps
@@ -234,9 +234,7 @@ def show_scenario(
 
 @app.command("import", epilog="Example: plumepilot import gaden corridor_1.npz --out corridor.toml")
 def import_plume(
-    form: Annotated[
-        Literal["wind-tunnel", "gaden", "cosmos"], Argument(metavar="FORM", help="wind-tunnel, gaden or cosmos.")
-    ],
+    form: Annotated[str, Argument(metavar="FORM", help="Whose data it is, such as wind-tunnel, gaden or cosmos.")],
     path: Annotated[Path, Argument(help="The CSV; the .npz, text frame or folder of frames; the COSMOS folder.")],
     out: Annotated[Path, Option(help="The scenario file to write. Its recording goes beside it.")],
     source: Annotated[tuple[float, float] | None, Option(metavar="X Y", help="Where the source is, in metres.")] = None,
@@ -248,6 +246,8 @@ def import_plume(
     """Turn another group's plume into a scenario."""
     from plumepilot_host.air import published
 
+    if form not in published.IMPORTERS:
+        raise InputError(f"unknown form {form!r}; {suggest(form, published.IMPORTERS)}")
     if out.suffix.lower() != ".toml":
         raise InputError(f"--out must end in .toml, not {out}")
     imported = published.IMPORTERS[form](path, source, height)
