@@ -169,10 +169,7 @@ def _compare_trackers(
 
     loaded = load_scenario(scenario)
     trials = trials or (100 if loaded.lidar else 1000)
-    references = [*trackers.RIVALS] if rivals else []
-    if rivals and loaded.lidar:
-        references.append(trackers.FULL_SWEEP)
-    references.append(trackers.BLIND)  # it shows what a scenario gives away
+    references = trackers.references_for(loaded, rivals)
     with stage(f"Running {trials:,} trials of {loaded.name}", trials) as advance:
         evaluation = trackers.evaluate(models, loaded, trials, seed, references, advance, stand_off, belief)
     summary = trackers.as_json(evaluation)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import jax
 import numpy as np
@@ -20,6 +20,9 @@ from plumepilot_host.support.compute import in_parallel, keep_compiled_programs
 from plumepilot_host.support.intervals import mean_with_interval, wilson
 from plumepilot_host.support.own_code import load_callable, names_python
 from plumepilot_host.support.processes import in_processes
+
+if TYPE_CHECKING:
+    from plumepilot_host.sim.plume.mission import NewSearch
 
 BLIND = "upwind"
 FULL_SWEEP = "full-sweep"
@@ -107,8 +110,18 @@ def load_crew(name: str, belief: str | None = None) -> stepped.Crew:
     return stepped.Crew(load_callable(name) if names_python(name) else load_model(name), load_belief(belief))
 
 
-def _compiles(crew: stepped.Crew) -> bool:
-    return isinstance(crew.tracker, TrackerModel) and not crew.tracker.network
+def references_for(scenario: Scenario, rivals: bool) -> list[str]:
+    """The trackers that a comparison shows beside the user's own."""
+    names = [*RIVALS] if rivals else []
+    if rivals and scenario.lidar:
+        names.append(FULL_SWEEP)
+    return [*names, BLIND]  # the odor-blind row shows what a scenario gives away
+
+
+def _compilable(crew: stepped.Crew) -> TrackerModel | None:
+    """Its tracker, unless that is a user's code or an ONNX network, which JAX cannot compile."""
+    model = crew.tracker
+    return model if isinstance(model, TrackerModel) and not model.network else None
 
 
 def _played(score: Score, batch: Trials, wanted: int) -> Played:
@@ -122,8 +135,8 @@ def _run_batches(names: Sequence[str], given: Conditions, trials: int) -> Iterat
     size = batch_size(given.scenario)
 
     def run(crew: stepped.Crew, batch: Trials, wanted: int) -> Played:
-        model = crew.tracker
-        if not (_compiles(crew) and isinstance(model, TrackerModel)):
+        model = _compilable(crew)
+        if model is None:
             return _played(stepped.run(crew, batch, wanted), batch, wanted)
         score, _ = rollout.run(model.kind, rollout.one_member(model.params), crew.belief.params, batch, wanted)
         return _played(score, batch, wanted)
@@ -136,11 +149,11 @@ def _run_batches(names: Sequence[str], given: Conditions, trials: int) -> Iterat
         return [run(crew, batch, min(size, trials - first)) for crew in crews[::way]][::way]
 
     # Users' code may keep state outside its tracker, so it never runs in two threads.
-    each = in_parallel if all(map(_compiles, crews)) else map
+    each = in_parallel if all(map(_compilable, crews)) else map
     return iter(each(play, range(0, trials, size)))
 
 
-def new_search(name: str, belief: str | None = None) -> Callable[..., Any]:
+def new_search(name: str, belief: str | None = None) -> NewSearch:
     from plumepilot_host.evaluation import full_sweep
     from plumepilot_host.sim.plume import mission
 

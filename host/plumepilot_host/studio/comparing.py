@@ -57,12 +57,20 @@ def _trackers(space: Workspace, asked: _Request) -> _Compared:
 
     keep_compiled_programs()
     _, scenario = space.scenario(asked.scenario)
-    rivals = trackers.RIVALS if asked.rivals else ()
-    references = (*rivals, trackers.BLIND)  # the odor-blind row shows what a scenario gives away
+    references = trackers.references_for(scenario, asked.rivals)
     evaluation = trackers.evaluate(list(asked.names), scenario, asked.trials, asked.seed, references, asked.progress)
     failed = {row.model: ~row.success for row in evaluation.results + evaluation.references}
     figure = figures.results(evaluation, asked.name_of)
     return _Compared(trackers.as_json(evaluation), failed, figure, results.result_table)
+
+
+def _failures(name: str, failed: np.ndarray) -> dict[str, Any]:
+    """How many trials a model failed, and those that the page offers to open."""
+    from plumepilot_host.evaluation.trackers import FULL_SWEEP
+
+    numbers = np.flatnonzero(failed).tolist()
+    offered = [] if name == FULL_SWEEP else numbers[:MOST_LISTED]  # it has no folder for the player to load
+    return {"model": name, "count": len(numbers), "trials": offered}
 
 
 def compare(
@@ -81,10 +89,7 @@ def compare(
     for row in compared.summary["results"]:
         row["model"] = asked.name_of(row["model"])
     caption, header, rows = compared.table_of(compared.summary)
-    failures = [
-        {"model": asked.name_of(place), "count": int(bad.sum()), "trials": np.flatnonzero(bad)[:MOST_LISTED].tolist()}
-        for place, bad in compared.failed.items()
-    ]
+    failures = [_failures(asked.name_of(place), failed) for place, failed in compared.failed.items()]
     return {
         "caption": caption,
         "header": header,

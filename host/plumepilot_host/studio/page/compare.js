@@ -17,7 +17,8 @@ function failures({model, count, trials}, {scenario, seed}) {
     ariaLabel: `Open trial ${trial} of ${model}`,
     onclick: () => { location.hash = "run"; busy([], () => runTrial({model, scenario, seed, trial})); },
   }, String(trial));
-  const words = `${model} failed ${count}` + (count > trials.length ? `; the first ${trials.length}:` : count ? ":" : ".");
+  const lead = count > trials.length ? `; the first ${trials.length}:` : ":";
+  const words = `${model} failed ${count}` + (trials.length ? lead : ".");
   return make("div", {}, make("p", {}, words), ...trials.map(open));
 }
 
