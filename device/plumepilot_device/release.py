@@ -6,6 +6,7 @@ Only the standard library is imported until the checksums have passed, since any
 from __future__ import annotations  # so that an old Python gets as far as being told so
 
 import contextlib
+import fcntl
 import hashlib
 import json
 import os
@@ -67,8 +68,6 @@ def check_release() -> None:
         manifest = _manifest()
         if not manifest:
             return
-        import fcntl  # here, as the host imports this file on systems that lack it
-
         # Held until the program ends, and a later flash does not clear away a release that is held.
         fcntl.flock(os.open(ROOT / MANIFEST, os.O_RDONLY), fcntl.LOCK_SH)
         for name, checksum in manifest["files"].items():

@@ -10,6 +10,7 @@ from __future__ import annotations  # so that an old Python gets as far as being
 
 import contextlib
 import errno
+import fcntl
 import hashlib
 import io
 import json
@@ -108,8 +109,6 @@ def _switch(root: Path, name: str) -> None:
 
 def _clear(root: Path) -> None:
     """Remove drafts, and old releases that no program holds."""
-    import fcntl
-
     keep = list(dict.fromkeys(_history(root) + _names(root)[::-1]))[:KEPT]
     for name in _names(root):
         if name not in keep:
@@ -237,8 +236,6 @@ def _foresee(root: Path, request: dict[str, Any]) -> dict[str, Any]:
 
 def _change(root: Path, archive: bytes, request: dict[str, Any]) -> dict[str, Any]:
     """Flashes or rolls back, with a lock that keeps any other flash out."""
-    import fcntl
-
     earlier = _earlier(root) if request["action"] == "rollback" else ""
     (root / "releases").mkdir(parents=True, exist_ok=True)
     with (root / "releases/.lock").open("ab") as lock:

@@ -1,6 +1,7 @@
 """Speed on one core, with compilation left out. Each figure is the best of several timed repeats."""
 
 import os
+import resource
 import sys
 import time
 from collections.abc import Callable
@@ -112,8 +113,6 @@ def robot_decisions() -> float:
 
 
 def peak_memory_mb() -> float:
-    import resource
-
     return round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3))
 
 

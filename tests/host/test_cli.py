@@ -86,15 +86,21 @@ def test_help_waits_for_no_large_library():
     assert not {"numpy", "jax", "scipy", "matplotlib", "flask"} & set(loaded)
 
 
-def test_the_host_needs_no_pi_library_and_says_what_windows_lacks(tmp_path):
-    lacking = ["fcntl", "termios", "tty", "pty", "resource", "RPi", "pigpio", "smbus2", "rplidar"]
-    code = f"import os, sys; sys.modules.update(dict.fromkeys({lacking})); del os.openpty; "
-    code += "import plumepilot_host.cli as c; c.main()"
+def test_windows_is_told_to_use_wsl():
+    lacking = ["fcntl", "termios", "tty", "pty", "resource"]
+    code = f"import sys; sys.modules.update(dict.fromkeys({lacking})); "
+    code += "import plumepilot_host.cli as c; sys.platform = 'win32'; c.main()"
+    done = subprocess.run([sys.executable, "-c", code, "demo"], capture_output=True, text=True)
+    assert (done.returncode, "use WSL" in done.stderr) == (2, True)
+
+
+def test_the_host_needs_no_pi_library(tmp_path):
+    lacking = ["RPi", "pigpio", "smbus2", "rplidar"]
+    code = f"import sys; sys.modules.update(dict.fromkeys({lacking})); import plumepilot_host.cli as c; c.main()"
 
     def run(*words):
         return subprocess.run([sys.executable, "-c", code, *map(str, words)], capture_output=True, text=True)
 
-    assert "Windows lacks" in run("emulate", "--out", tmp_path).stderr
     for words in (
         ("report", ROOT / "tests/formats/2/run.jsonl", "--out", tmp_path / "r.html"),
         ("eval", "explorer-net", "--trials", 1),

@@ -5,6 +5,8 @@ import os
 import re
 import select
 import sys
+import termios
+import tty
 from collections.abc import Callable, Iterator
 
 from plumepilot_core.errors import InputError
@@ -34,9 +36,7 @@ PRESS = 0.25  # seconds that a key drives for: a terminal tells of repeats, but 
 def terminal_keys() -> Iterator[Callable[[], bytes]]:
     """Gives a function that returns what has been typed since its last call."""
     if not sys.stdin.isatty():
-        raise InputError("keyboard driving needs a terminal; use `ssh -t`, or WSL on Windows")
-    import termios  # here, as the host imports this file on systems that lack these two
-    import tty
+        raise InputError("keyboard driving needs a terminal; use `ssh -t`")
 
     def typed() -> bytes:
         try:

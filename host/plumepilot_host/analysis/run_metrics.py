@@ -3,6 +3,7 @@
 import math
 import statistics
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -38,7 +39,7 @@ def _model_name(run: Run) -> str | None:
     if "model" not in run.header:
         return None
     path = run.config.explore.model if run.explored else run.config.mission.model
-    return (path or "").replace("\\", "/").rpartition("/")[2]  # the log may come from Windows
+    return Path(path or "").name
 
 
 def _against_camera(believed: np.ndarray, filmed: np.ndarray, track: Track) -> Row:

@@ -66,6 +66,8 @@ refuse_repeated_options(app)
 def main() -> None:
     gc.set_threshold(20_000)  # importing JAX and tracing make many objects and little garbage
     try:
+        if sys.platform == "win32":
+            raise InputError("PlumePilot does not run on Windows itself; use WSL, the Windows Subsystem for Linux")
         app()
     except (InputError, RobotFault, OSError) as error:
         say(f"Error: {error}")

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
-from plumepilot_core.errors import InputError
 from plumepilot_core.files.outputs import Outputs, numbered
 from plumepilot_host.cli.console import Config, Force, Json, finish, print_table, say, stage, start_jax
 from plumepilot_host.emulator.robot.builds import BUILDS, LIBRARIES, PARTS, check_faults, choose_build, random_truth
@@ -26,11 +25,6 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 
-def _need_terminals() -> None:
-    if not hasattr(os, "openpty"):
-        raise InputError("the emulator needs pseudo-terminals, which Windows lacks; use WSL")
-
-
 @app.command(epilog="Example: plumepilot demo --out demo --seed 3")
 def demo(
     out: Annotated[Path | None, Option(help="Folder for the model, the run log and the report. Default: demo.")] = None,
@@ -39,7 +33,6 @@ def demo(
     as_json: Json = False,
 ) -> None:
     """Train a tracker, let an emulated robot find a leak in a furnished room with it, and report."""
-    _need_terminals()
     start_jax()
     from plumepilot_host.demo import run_demo
     from plumepilot_host.report.results import result_table
@@ -79,7 +72,6 @@ def emulate(
     as_json: Json = False,
 ) -> None:
     """Start an emulated robot, and serve it until Ctrl-C."""
-    _need_terminals()
     build = choose_build(robot, add or (), remove or (), gpio)
     faults = [parse_fault(text) for text in fault or ()]
     check_faults(build, faults, real_time)

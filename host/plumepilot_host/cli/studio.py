@@ -28,8 +28,9 @@ def studio(
 
     server, close = open_studio(folder, port)
     address = f"http://{LOOPBACK}:{server.port}/"
-    for name in ("SIGINT", "SIGTERM", "SIGHUP"):  # if Ctrl-C were ignored, trainings would inherit that
-        signal.signal(getattr(signal, name, signal.SIGTERM), signal.default_int_handler)
+    # If Ctrl-C were ignored, trainings would inherit that.
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)
     try:
         with contextlib.suppress(KeyboardInterrupt):
             finish(as_json, {"url": address}, f"The studio is at {address}. Ctrl-C ends it, and stops its training.")

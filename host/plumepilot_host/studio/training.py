@@ -101,14 +101,11 @@ class Trainer:
         """As Ctrl-C does, so it saves what it has."""
         if self._process and self._process.poll() is None:
             self._about["stopped"] = True
-            self._process.send_signal(signal.SIGTERM if sys.platform == "win32" else signal.SIGINT)
+            self._process.send_signal(signal.SIGINT)
             try:
                 self._process.wait(PATIENCE)
             except subprocess.TimeoutExpired, KeyboardInterrupt:
-                if sys.platform == "win32":
-                    self._process.kill()
-                else:
-                    os.killpg(self._process.pid, signal.SIGKILL)  # its workers too
+                os.killpg(self._process.pid, signal.SIGKILL)  # its workers too
 
     def _state(self, code: int | None) -> str:
         if code is None:

@@ -18,9 +18,6 @@ def cores() -> int:
 @contextlib.contextmanager
 def _deaf_to_ctrl_c() -> Iterator[None]:
     """A process that starts meanwhile inherits this, and so leaves Ctrl-C to its parent from its first line."""
-    if not hasattr(signal, "pthread_sigmask"):
-        yield
-        return
     before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
     try:
         yield
