@@ -51,7 +51,7 @@ def make_map(
     """Make a map from a lidar log, and say what stands in it."""
     from threadpoolctl import threadpool_limits
 
-    from plumepilot_core.files.outputs import Outputs
+    from plumepilot_core.files.outputs import Outputs, refuse_file_as_folder
     from plumepilot_host.mapping.mounting import Mounting, check_mounting, remounted
     from plumepilot_host.mapping.room import describe, map_room, room_files
     from plumepilot_host.recordings.scans import read_scans
@@ -62,8 +62,7 @@ def make_map(
         raise InputError("--north, --lidar-angle, --resolution and --fov must be numbers")
     outputs = Outputs("map", force)
     out = out or outputs.free_name(log.with_name(f"{log_name(log)}-map"), _map_paths)
-    if out.is_file():
-        raise InputError(f"{out} is a file; --out takes a folder")
+    refuse_file_as_folder(out)
     outputs.claim(*_map_paths(out))
     camera = None
     if photo:

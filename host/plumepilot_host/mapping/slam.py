@@ -9,7 +9,7 @@ import numpy as np
 
 from plumepilot_core.maths.geometry import Pose
 from plumepilot_core.navigation.scan_match import FEWEST, FIRM, Match, Walls, walls_of
-from plumepilot_host.mapping.graph import Graph
+from plumepilot_host.mapping.graph import Edge, Graph
 from plumepilot_host.mapping.polish import polish
 from plumepilot_host.mapping.submap import Submap, joined, thinned
 from plumepilot_host.recordings.scans import Scan
@@ -31,13 +31,6 @@ SQUARE = 5.0  # metres: of the index of the nodes' places
 class Key(NamedTuple):
     tracked: Pose  # by matching alone: right nearby, but it drifts
     walls: Walls  # in that same frame
-
-
-class Loop(NamedTuple):
-    old: int
-    new: int
-    step: Pose
-    information: np.ndarray
 
 
 class Candidate(NamedTuple):
@@ -84,7 +77,7 @@ class Mapper:
         self.keys = [Key(first, walls.moved(first))]
         self.loops = 0
         self._since = 0.0  # metres plus radians since the last search for a loop
-        self._pending: list[Loop] = []  # those that wait for another to agree
+        self._pending: list[Edge] = []  # those that wait for another to agree
         self._squares: dict[tuple[float, float], list[int]] = defaultdict(list)
         self._indexed = 0  # nodes that have been put in their squares
         self._closed = 0  # the node that closed the last loop
@@ -135,7 +128,7 @@ class Mapper:
         longer = [each for each in found if each.way > 2 * nearest.way + 10]
         return [min(longer), nearest] if longer else [nearest]
 
-    def _find_loop(self, old: int, way: float) -> Loop | None:
+    def _find_loop(self, old: int, way: float) -> Edge | None:
         new = len(self.keys) - 1
         shift = 0.5 + DRIFT * way
         turn = min(0.08 + SWING * way, 0.8)
@@ -152,13 +145,13 @@ class Mapper:
         weakest = np.linalg.eigvalsh(match.firmness[:2, :2])[0]
         if match.share < 0.45 or rival > 0.92 or weakest < max(0.025 * len(scan.points), 5):
             return None  # it fits badly, or as well elsewhere, as in a corridor
-        return Loop(old, new, self.keys[old].tracked.to(match.pose), _information(match) / 2)
+        return Edge(old, new, self.keys[old].tracked.to(match.pose), _information(match) / 2)
 
-    def _close(self, loop: Loop, way: float) -> None:
+    def _close(self, loop: Edge, way: float) -> None:
         """A loop that would move the robot far waits for a second one that agrees with it."""
         poses = self.graph.poses
 
-        def implied(each: Loop) -> Pose:
+        def implied(each: Edge) -> Pose:
             return poses[each.old].then(each.step).then(poses[each.new].to(poses[-1]))
 
         off = poses[-1].to(implied(loop))

@@ -8,6 +8,7 @@ from filelock import FileLock, Timeout
 
 from plumepilot_core.errors import InputError
 from plumepilot_core.files.access import writing
+from plumepilot_core.files.outputs import refuse_file_as_folder
 
 LOCK = ".plumepilot-lock"
 
@@ -15,8 +16,7 @@ LOCK = ".plumepilot-lock"
 @contextlib.contextmanager
 def holding(folder: Path) -> Iterator[None]:
     """The system frees the lock however the process ends. A folder that was made for nothing is removed again."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file; --out must be a folder")
+    refuse_file_as_folder(folder)
     new = not folder.exists()
     lock = FileLock(folder / LOCK, blocking=False)
     with writing(folder / LOCK):

@@ -18,7 +18,7 @@ from plumepilot_core.catalogue import AnyModel, load_any, model_bytes
 from plumepilot_core.errors import InputError
 from plumepilot_core.files.access import check_format, read_text, write_together
 from plumepilot_core.files.csv_tables import format_table, with_new_numbers
-from plumepilot_core.files.outputs import LIST
+from plumepilot_core.files.outputs import LIST, refuse_file_as_folder
 from plumepilot_core.folders.common import find_model
 from plumepilot_core.moves.step import settings_of
 from plumepilot_core.trackers import KINDS
@@ -47,8 +47,7 @@ class Curve(NamedTuple):
 
 def refuse_to_overwrite(out: Path, force: bool) -> None:
     """A training is too costly to be replaced without consent, even by the command that made it."""
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{out} is a file; --out must be a folder")
+    refuse_file_as_folder(out)
     if not force and out.exists() and {path.name for path in out.iterdir()} - {LOCK, LIST}:
         raise InputError(
             f"{out} already exists; choose another --out, go on with its training by --resume, "

@@ -36,6 +36,12 @@ def unused_name(path: Path, beside: str = "") -> Path:
     return next(itertools.filterfalse(taken, numbered(path)))
 
 
+def refuse_file_as_folder(out: Path) -> None:
+    """For a command whose --out names a folder, which need not exist yet."""
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out} is a file; --out must be a folder")
+
+
 @dataclass(frozen=True)
 class Outputs:
     """What one command writes. It asks for its names before its work, so that a refusal costs no time."""
