@@ -4,13 +4,17 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from typer import Option
 
 from plumepilot_host.cli import pomdps
 from plumepilot_host.cli.console import Force, Json, finish, stage, start_jax
+
+if TYPE_CHECKING:
+    from plumepilot_core.catalogue import AnyModel
+    from plumepilot_host.train.checkpoint import Training
 
 app = typer.Typer(help="Train a model.", epilog="Example: plumepilot train plume --out runs/mine", no_args_is_help=True)
 Out = Annotated[Path, Option(help="A new folder for the model, its learning curve and its checkpoint.")]
@@ -29,15 +33,17 @@ Cluster = Annotated[
 
 @app.command(epilog="Example: plumepilot train plume --from plume --scenario my-lab.toml --out runs/my-lab")
 def plume(
+    context: typer.Context,
     out: Out,
     method: Annotated[
         Literal["es", "perturb", "ddpg"] | None,
         Option(help="es (default) evolves any tracker; perturb nudges its rules' conclusions; ddpg trains MCOTSK."),
     ] = None,
-    scenario: Annotated[
+    scenarios: Annotated[
         list[str] | None,
         Option(
-            help="Name or TOML file; repeat it for a mix. Default: randomised air and rooms for es, `paper` for ddpg."
+            "--scenario",
+            help="Name or TOML file; repeat it for a mix. Default: randomised air and rooms for es, `paper` for ddpg.",
         ),
     ] = None,
     start: Annotated[str | None, Option("--from", help="Go on from this model, shipped or your own.")] = None,
@@ -68,28 +74,17 @@ def plume(
     start_jax()
     from plumepilot_host.train.plan import plan_training
 
-    sizes = {"generations": generations, "population": population, "trials": trials, "episodes": episodes}
-    more = {"start": start, "kind": kind, "sigma": sigma, "rate": rate, "reward": reward, "seed": seed}
-    _train(
-        plan_training,
-        out,
-        resume,
-        cluster,
-        force,
-        as_json,
-        method=method,
-        scenarios=tuple(scenario or ()),
-        **sizes,
-        **more,
-    )
+    _train(plan_training, **context.params)
 
 
 @app.command(epilog="Example: plumepilot train belief --from belief --scenario my-lab.toml --out runs/my-belief")
 def belief(
+    context: typer.Context,
     out: Out,
     start: Annotated[str | None, Option("--from", help="Adapt this belief, such as the shipped `belief`.")] = None,
-    scenario: Annotated[
-        list[str] | None, Option(help="Name or TOML file; repeat it for a mix. Default: nine sorts of room and air.")
+    scenarios: Annotated[
+        list[str] | None,
+        Option("--scenario", help="Name or TOML file; repeat it for a mix. Default: nine sorts of room and air."),
     ] = None,
     model: Annotated[str | None, Option(help="The tracker whose searches it learns from. Default: plume.")] = None,
     rounds: Annotated[int | None, Option(min=1, max=10_000, help="Default: 20, or 4 with --from.")] = None,
@@ -111,19 +106,19 @@ def belief(
     start_jax()
     from plumepilot_host.train.plan import plan_belief
 
-    sizes = {"rounds": rounds, "searches": searches, "updates": updates}
-    more = {"start": start, "scenarios": tuple(scenario or ()), "model": model, "rate": rate, "seed": seed}
-    _train(plan_belief, out, resume, None, force, as_json, **sizes, **more)
+    _train(plan_belief, **context.params)
 
 
 @app.command(epilog="Example: plumepilot train explore --robot robot.toml --out runs/my-net")
 def explore(
+    context: typer.Context,
     out: Out,
     method: Annotated[
         Literal["es", "ga"] | None, Option(help="es (default) is an evolution strategy; ga is the paper's algorithm.")
     ] = None,
-    scenario: Annotated[
-        list[str] | None, Option(help="arena (default), a TOML file or a ROS map's YAML file; repeat it for a mix.")
+    scenarios: Annotated[
+        list[str] | None,
+        Option("--scenario", help="arena (default), a TOML file or a ROS map's YAML file; repeat it for a mix."),
     ] = None,
     robot: Annotated[str | None, Option(help="A robot.toml, for its body and motors. Default: the eMIR.")] = None,
     hidden: Annotated[int | None, Option(min=1, max=32, help="Units in each of the two layers. Default: 10.")] = None,
@@ -146,20 +141,7 @@ def explore(
     start_jax()
     from plumepilot_host.train.plan import plan_exploring
 
-    sizes = {"generations": generations, "population": population, "trials": trials, "hidden": hidden}
-    more = {"robot": robot, "inputs": inputs, "sigma": sigma, "mutation": mutation, "seed": seed}
-    _train(
-        plan_exploring,
-        out,
-        resume,
-        cluster,
-        force,
-        as_json,
-        method=method,
-        scenarios=tuple(scenario or ()),
-        **sizes,
-        **more,
-    )
+    _train(plan_exploring, **context.params)
 
 
 app.command("pomdp", epilog="Example: plumepilot train pomdp examples/odor.pomdp --out runs/odor")(pomdps.train)
@@ -167,6 +149,7 @@ app.command("pomdp", epilog="Example: plumepilot train pomdp examples/odor.pomdp
 
 @app.command(epilog="Example: plumepilot train asteroids --method perturb --out runs/pilot")
 def asteroids(
+    context: typer.Context,
     out: Out,
     method: Method = None,
     start: Annotated[str | None, Option("--from", help="A pilot. Default: asteroids-hand.")] = None,
@@ -184,23 +167,12 @@ def asteroids(
     """Tune a pilot for the asteroid game."""
     from plumepilot_host.train.plan import plan_tables
 
-    given = {"generations": generations, "population": population, "trials": trials, "sigma": sigma, "rate": rate}
-    _train(
-        partial(plan_tables, "asteroids"),
-        out,
-        resume,
-        cluster,
-        force,
-        as_json,
-        method=method,
-        start=start,
-        seed=seed,
-        **given,
-    )
+    _train(partial(plan_tables, "asteroids"), **context.params)
 
 
 @app.command(epilog="Example: plumepilot train table --from examples/cartpole --gym CartPole-v1 --out runs/pole")
 def table(
+    context: typer.Context,
     out: Out,
     start: Annotated[str | None, Option("--from", help="The folder of a table that you wrote.")] = None,
     score: Annotated[str | None, Option(metavar="FILE.py:NAME", help="A function of a table and a seed.")] = None,
@@ -220,39 +192,54 @@ def table(
     """Tune a rule table of your own, for a score of your own."""
     from plumepilot_host.train.plan import plan_tables
 
-    given = {"generations": generations, "population": population, "trials": trials, "sigma": sigma, "rate": rate}
-    origin = {"start": start, "score": score, "gym": gym}
-    _train(
-        partial(plan_tables, "table"), out, resume, cluster, force, as_json, method=method, seed=seed, **origin, **given
-    )
+    _train(partial(plan_tables, "table"), **context.params)
 
 
 def _train(
-    plan: Callable[..., Any], out: Path, resume: bool, cluster: str | None, force: bool, as_json: bool, **given: Any
+    plan: Callable[..., Training],
+    out: str,
+    resume: bool,
+    force: bool,
+    as_json: bool,
+    cluster: str | None = None,
+    **options: object,
 ) -> None:
-    from plumepilot_core.catalogue import load_any
+    """Takes all of a command's options, which Typer keeps by name in `context.params`. The plan gets the rest."""
+    from plumepilot_core.catalogue import family_of, load_any
     from plumepilot_core.files.outputs import Outputs
+    from plumepilot_core.folders.family import Task
     from plumepilot_host.support.folder_lock import holding
     from plumepilot_host.train.pool import open_pool
 
-    with holding(out), open_pool(cluster) as pool:
-        unit, total, progress = plan(out, resume, pool, force=force, **given)
-        with stage(f"Training for {total} {unit}s; after Ctrl-C, --resume goes on", total) as advance:
-            for done, word in progress:
+    folder = Path(out)
+    options = {name: tuple(value) if isinstance(value, list) else value for name, value in options.items()}
+    with holding(folder), open_pool(cluster) as pool:
+        training = plan(folder, resume, pool, force=force, **options)
+        title = f"Training for {training.total} {training.unit}s; after Ctrl-C, --resume goes on"
+        with stage(title, training.total) as advance:
+            for done, word in training.progress:
                 advance(done, word)
 
         from plumepilot_host.report import models
         from plumepilot_host.report.look import style
 
         outputs = Outputs("train", force)
-        picture = out / "curve.png" if force else outputs.free_name(out / "curve.png")
-        outputs.write(style.as_file(models.learning_curve(out), picture))
-        model, changes = load_any(out), []
-    if model.kind in ("table", "asteroids") or model.training["method"] == "perturb":
-        from plumepilot_host.train.checkpoint import load, start_of
-        from plumepilot_host.wording.models import changes_in_words
+        picture = folder / "curve.png" if force else outputs.free_name(folder / "curve.png")
+        outputs.write(style.as_file(models.learning_curve(folder), picture))
+        model = load_any(folder)
+    task = family_of(model.kind_name).task
+    changes = []
+    if task in (Task.TABLE, Task.ASTEROIDS) or model.training["method"] == "perturb":
+        changes = _changes(model, folder)
+    command = {Task.TABLE: "rules", Task.BELIEF: "eval plume --scenario room --belief"}.get(task, "eval")
+    lines = [*changes, f"Wrote {folder}. Next: plumepilot {command} {folder}"]
+    finish(as_json, {"model": str(folder), "training": model.training, "changes": changes}, "\n".join(lines))
 
-        changes = changes_in_words(replace(model, params=start_of(load(out)[1])), model)
-    command = {"table": "rules", "belief": "eval plume --scenario room --belief"}.get(model.kind_name, "eval")
-    words = f"Wrote {out}. Next: plumepilot {command} {out}"
-    finish(as_json, {"model": str(out), "training": model.training, "changes": changes}, "\n".join([*changes, words]))
+
+def _changes(model: AnyModel, folder: Path) -> list[str]:
+    """What the training in this folder has done to each rule."""
+    from plumepilot_host.train import checkpoint
+    from plumepilot_host.wording.models import changes_in_words
+
+    _, saved = checkpoint.load(folder)
+    return changes_in_words(replace(model, params=checkpoint.start_of(saved)), model)
