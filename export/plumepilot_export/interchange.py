@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from plumepilot_core.catalogue import AnyModel
 from plumepilot_core.errors import InputError, suggest
 from plumepilot_core.explorers.model import INPUTS, ExplorerModel
 from plumepilot_core.files.outputs import Outputs
 from plumepilot_core.pomdp.model import PolicyModel
+from plumepilot_core.rules.table import RuleTable
 from plumepilot_core.rules.variables import Variable
 from plumepilot_core.source.model import BeliefModel
 from plumepilot_core.trackers.model import TrackerModel
@@ -24,31 +26,36 @@ from plumepilot_export.onnx_graph import (
 FORMATS = {"onnx": to_onnx, "fis": to_fis, "fll": to_fll}
 
 
-def _names(inputs: Sequence[Variable], outputs: Sequence[Variable]) -> tuple[list[str], list[str]]:
-    return [each.name for each in inputs], [each.name for each in outputs]
+class Converted(NamedTuple):
+    data: bytes
+    inputs: list[str]
+    outputs: list[str]
 
 
-def _converted(model: AnyModel, form: str, name: str | None) -> tuple[bytes, list[str], list[str]]:
-    """The file, and the names of its inputs and outputs."""
-    if tables := model.tables:
-        if (name := name or ("rules" if "rules" in tables else "")) not in tables:
-            raise InputError(f"a file holds one table; give --table, and choose from {', '.join(tables)}")
-        return FORMATS[form](tables[name]), *_names(tables[name].layout.inputs, tables[name].layout.outputs)
-    if isinstance(model, TrackerModel) and model.kind.rules:
-        if form != "onnx":
-            model.need_table(f"written as .{form}")
-        return model.network, *_names(model.kind.rules.inputs, model.kind.rules.outputs)
-    if isinstance(model, TrackerModel) or model.kind not in ("net", "q-network", "belief"):
-        name = model.kind.name if isinstance(model, TrackerModel) else f"a {model.kind} explorer"
-        raise InputError(f"{name} is a program with a few settings, and has no rule table or network to export")
-    if form != "onnx":
-        raise InputError(f"a network has no fuzzy rules, so {form} cannot express it; use --format onnx")
-    if isinstance(model, BeliefModel):
-        return belief_to_onnx(model), list(BELIEF_TAKES), list(BELIEF_GIVES)
-    if isinstance(model, PolicyModel):
-        return policy_to_onnx(model), *_names(*model.variables)
-    assert isinstance(model, ExplorerModel)
-    return net_to_onnx(model), *_names(INPUTS, model.outputs)
+def _converted(data: bytes, inputs: Sequence[Variable], outputs: Sequence[Variable]) -> Converted:
+    return Converted(data, [each.name for each in inputs], [each.name for each in outputs])
+
+
+def _table_as(form: str, tables: dict[str, RuleTable], name: str) -> Converted:
+    if name not in tables:
+        raise InputError(f"a file holds one table; give --table, and choose from {', '.join(tables)}")
+    table = tables[name]
+    return _converted(FORMATS[form](table), table.layout.inputs, table.layout.outputs)
+
+
+def _network_as_onnx(model: AnyModel) -> Converted:
+    """Of a model that has no rule table."""
+    match model:
+        case TrackerModel() if model.kind.rules:
+            return _converted(model.network, model.kind.rules.inputs, model.kind.rules.outputs)
+        case BeliefModel():
+            return Converted(belief_to_onnx(model), list(BELIEF_TAKES), list(BELIEF_GIVES))
+        case PolicyModel(kind="q-network"):
+            inputs, outputs = model.variables
+            return _converted(policy_to_onnx(model), inputs, outputs)
+        case ExplorerModel(kind="net"):
+            return _converted(net_to_onnx(model), INPUTS, model.outputs)
+    raise InputError(f"{model.kind_name} is a program with a few settings, and has no rule table or network to export")
 
 
 def export_model(
@@ -59,6 +66,11 @@ def export_model(
         raise InputError(f"unknown format {form!r}; {suggest(form, FORMATS)}")
     if (suffix := out.suffix.lower()[1:]) != form and suffix in (*FORMATS, "csv", "json", "toml"):
         raise InputError(f"{out} would not be what its name says; end it in .{form}")
-    data, inputs, outputs = _converted(model, form, table)
-    Outputs("export", force).write({out: data})
-    return inputs, outputs
+    if model.tables:
+        converted = _table_as(form, model.tables, table or "rules")
+    else:
+        converted = _network_as_onnx(model)
+        if form != "onnx":
+            raise InputError(f"a network has no fuzzy rules, so {form} cannot express it; use --format onnx")
+    Outputs("export", force).write({out: converted.data})
+    return converted.inputs, converted.outputs

@@ -24,9 +24,11 @@ def _leads(model: AnyModel, scenarios: list[str] | None, trials: int, seed: int)
     """For each scenario, the share of the decisions that each rule leads."""
     from plumepilot_core.trackers.model import TrackerModel
 
-    if not isinstance(model, TrackerModel) and scenarios:
-        raise InputError("--scenario is for plume trackers")
-    if not isinstance(model, TrackerModel) or not trials:
+    if not isinstance(model, TrackerModel):
+        if scenarios:
+            raise InputError("--scenario is for plume trackers")
+        return {}
+    if not trials:
         return {}
     start_jax()
     from plumepilot_host.scenarios.plume import load_scenario

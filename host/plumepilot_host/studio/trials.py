@@ -187,25 +187,31 @@ def inputs_of(run: Run) -> list[Array | None]:
 
 def without_scene(model: AnyModel, name: str, seed: int, number: int) -> dict[str, str]:
     """A pilot's game as an animation, or a policy's graph."""
+    match model:
+        case PolicyModel():
+            return _graph(model, name)
+        case TableModel(kind="asteroids"):
+            return _game(model, name, seed, number)
+        case TableModel():
+            raise InputError(f"{name} is a plain rule table, which only your own code can run")
+    raise InputError(f"{name} is a belief, and needs a tracker to steer; choose one of those")
+
+
+def _graph(model: PolicyModel, name: str) -> dict[str, str]:
     from plumepilot_host.report import policies
     from plumepilot_host.report.look import page
 
-    if model.kind == "belief":
-        raise InputError(f"{name} is a belief, and needs a tracker to steer; choose one of those")
-    if model.kind == "table":
-        raise InputError(f"{name} is a plain rule table, which only your own code can run")
-    if model.kind != "asteroids":
-        assert isinstance(model, PolicyModel)
-        words = "The policy, where the state is certain."
-        command = ["rules", name, "--out", "rules.html"]
-        return {
-            "picture": page.picture(policies.graph(model)),
-            "words": words,
-            "command": shlex.join(["plumepilot", *command]),
-        }
-    from plumepilot_host.asteroids import games, replay
+    return {
+        "picture": page.picture(policies.graph(model)),
+        "words": "The policy, where the state is certain.",
+        "command": shlex.join(["plumepilot", "rules", name, "--out", "rules.html"]),
+    }
 
-    assert isinstance(model, TableModel)
+
+def _game(model: TableModel, name: str, seed: int, number: int) -> dict[str, str]:
+    from plumepilot_host.asteroids import games, replay
+    from plumepilot_host.report.look import page
+
     film: list[View] = []
     score = games.play(model, 10, games.numbered(seed, number), film)
     words = f"It hit {score.fraction_hit:.0%} of the asteroids and their pieces."

@@ -40,19 +40,20 @@ def need_tables(model: AnyModel, use: str) -> dict[str, RuleTable]:
 
 
 def in_words(model: AnyModel) -> list[Worded]:
-    tables = need_tables(model, "put into words").values()
+    tables = need_tables(model, "put into words")
+    return [_worded(model, table) for table in tables.values()]
+
+
+def _worded(model: AnyModel, table: RuleTable) -> Worded:
     if isinstance(model, PolicyModel):
-        words = policy_words.describe(model), policy_words.HOW_TO_READ[model.kind], policy_words.named(model)
-        return [Worded(table, *words) for table in tables]
-
-    def worded(table: RuleTable) -> Worded:
-        how = HOW_TO_READ.get(table.name, HOW_TO_READ["worded" if table.layout.worded else "plain"])
-        terms = {each.name: _meaning(each) for each in (*table.layout.inputs, *table.layout.outputs)}
-        if not isinstance(model, TrackerModel):
-            return Worded(table, describe(table), how, terms)
-        return Worded(table, describe(table), f"{how} A step is max_step.", terms | _beyond_the_rules())
-
-    return list(map(worded, tables))
+        how_to_read = policy_words.HOW_TO_READ[model.kind]
+        return Worded(table, policy_words.describe(model), how_to_read, policy_words.named(model))
+    how_to_read = HOW_TO_READ.get(table.name, HOW_TO_READ["worded" if table.layout.worded else "plain"])
+    terms = {each.name: _meaning(each) for each in (*table.layout.inputs, *table.layout.outputs)}
+    if isinstance(model, TrackerModel):
+        how_to_read += " A step is max_step."
+        terms |= _beyond_the_rules()
+    return Worded(table, describe(table), how_to_read, terms)
 
 
 def _meaning(each: Variable) -> str:
@@ -82,33 +83,35 @@ def _beyond_the_rules() -> dict[str, str]:
 
 def changes_in_words(before: AnyModel, after: AnyModel) -> list[str]:
     """A line for each rule; of policies, the lines that have gone and come."""
-    old, new = (need_tables(model, "compared") for model in (before, after))
+    old = need_tables(before, "compared")
+    new = need_tables(after, "compared")
     if isinstance(before, PolicyModel) and isinstance(after, PolicyModel):
-        lines = (
-            [*(r.sentence for r in w.rules), *map(": ".join, w.terms.items())]
-            for w in (*in_words(before), *in_words(after))
-        )
-        return [line for line in difflib.ndiff(next(lines), next(lines)) if line[0] in "+-"] or [
-            "The rules are the same."
-        ]
-    if any(
-        name not in old
-        or old[name].params["constants"].shape != t.params["constants"].shape
-        or old[name].layout.inputs != t.layout.inputs
-        for name, t in new.items()
-    ):
+        differences = difflib.ndiff(_all_lines(before), _all_lines(after))
+        return [line for line in differences if line.startswith(("+", "-"))] or ["The rules are the same."]
+    if not all(name in old and _alike(old[name], table) for name, table in new.items()):
         raise InputError("only models with the same inputs, outputs and number of rules can be compared")
+    lines = []
+    for name, table in new.items():
+        which_table = f"{name}, " if len(new) > 1 else ""
+        for rule, cells in changes(old[name], table).items():
+            changed = "; ".join(f"{column} {_cell(was)} -> {_cell(now)}" for column, was, now in cells)
+            lines.append(f"{which_table}{rule}: {changed or 'the same'}")
+    return lines
 
-    def value(number: float) -> str:
-        return "blank" if np.isnan(number) else figure(number)
 
-    return [
-        f"{name}, " * (len(new) > 1)
-        + f"{rule}: "
-        + ("; ".join(f"{c} {value(a)} -> {value(b)}" for c, a, b in cells) or "the same")
-        for name in new
-        for rule, cells in changes(old[name], new[name]).items()
-    ]
+def _all_lines(policy: PolicyModel) -> list[str]:
+    (worded,) = in_words(policy)
+    terms = [f"{name}: {meaning}" for name, meaning in worded.terms.items()]
+    return [rule.sentence for rule in worded.rules] + terms
+
+
+def _alike(old: RuleTable, new: RuleTable) -> bool:
+    same_size = old.params["constants"].shape == new.params["constants"].shape
+    return same_size and old.layout.inputs == new.layout.inputs
+
+
+def _cell(number: float) -> str:
+    return "blank" if np.isnan(number) else figure(number)
 
 
 def leading(model: TrackerModel, scenario: Scenario, trials: int, seed: int = 0) -> np.ndarray:
