@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 REPEATS = 7
 
@@ -19,7 +18,7 @@ def use_one_core() -> bool:
     return hasattr(os, "sched_setaffinity")
 
 
-def _fastest(work: Callable[[], Any]) -> float:
+def _fastest(work: Callable[[], object]) -> float:
     import jax
 
     seconds = []
@@ -57,7 +56,7 @@ def ddpg_updates() -> float:
     )
 
     @jax.jit
-    def learn(nets: learner.Learner, buffer: Any, key: Any) -> learner.Learner:
+    def learn(nets: learner.Learner, buffer: jax.Array, key: jax.Array) -> learner.Learner:
         draws = learner.draw_batches(key, updates)
         return jax.lax.scan(lambda old, draw: (learner.update(old, buffer, ddpg.BUFFER, *draw), None), nets, draws)[0]
 

@@ -2,7 +2,6 @@
 
 import math
 from collections import deque
-from dataclasses import astuple
 
 import numpy as np
 
@@ -29,7 +28,7 @@ class RemoteRobot:
         self._order: Message = {
             "kind": "order",
             "run": new_name(),
-            "start": astuple(config.start),
+            "start": (config.start.x, config.start.y, config.start.heading),
             "area": config.area.box,
             "speeds": (config.mission.speed, config.mission.turn_rate),
             "explores": not by_hand and not config.gas,

@@ -1,7 +1,7 @@
 """plumepilot eval, scenario, import and bench."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -11,6 +11,10 @@ from plumepilot_core.files.access import Files
 from plumepilot_core.files.outputs import Outputs
 from plumepilot_host.cli import pomdps
 from plumepilot_host.cli.console import Force, Json, Seed, finish, print_table, say, stage, start_jax
+
+if TYPE_CHECKING:
+    from plumepilot_core.body.chassis import Chassis
+    from plumepilot_core.plain_tables.asteroid_pilot import View
 
 app = typer.Typer()
 # These two go by the values of `Task`, which is not imported here, since --help would then wait for numpy.
@@ -115,12 +119,12 @@ def _compare_pilots(
         print_table(*games.result_table(summary))
     if not plot:
         return {}
-    film: list[Any] = []
+    film: list[View] = []
     games.play(games.load_pilot(models[0], games.numbered(seed, 0)), count, games.numbered(seed, 0), film)
     return {plot: replay.animation(film)}
 
 
-def _chassis(robot: Path | None) -> Any:
+def _chassis(robot: Path | None) -> Chassis:
     from plumepilot_core.body.chassis import EMIR_CHASSIS
     from plumepilot_device.config.load import load_chassis
 

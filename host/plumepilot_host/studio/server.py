@@ -18,6 +18,7 @@ from werkzeug.serving import BaseWSGIServer, make_server
 from plumepilot_core.catalogue import AnyModel, save_model
 from plumepilot_core.errors import InputError
 from plumepilot_core.explorers.model import ExplorerModel
+from plumepilot_core.maths.arrays import Array
 from plumepilot_core.pomdp.model import PolicyModel
 from plumepilot_core.trackers.model import TrackerModel
 from plumepilot_device.config.load import load_link
@@ -42,7 +43,7 @@ class Shown(NamedTuple):
     """What explains a scene."""
 
     model: AnyModel
-    inputs: list[Any]  # as `trials.Played` has them
+    inputs: list[Array | None]  # as `trials.Played` has them
 
 
 def _command(*words: object) -> str:

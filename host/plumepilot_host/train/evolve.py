@@ -14,7 +14,7 @@ from plumepilot_core.trackers.model import TrackerModel
 from plumepilot_host.train import checkpoint
 from plumepilot_host.train.optimisers import genome
 from plumepilot_host.train.optimisers.perturb import Perturbation
-from plumepilot_host.train.optimisers.strategies import Apart, cma_es
+from plumepilot_host.train.optimisers.strategies import Apart, Strategy, cma_es
 
 # From the generation and its members, to each one's cost and, if there is such a thing, its success rate.
 Play = Callable[[int, Params], tuple[np.ndarray, np.ndarray | None]]
@@ -39,9 +39,27 @@ class PerturbOptions(Options):
     rate: float = 3.0
 
 
-def _strategy(mean: np.ndarray, parts: Sequence[np.ndarray], sigma: float, options: Any, bounded: bool) -> Apart:
-    def new(part_mean: np.ndarray) -> Any:
-        if hasattr(options, "rate"):
+@dataclass(frozen=True)
+class TableOptions:
+    generations: int = 40
+    population: int = 12
+    trials: int = 2  # games or episodes that all the members of a generation meet
+    sigma: float = 0.15
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class PerturbTableOptions(TableOptions):
+    rate: float = 3.0
+
+
+AnyOptions = Options | TableOptions
+Perturbing = PerturbOptions | PerturbTableOptions
+
+
+def _strategy(mean: np.ndarray, parts: Sequence[np.ndarray], sigma: float, options: AnyOptions, bounded: bool) -> Apart:
+    def new(part_mean: np.ndarray) -> Strategy:
+        if isinstance(options, Perturbing):
             return Perturbation(part_mean, sigma, options.rate, options.population, options.seed, bounded)
         return cma_es(part_mean, sigma, options.population, options.seed)
 
@@ -50,7 +68,7 @@ def _strategy(mean: np.ndarray, parts: Sequence[np.ndarray], sigma: float, optio
 
 def train(
     start: genome.Tunable,
-    options: Any,
+    options: AnyOptions,
     out: Path,
     about: dict[str, Any],
     play: Play,
@@ -62,7 +80,7 @@ def train(
     `play` gives a row of costs for each of the `places`: in a work area, in the open, or (None) anywhere.
     """
     bounded = start.kind == "asteroids"
-    method = "perturb" if hasattr(options, "rate") else "es"
+    method = "perturb" if isinstance(options, Perturbing) else "es"
     if not (size := genome.size(start, only := method == "perturb")):
         raise InputError("--method perturb tunes the conclusions of rules, and this model has none")
     tracker = isinstance(start, TrackerModel)

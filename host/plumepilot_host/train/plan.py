@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, fields, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from plumepilot_core.body.chassis import EMIR_CHASSIS
 from plumepilot_core.catalogue import family_of, load_belief, load_from, load_model
@@ -18,6 +18,9 @@ from plumepilot_host.train import checkpoint
 from plumepilot_host.train.blank import blank_model
 from plumepilot_host.train.checkpoint import Training
 from plumepilot_host.train.pool import Pool, locally
+
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
 
 LENGTHS = ("generations", "episodes", "rounds")  # the options that a resumed run may change
 
@@ -94,7 +97,7 @@ def plan_tables(
         origin.setdefault("start", "asteroids-hand")
     elif "start" not in origin or len(origin) != 2:
         raise InputError("give the table's folder with --from, and either --score FILE.py:NAME or --gym ID")
-    options = _options(tables.Options if method == "es" else tables.PerturbOptions, method, given)
+    options = _options(evolve.TableOptions if method == "es" else evolve.PerturbTableOptions, method, given)
     start = load_from(family_of(task), out if saved and (out / "model.json").exists() else origin["start"])
     start, about = (
         replace(start, params=checkpoint.start_of(saved)) if saved else start,
@@ -152,13 +155,13 @@ def _flag(name: str) -> str:
     return {"start": "--from", "scenarios": "--scenario"}.get(name, f"--{name}")
 
 
-def _options(cls: Any, method: str, given: dict[str, Any]) -> Any:
+def _options[T: DataclassInstance](cls: type[T], method: str, given: dict[str, Any]) -> T:
     for name in given.keys() - {entry.name for entry in fields(cls)}:
         raise InputError(f"{_flag(name)} does not apply to --method {method}")
     return cls(**given)
 
 
-def _about(task: str, method: str, origin: dict[str, str], options: Any) -> dict[str, Any]:
+def _about(task: str, method: str, origin: dict[str, str], options: DataclassInstance) -> dict[str, Any]:
     words = ["plumepilot", "train", task, *(["--method", method] if method else [])]
     for name, value in (origin | asdict(options)).items():
         for each in value if isinstance(value, tuple) else [value]:

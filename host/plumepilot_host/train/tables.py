@@ -4,7 +4,7 @@ import contextlib
 import inspect
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from numbers import Real
 from typing import TYPE_CHECKING, Any
@@ -16,7 +16,7 @@ from plumepilot_core.maths.arrays import Params
 from plumepilot_core.plain_tables.model import TableModel
 from plumepilot_host.support.own_code import load_callable
 from plumepilot_host.support.processes import processes
-from plumepilot_host.train.evolve import Play
+from plumepilot_host.train.evolve import Play, TableOptions
 from plumepilot_host.train.pool import Pool, locally
 
 if TYPE_CHECKING:
@@ -26,20 +26,6 @@ type Scorer = Callable[[TableModel, int, str], float]  # also takes a seed, and 
 
 CROWDS = (15, 20)  # asteroids; ten are nearly always cleared, so they teach little
 LONGEST = 100_000  # steps of an environment's episode
-
-
-@dataclass(frozen=True)
-class Options:
-    generations: int = 40
-    population: int = 12
-    trials: int = 2  # games or episodes that all the members of a generation meet
-    sigma: float = 0.15
-    seed: int = 0
-
-
-@dataclass(frozen=True)
-class PerturbOptions(Options):
-    rate: float = 3.0
 
 
 def _asteroids(model: TableModel, seed: int, _: str) -> float:
@@ -119,7 +105,7 @@ def _scorer(origin: dict[str, str]) -> tuple[Scorer, str]:
 
 
 @contextlib.contextmanager
-def scoring(start: TableModel, origin: dict[str, str], options: Options, pool: Pool) -> Iterator[Play]:
+def scoring(start: TableModel, origin: dict[str, str], options: TableOptions, pool: Pool) -> Iterator[Play]:
     work, name = _scorer(origin)
     with contextlib.ExitStack() as stack:
         # The game is plain Python, so it needs processes.

@@ -1,5 +1,7 @@
 """Algorithm 1 of Zander et al., doi:10.20517/ces.2023.11, with the ask and tell of an evolution strategy."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 
@@ -16,7 +18,7 @@ class Perturbation:
         alterations = self._random.normal(0, self.sigma, (self._copies, len(self.mean)))
         return [self.mean, *(self.mean + alterations)]
 
-    def tell(self, vectors: list[np.ndarray], costs: np.ndarray) -> None:
+    def tell(self, vectors: Sequence[np.ndarray], costs: np.ndarray) -> None:
         """It steps along the best alteration, by how much better that was. If all were worse, that is a step away."""
         # The paper's scores lie between 0 and 1, so its costs between -1 and 0. Others are scaled by the range seen.
         known = [*self._seen, *costs]
