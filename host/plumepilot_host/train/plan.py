@@ -119,7 +119,11 @@ def plan_exploring(
 
     given, plan, saved = _begin("explore", out, resume, force, given)
     method, origin = given.pop("method", "es"), {"robot": given.pop("robot")} if "robot" in given else {}
-    options = _options(explore.GaOptions if method == "ga" else explore.EsOptions, method, given)
+    options: explore.GaOptions | explore.EsOptions
+    if method == "ga":
+        options = _options(explore.GaOptions, method, given)
+    else:
+        options = _options(explore.EsOptions, method, given)
     # A resumed run keeps its robot, though the file may have been calibrated since.
     robot = (
         plan["about"]["robot"] if plan else (load_chassis(Path(origin["robot"])) if origin else EMIR_CHASSIS)._asdict()

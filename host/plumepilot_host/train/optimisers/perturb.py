@@ -23,6 +23,6 @@ class Perturbation:
         # The paper's scores lie between 0 and 1, so its costs between -1 and 0. Others are scaled by the range seen.
         known = [*self._seen, *costs]
         self._seen = [min(known), max(known)]
-        best = 1 + costs[1:].argmin()
+        best = 1 + int(costs[1:].argmin())
         difference = (costs[0] - costs[best]) / (np.ptp(self._seen) + 1e-300)
         self.mean = self.mean + self._rate * difference * (vectors[best] - self.mean)
