@@ -4,6 +4,7 @@ import contextlib
 import multiprocessing
 import os
 import signal
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any
@@ -25,6 +26,22 @@ def _deaf_to_ctrl_c() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
+@contextlib.contextmanager
+def _ctrl_c_put_off() -> Iterator[None]:
+    """In the middle of handing a pool its jobs, Ctrl-C can leave a worker half started, or a lock held for ever."""
+    if threading.current_thread() is not threading.main_thread():  # only that one is ever interrupted
+        yield
+        return
+    pressed = []
+    before = signal.signal(signal.SIGINT, lambda number, frame: pressed.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
+        if pressed:
+            signal.raise_signal(signal.SIGINT)
+
+
 def _begin() -> None:
     import scipy.linalg  # noqa: F401  # only a library that is loaded can be limited
 
@@ -38,7 +55,7 @@ def processes(count: int) -> Iterator[ProcessPoolExecutor]:
     # Forking a process that has started JAX can hang.
     pool = ProcessPoolExecutor(min(cores(), count), multiprocessing.get_context("spawn"), _begin)
     try:
-        with _deaf_to_ctrl_c():
+        with _ctrl_c_put_off(), _deaf_to_ctrl_c():
             for _ in range(min(cores(), count)):
                 pool.submit(int)  # each job starts a worker
         yield pool
@@ -52,4 +69,6 @@ def in_processes[R](work: Callable[..., R], jobs: Sequence[tuple[Any, ...]]) -> 
         yield from (work(*job) for job in jobs)
         return
     with processes(len(jobs)) as pool:
-        yield from pool.map(work, *zip(*jobs, strict=True))
+        with _ctrl_c_put_off():
+            results = pool.map(work, *zip(*jobs, strict=True))
+        yield from results
