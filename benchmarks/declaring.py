@@ -20,6 +20,7 @@ from plumepilot_host.air import published
 from plumepilot_host.evaluation.trackers import BLIND, FULL_SWEEP, RIVALS, as_json, evaluate
 from plumepilot_host.scenarios.plume import Scenario, load_scenario
 from plumepilot_host.support.compute import keep_compiled_programs
+from plumepilot_host.train.plan import plan_training
 
 TRIALS = 2000
 LIDAR_TRIALS = 500
@@ -48,7 +49,7 @@ def measured(
     trials = round(options.share * (LIDAR_TRIALS if scenario.lidar else TRIALS))
     for row in as_json(evaluate(models, scenario, trials, references=(), stand_off=stand_off))["results"]:
         seconds = row["median_seconds"]
-        cells = [name if len(models) == 1 else f"`{row['model']}`, {name}", trials, rate(row)]
+        cells = [name if len(models) == 1 else f"`{Path(row['model']).name}`, {name}", trials, rate(row)]
         cells += [percent(row["false_declaration_rate"]), "-" if seconds is None else f"{seconds:.0f}"]
         cells += [percent(row[key]) for key in ("within_uncertainty", "near_source_rate", "named_fault_rate")]
         yield [*cells, percent(row["found_or_named_rate"]), row.get("collisions", "-")]
@@ -90,7 +91,15 @@ def faults() -> None:
 
 
 def rivals() -> None:
-    show(measured("`room`", load_scenario("room"), [*RIVALS, BLIND]))
+    """Each as it is shipped, and after as many indoor trials with the belief as `plume` was tuned on."""
+    budget = {"generations": 30, "population": 20, "trials": 3, "sigma": 0.1, "scenarios": ("train-room",) * 2}
+    with tempfile.TemporaryDirectory() as folder:
+        models = [BLIND]
+        for name in RIVALS[1:]:
+            tuned = Path(folder, f"{name}-tuned")
+            list(plan_training(tuned, start=name, **budget).progress)
+            models += [name, str(tuned)]
+        show(measured("`room`", load_scenario("room"), models))
 
 
 def lidar() -> None:

@@ -193,15 +193,24 @@ def cycle() -> None:
 
 
 def memory() -> None:
-    hours: dict[int, float] = {}
+    """The most that run_plume.py has held, in searches that find no source and so go on for longest."""
 
-    def watch(emulator: Emulator, robot: subprocess.Popen) -> None:
-        if (hour := int((emulator.rig.body.time + 10) / 3600)) and hour not in hours:
-            hours[hour] = int(re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{robot.pid}/status").read_text())[1]) / 1000
+    def row(name: str, room: object, build: object) -> list[object]:
+        sizes = []  # MB, for each emulated ten seconds
 
-    mission = {"time_limit": 8 * 3600, "distance_limit": 1e5, "stand_off": 0.3}
-    timing = launched(watch, robots.make_room(0), False, choose_build("turtlebot3", ["lidar", "gyro"]), **mission)
-    table(["Hour", *map(str, hours), "Cycles"], [["MB", *(f"{size:.1f}" for size in hours.values()), timing["cycles"]]])
+        def watch(emulator: Emulator, robot: subprocess.Popen) -> None:
+            if emulator.rig.body.time > 10 * len(sizes):
+                status = Path(f"/proc/{robot.pid}/status").read_text()
+                sizes.extend(int(size) / 1000 for size in re.findall(r"VmHWM:\s*(\d+)", status))
+
+        launched(watch, room, False, build, time_limit=3600, distance_limit=1e5)
+        return [name, f"{len(sizes) / 6:.0f}", f"{sizes[len(sizes) // 2]:.1f}", f"{sizes[-1]:.1f}"]
+
+    rows = [
+        row("TurtleBot3, in a clean room", robots.make_room(0), TURTLEBOT3),
+        row("eMIR with all sensors, in `clutter-none`", draw_room(load_scenario("clutter-none"), 1), EVERYTHING),
+    ]
+    table(["Robot", "Minutes", "MB at half time", "At the end"], rows)
 
 
 def decoding_rates() -> tuple[float, float]:

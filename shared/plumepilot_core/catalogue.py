@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache, partial
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -121,6 +122,8 @@ def load_tracker(
     gas sensor's time constant in seconds, or (rise, recovery). `belief` is a folder from `train belief`.
     """
     known = known_from(max_step, area, stand_off, lag)
+    if not isinstance(seed, Integral) or seed < 0:
+        raise InputError(f"seed must be a whole number, 0 or more, not {seed!r}")
     return Tracker(partial(ByModel, load_model(model), seed=seed), load_belief(belief), known)
 
 

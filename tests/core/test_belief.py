@@ -14,7 +14,7 @@ from plumepilot_core.sensing import doubts
 from plumepilot_core.sensing.concentration import follow_haze, offset_of
 from plumepilot_core.sensing.known import Known, known_from
 from plumepilot_core.sensing.samples import Observation, Reading
-from plumepilot_core.source import cells
+from plumepilot_core.source import belief, cells
 
 AREA = (0.25, 3.75, 0.25, 2.75)
 SOURCE = 1.2 + 1.7j
@@ -29,7 +29,7 @@ def gas_at(place):
     return 0.24 / width * math.exp(-0.5 * abs(offset - down) ** 2 / width**2)
 
 
-def search(gain=8000.0, offset=2000.0, shift=0j, wind=WIND, most=200, seed=0, **options):
+def search(gain=8000.0, offset=2000.0, shift=0j, wind=WIND, most=200, seed=0, noise=0.01, **options):
     """With a sensor that lags by 3 s. Gives the tracker, the path and the last move."""
     x0, x1, y0, y1 = AREA
     area = x0 + shift.real, x1 + shift.real, y0 + shift.imag, y1 + shift.imag
@@ -38,7 +38,7 @@ def search(gain=8000.0, offset=2000.0, shift=0j, wind=WIND, most=200, seed=0, **
     path, heading, held = [3.2 + 2.4j], 0.0, 0.0
     for number in range(most):
         held += 0.75 * (gas_at(path[-1]) - held)
-        noisy = held + 0.01 * random.normal()
+        noisy = held + noise * random.normal()
         air = None if wind is None else wind + 0.08 * complex(*random.normal(size=2))
         place = path[-1] + shift
         move = tracker.step(
@@ -88,6 +88,51 @@ def test_with_no_anemometer_its_radius_still_holds_the_source():
     assert tracker.guess.chance > 0.9
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_simulator_with_no_noise_gets_no_wrong_place(seed):
+    tracker, _, move = search(noise=0, seed=seed)
+    assert abs(complex(*move.source) - SOURCE) < 0.5
+    assert not tracker.doubts
+
+
+def test_a_level_that_sticks_is_named_and_nothing_is_declared():
+    tracker = load_tracker("plume", 0.2, area=AREA)
+    place, heading = 2 + 1j, 0.0
+    for number in range(60):
+        move = tracker.step(10, (0.5, 0), (place.real, place.imag, heading), time=4 * number, level=1023)
+        place, heading = place + cmath.rect(move.length, move.heading), move.heading
+        assert move.source is None
+    assert doubts.Doubt.FROZEN in tracker.doubts
+
+
+def verdict_after(*estimates):
+    tracker = load_tracker(area=AREA)
+    tracker.step(0, (1, 0), (1, 1, 0))
+    verdict = belief.no_verdict(np, np.float64(0))
+    for x, sure in estimates:
+        now = belief.Estimate(*np.array([x, 0, 1 / sure, 1, sure, 0]))
+        verdict = belief.judged(np, load_belief().params, tracker.known, tracker.belief.notes, verdict, now)
+    return verdict
+
+
+def test_only_the_spot_that_has_long_led_is_declared_on_less():
+    nearly = load_belief().params["sure_at_last"] + 0.01
+    assert verdict_after(*[(3, 0.6)] * 100, (3.5, nearly)).declared
+    assert not verdict_after(*[(3, 0.6)] * 100, (9, nearly)).declared
+
+
+def test_a_declaration_that_is_refuted_widens():
+    verdict = verdict_after((3, 1.0), (9, 0.1))
+    assert (verdict.declared, verdict.x, verdict.uncertainty) == (1, 9, 10)
+
+
+def test_with_a_lag_time_must_rise():
+    tracker = load_tracker(lag=3)
+    tracker.step(0, (1, 0), (0, 0, 0), time=7, level=5)
+    with pytest.raises(InputError, match="time must rise"):
+        tracker.step(0, (1, 0), (0, 0, 0), time=7, level=5)
+
+
 def test_time_and_level_come_with_every_step_or_with_none():
     tracker = load_tracker()
     with pytest.raises(InputError, match="call step"):
@@ -103,6 +148,7 @@ def test_time_and_level_come_with_every_step_or_with_none():
         ({"area": (0, 1, 2)}, "area must be"),
         ({"area": (3, 1, 0, 2)}, "x0 < x1"),
         ({"stand_off": -1}, "stand_off must be 0 or more"),
+        ({"seed": -1}, "seed must be"),
         ({"lag": "slow"}, "lag must be"),
         ({"lag": (2, -1)}, "lag must be 0 or more"),
         ({"belief": "plume"}, "a belief, such as"),

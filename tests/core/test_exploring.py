@@ -153,7 +153,7 @@ def test_weights_as_a_spreadsheet_saves_them(tmp_path):
     (folder / "layer2.csv").write_text("\r\n".join(["\ufeffMy weights", header.upper(), "", *rows[::-1]]), "utf-8")
     assert (load_explorer_model(folder).params["layer2"] == load_explorer_model("explorer-net").params["layer2"]).all()
     (folder / "layer2.csv").write_text("\n".join([header, *rows[1:]]))
-    with pytest.raises(InputError, match=r"layer2\.csv: needs one row for each of a1"):
+    with pytest.raises(InputError, match=r"layer2\.csv: needs one row for each input"):
         load_explorer_model(folder)
 
 

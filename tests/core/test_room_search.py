@@ -10,10 +10,12 @@ from plumepilot_core.body.chassis import EMIR_CHASSIS
 from plumepilot_core.catalogue import load_belief
 from plumepilot_core.maths.geometry import Pose
 from plumepilot_core.mission.pilot import Pilot, PilotSettings
-from plumepilot_core.mission.room_search import COLD
+from plumepilot_core.mission.room_search import COLD, RoomSearch
 from plumepilot_core.navigation.pieces import finish
 from plumepilot_core.sensing.known import known_from
 from plumepilot_core.sensing.samples import Sample
+from plumepilot_core.source.search import Guess
+from plumepilot_core.trackers.tracker import Tracker
 from plumepilot_host.rooms.polygons import corners, rectangle, sides, to_sides
 from plumepilot_host.rooms.rays import cast
 
@@ -31,9 +33,9 @@ class Upwind:
         return Move(math.pi, 0.2)
 
 
-def play(steering, odor, polygons=(ROOM,), start=5 + 2j, most=400):
+def play(steering, odor, polygons=(ROOM,), start=5 + 2j, most=400, stand_off=0.0):
     """The places, what it was doing at each, and its last word."""
-    known = known_from(0.2, (0, 6, 0, 4))._replace(lidar=1.0)
+    known = known_from(0.2, (0, 6, 0, 4), stand_off)._replace(lidar=1.0)
     pilot = Pilot(PilotSettings(known, chassis=EMIR_CHASSIS, stride=0.4), steering, load_belief())
     walls, pose, steps = sides(map(corners, polygons)), Pose(start), []
     for n in range(most):
@@ -63,6 +65,23 @@ def test_a_trail_is_followed_round_an_obstacle():
     places, doing, _ = play(Upwind, lambda *_: 10, (ROOM, BLOCK), most=35)
     assert "going round" in doing
     assert places[-1].real < 2.5
+
+
+def test_a_way_round_keeps_the_stand_off_from_a_likely_spot(monkeypatch):
+    spot = 3.2 + 2j
+    monkeypatch.setattr(Tracker, "guess", Guess((spot.real, spot.imag), 0.3, 1.0))
+    monkeypatch.setattr(RoomSearch, "_likely", True)
+    post = rectangle(4.3, 4.5, 1.5, 2.5)
+    monkeypatch.setattr(RoomSearch, "_way_round", lambda search, way: path_to(search, 2.3 + 2j))
+    places, doing, _ = play(Upwind, lambda *_: 10, (ROOM, post), start=5.2 + 2j, most=30, stand_off=0.7)
+    going_round = np.array([False, *doing[:-1]]) == "going round"
+    assert going_round.sum() > 12
+    assert np.abs(places[going_round] - spot).min() > 0.65
+
+
+def path_to(search, goal):
+    plan = yield from search.routes.plan(6, hopeful=True)
+    return plan.path(plan.cells(np.array([goal]))[0])
 
 
 def test_it_goes_back_to_exploring_when_the_trail_dies():

@@ -22,6 +22,7 @@ from plumepilot_host.scenarios.draw_plume import Purpose
 from plumepilot_host.scenarios.plume import load_scenario
 from plumepilot_host.sim.plume import stepped
 from plumepilot_host.sim.plume.trials import make_trials
+from plumepilot_host.sim.sensors import clean_baseline
 from plumepilot_host.studio import trials as studio
 from robots import run_virtual, write_config
 
@@ -62,12 +63,15 @@ def test_the_emulated_robot_is_told_what_evals_is_and_decides_the_same(tmp_path,
         assert (move.heading, move.length) == (record["heading"], record["length"])
 
 
-def test_the_simulated_sensor_is_rescaled_as_the_robot_rescales_its_own(tmp_path):
+@pytest.mark.parametrize("seed", [1, 2, 6])  # trials that meet the plume early
+def test_the_simulated_sensor_is_rescaled_as_the_robot_rescales_its_own(tmp_path, seed):
     scenario = load_scenario("mox")
     strong = replace(scenario.puffs, level=Span(40_000, 40_000))
     scenario = replace(scenario, puffs=strong, goal=replace(scenario.goal, steps=60))
-    trials = make_trials(scenario, Purpose.EMULATE, 1, [0])  # a trial that meets the plume early
-    config = load_plume_config(write_config(tmp_path, draw_room(scenario, 1)))
+    trials = make_trials(scenario, Purpose.EMULATE, seed, [0])
+    config = load_plume_config(write_config(tmp_path, draw_room(scenario, seed)))
+    exact = clean_baseline(trials.values).item()  # robot.toml's is rounded up to a whole count
+    config = replace(config, gas=replace(config.gas, baseline=exact))
     pilot, pairs = new_pilot(config, CREW.tracker, CREW.belief, has_lidar=False), []
 
     class Both:
@@ -80,4 +84,4 @@ def test_the_simulated_sensor_is_rescaled_as_the_robot_rescales_its_own(tmp_path
     stepped.play([Both()], trials)
     robots, worlds = np.transpose(pairs)
     assert worlds.max() > 100
-    assert robots == pytest.approx(worlds, rel=0.02, abs=15)  # robot.toml's baseline is a whole number
+    assert robots == pytest.approx(worlds, rel=1e-4, abs=0.5)

@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from plumepilot_core.errors import InputError
 from plumepilot_core.moves.kind import Kind
 from plumepilot_core.rules.table import blank_rules
+from plumepilot_core.trackers import guided
 from plumepilot_core.trackers.model import TrackerModel, starting_settings
 
 # The situations that the default tracker tells apart, and what it does in each before training. The numbers are rounded
@@ -76,6 +78,8 @@ def blank_model(kind: Kind) -> TrackerModel:
     """An untrained model of the default kind, or of one that has no rules."""
     if kind.rules is None:
         return TrackerModel(kind, starting_settings(kind))
+    if kind != guided.KIND:
+        raise InputError(f"the kind {kind.name} needs rules to start from; write its folder, and name that with --from")
     params = blank_rules(kind.rules, len(RULES))
     for r, (conditions, conclusions) in enumerate(RULES.values()):
         for d, each in enumerate(kind.rules.inputs):

@@ -7,7 +7,7 @@ import numpy as np
 
 from plumepilot_core.catalogue import load_belief
 from plumepilot_core.maths.arrays import Params
-from plumepilot_core.trackers import KINDS
+from plumepilot_core.trackers import KINDS, guided
 from plumepilot_core.trackers.model import TrackerModel
 from plumepilot_host.evaluation.trackers import NEAR, succeeded
 from plumepilot_host.scenarios.draw_plume import Purpose
@@ -79,9 +79,9 @@ class PlumeScorer:
     def places(self) -> Sequence[bool | None]:
         """Where the trials of each row of costs are: in a work area, in the open, or (None) in both.
 
-        Rules that heed the belief do one thing in a work area and another in the open, so each is judged by itself.
+        The default tracker's rules do one thing in a work area and another in the open, so each is judged by itself.
         """
-        if not self._kind.heeds_belief:
+        if self._kind != guided.KIND:
             return [None]
         return sorted({batch.scenario.indoors for batch in self.batches})
 

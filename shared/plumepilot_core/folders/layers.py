@@ -14,8 +14,10 @@ def read_layer(path: Path, takes: list[str], gives: list[str]) -> np.ndarray:
     if extra := set(header) - {"input", *map(key, gives)}:
         raise InputError(f"{path}: the column {min(extra)!r} is no unit of this layer, as model.json has it")
     named, takes = {key(row.text("input")): row for row in rows}, [*map(key, takes), "bias"]
-    if len(rows) != len(takes) or named.keys() != set(takes):
-        raise InputError(f"{path}: needs one row for each of {', '.join(takes)[:300]}")
+    if missing := [name for name in takes if name not in named]:
+        raise InputError(f"{path}: needs one row for each input, and has none for {missing[0]!r}")
+    if len(rows) > len(takes):
+        raise InputError(f"{path}: needs one row for each input and the bias, and has {len(rows) - len(takes)} more")
     return np.array([[named[name].number(unit, -LARGEST, LARGEST) for unit in gives] for name in takes], np.float32)
 
 

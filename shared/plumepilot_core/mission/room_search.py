@@ -11,7 +11,7 @@ import numpy as np
 from plumepilot_core.body.chassis import Chassis
 from plumepilot_core.mission.scout import Scout
 from plumepilot_core.navigation.pieces import Pieces
-from plumepilot_core.navigation.routes import Routes
+from plumepilot_core.navigation.routes import OPEN, Routes
 from plumepilot_core.sensing.samples import Sample
 from plumepilot_core.sensing.senses import CLEAN
 from plumepilot_core.trackers.steering import Move
@@ -126,16 +126,17 @@ class RoomSearch:
         return bool(across < SPOT * self._step and not (self._likely and off_spot < SPOT / 2 * self._step))
 
     def _track(self, wanted: complex, wind: complex) -> Pieces[complex]:
-        if move := self._along_path():
-            return move
-        move = self.routes.nearest_open(wanted, SWERVE)
+        move = self.routes.nearest_open(wanted, 0)
+        self._fence_off_source()  # the tracker has weighed the risk of its own move, but of no other
+        if on_path := self._along_path():
+            return on_path
+        if abs(move) <= OPEN * abs(wanted):
+            move = self.routes.nearest_open(wanted, SWERVE)
         upwind = (wanted * wind.conjugate()).real < -UPWIND * abs(wanted * wind)
         if self._lingers():
             self._lately.clear()
-            self._fence_off_source()
             self._path = yield from self._scout.best_trip()
         elif abs(move) < abs(wanted) / 2 and upwind and self._readings_since_hit < 3:
-            self._fence_off_source()
             self._path = yield from self._way_round(wanted / abs(wanted))
         way_round = self._along_path()
         self.doing = Activity.GOING_ROUND if way_round else Activity.TRACKING

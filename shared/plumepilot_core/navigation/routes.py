@@ -17,6 +17,7 @@ NOISE = 0.01  # metres of extra room when passing a thing
 SHORT = 0.03  # metres of extra room when stopping at it
 BERTH = 0.15  # metres of extra room when planning
 TURN_STEP = math.pi / 18  # radians between the headings that are tried for a blocked move
+OPEN = 0.8  # the share of a move that must be free
 AHEAD = 16  # points of a path, about two metres, to which a straight move may cut across
 WAVES = 6  # of a plan's search, between two pauses
 
@@ -78,7 +79,7 @@ class Routes:
         turns = np.outer(sizes, [1, -1]).ravel()[1:]  # none, and then ever wider to each side
         ways = np.exp(1j * (cmath.phase(move) + turns))
         free = self.free_lengths(ways, abs(move))
-        best = (free > 0.8 * abs(move)).argmax()
+        best = (free > OPEN * abs(move)).argmax()
         return complex(ways[best] * free[best])
 
     def along(self, path: np.ndarray, longest: float) -> tuple[np.ndarray, complex]:

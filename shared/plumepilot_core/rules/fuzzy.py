@@ -34,8 +34,13 @@ def tsk(xp: Namespace, rules: Sequence[Rule], x: Sequence[Array]) -> tuple[list[
     scale = 1 / sum(firings)
     outputs = []
     for p in range(len(rules[0].constants)):
-        conclusions = (rule.constants[p] + sum(slope * x[d] for d, slope in rule.slopes[p].items()) for rule in rules)
-        outputs.append(scale * sum(firing * value for firing, value in zip(firings, conclusions, strict=True)))
+        total = 0.0
+        for rule, firing in zip(rules, firings, strict=True):
+            conclusion = rule.constants[p]
+            for d, slope in rule.slopes[p].items():
+                conclusion = conclusion + slope * x[d]
+            total = total + firing * conclusion
+        outputs.append(scale * total)
     return outputs, [firing * scale for firing in firings]
 
 

@@ -10,6 +10,7 @@ from plumepilot_core.maths.geometry import norm, rotate, unit, wrap
 from plumepilot_core.sensing.concentration import FULL_SCALE
 from plumepilot_core.sensing.known import MEASURED, NOISE_WIDTHS, Known
 from plumepilot_core.sensing.samples import Reading
+from plumepilot_core.sensing.senses import CLEAN
 
 
 class Doubt(IntFlag):
@@ -92,30 +93,40 @@ def update(xp: Namespace, known: Known, old: Watch, reading: Reading) -> Watch:
     turned = old.turned + wrap(xp, now.heading - before.heading)
     way_x, way_y = unit(xp, now.wind_x, now.wind_y)
     way_x, way_y = rotate(xp, way_x, way_y, -leading(xp, TURN_SHARES, turned) * turned)
-    in_gas = reading.level > known.clean + 2 * NOISE_WIDTHS * known.noise
+    live = (reading.level != old.last.level) & xp.logical_not(_at_full_scale(known, reading))
     return Watch(
         last=reading,
         readings=old.readings + 1,
         equal=xp.where(same, old.equal + 1, 1),
         equal_metres=xp.where(same, old.equal_metres + metres, 0),
         lowest=xp.minimum(old.lowest, reading.level),
-        was_stuck=xp.where(saturated(known, old) | frozen(known, old), 1, old.was_stuck),
-        witnesses=old.witnesses + (in_gas & (reading.level != old.last.level) & (reading.level < FULL_SCALE)),
+        was_stuck=xp.where(saturated(known, old) | frozen(xp, known, old), 1, old.was_stuck),
+        witnesses=old.witnesses + (live & _in_gas(xp, known, reading, 2 * NOISE_WIDTHS)),
         turned=turned,
         wind_x=old.wind_x + way_x,
         wind_y=old.wind_y + way_y,
     )
 
 
+def _in_gas(xp: Namespace, known: Known, reading: Reading, widths: float) -> Array:
+    """With no calibration, the caller's concentration must say."""
+    over_clean = reading.level > known.clean + widths * known.noise
+    return xp.where(known.noise > 0, over_clean, reading.now.concentration > CLEAN)
+
+
+def _at_full_scale(known: Known, reading: Reading) -> Array:
+    """A calibrated level is a count, and has a full scale. Any other sensor that is saturated seems frozen."""
+    return (known.noise > 0) & (reading.level >= FULL_SCALE)
+
+
 def saturated(known: Known, watch: Watch) -> Array:
-    """A calibrated level is a count, and has a full scale."""
-    return (known.noise > 0) & (watch.last.level >= FULL_SCALE)
+    return _at_full_scale(known, watch.last)
 
 
-def frozen(known: Known, watch: Watch) -> Array:
+def frozen(xp: Namespace, known: Known, watch: Watch) -> Array:
     """Clean air may well read the same everywhere, but gas does not."""
-    in_gas = watch.last.level > known.clean + NOISE_WIDTHS * known.noise
-    return (watch.equal >= FROZEN_READINGS) & in_gas & (known.noise > 0) & (watch.last.level < FULL_SCALE)
+    stuck = (watch.equal >= FROZEN_READINGS) & _in_gas(xp, known, watch.last, NOISE_WIDTHS)
+    return stuck & xp.logical_not(saturated(known, watch))
 
 
 def wind_turning(xp: Namespace, known: Known, watch: Watch) -> Array:
@@ -134,7 +145,7 @@ def _wind_turns(xp: Namespace, known: Known, watch: Watch, least: float) -> Arra
 def bars_declaring(xp: Namespace, known: Known, watch: Watch) -> Array:
     """Whether the readings, or the pose, cannot be trusted. A real source gives weaker readings all round it."""
     alone = (watch.was_stuck > 0) & (watch.witnesses < WITNESSES)
-    return saturated(known, watch) | frozen(known, watch) | alone | _wind_turns(xp, known, watch, TURNS_MAYBE)
+    return saturated(known, watch) | frozen(xp, known, watch) | alone | _wind_turns(xp, known, watch, TURNS_MAYBE)
 
 
 def raised(xp: Namespace, known: Known, watch: Watch) -> Array:
@@ -143,7 +154,7 @@ def raised(xp: Namespace, known: Known, watch: Watch) -> Array:
     always_high = watch.lowest > known.clean + HIGH_WIDTHS * known.noise
     holds = {
         Doubt.SATURATED: saturated(known, watch) & lasting & (watch.equal_metres > SATURATED_METRES),
-        Doubt.FROZEN: frozen(known, watch) & lasting & (watch.equal_metres > FROZEN_METRES),
+        Doubt.FROZEN: frozen(xp, known, watch) & lasting & (watch.equal_metres > FROZEN_METRES),
         Doubt.HIGH_BASELINE: always_high & (known.noise > 0) & (watch.readings >= HIGH_READINGS),
         Doubt.WIND_TURNS: _wind_turns(xp, known, watch, TURNS_SURELY),
     }

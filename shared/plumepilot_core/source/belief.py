@@ -26,8 +26,13 @@ SMALLEST_SPOT = 1.15  # steps
 LARGEST_SPOT = 2.35
 SMOOTH = 0.15  # the usual jump from one hit to the next of a slow sensor in smoke, which blurs the source
 RAGGED = 0.19  # and of thin puffs, which pin it down
-PATIENCE = 100  # readings, over which the chance that is needed falls
-WIND_DISAGREES = 0.95  # the chance of a turned anemometer at which it is named
+PATIENCE = 40  # readings, over which the chance that is needed falls
+WARIER_IN_PUFFS = 0.4  # thin puffs can pass a nose by, so the doubt that is allowed shrinks by this share
+WARIER_IN_CALM = 0.3  # likewise with no wind to go by
+WIND_DOUBTED = 0.1  # the chance of a turned anemometer, in a steady wind, from which patience counts for nothing
+WIND_DISAGREES = 0.65  # and at which it is named,
+SOME_SPOT = 0.2  # if one spot holds this much; with no plume to compare, nothing is known of the wind
+TURNED = int(doubts.Doubt.WIND_DISAGREES)
 
 
 class Chances(NamedTuple):
@@ -47,12 +52,12 @@ class Estimate(NamedTuple):
 
 
 class Verdict(NamedTuple):
-    declared: Array  # 0 or 1; it stays 1, and the place follows any later evidence
-    x: Array
+    declared: Array  # 0 or 1; it stays 1, and the place and its radius follow any later evidence
+    x: Array  # until then, where a spot last led
     y: Array
     uncertainty: Array
     doubts: Array = 0  # the sum of every `Doubt` that has been raised
-    waited: Array = 0  # readings after which one spot held over half of the belief
+    waited: Array = 0  # readings after which that spot held over half of the belief
 
 
 def hidden_from(xp: Namespace, clue: Clue, sight: Array, x: Array, y: Array) -> Array:
@@ -120,16 +125,25 @@ def no_verdict(xp: Namespace, like: Array) -> Verdict:
 
 def judged(xp: Namespace, params: Params, known: Known, notes: Notes, old: Verdict, now: Estimate) -> Verdict:
     """This one takes a batch of searches too."""
+    leads = now.sure > 0.5
+    same_spot = norm(xp, now.x - old.x, now.y - old.y) < LARGEST_SPOT
+    waited = xp.where(leads & ~same_spot, 0, old.waited)
+    steady = norm(xp, *notes.slow)
     # The network's sums fade, so in a long search it stays less sure than its record warrants.
-    needed = ease(params["sure"], params["sure_at_last"], xp.minimum(old.waited / PATIENCE, 1))
-    needed = ease(needed, 1, ragged(xp, known, notes) / 4)  # thin puffs can pass a nose by, so ask for more
-    declares = (now.sure >= needed) & ~doubts.bars_declaring(xp, known, notes.watch)
-    disagrees = xp.where(now.turned * now.chance > WIND_DISAGREES, int(doubts.Doubt.WIND_DISAGREES), 0)
+    needed = ease(params["sure"], params["sure_at_last"], xp.minimum(waited / PATIENCE, 1))
+    needed = ease(needed, 1, WARIER_IN_PUFFS * ragged(xp, known, notes))
+    needed = ease(needed, 1, WARIER_IN_CALM * xp.clip(1 - 4 * steady, 0, 1))
+    turned = steady * now.turned  # in swirling air, the wind at the robot says little about the plume anyway
+    disagrees = (turned > WIND_DISAGREES) & (now.sure > SOME_SPOT)
+    raised = old.doubts | doubts.raised(xp, known, notes.watch) | xp.where(disagrees, TURNED, 0)
+    trusted = ~doubts.bars_declaring(xp, known, notes.watch)
+    declared = xp.where(trusted & (raised & TURNED == 0) & (now.sure >= needed), 1, old.declared)
+    follows = xp.where(declared > 0, trusted, leads)
     return Verdict(
-        declared=xp.where(declares, 1, old.declared),
-        x=xp.where(declares, now.x, old.x),
-        y=xp.where(declares, now.y, old.y),
-        uncertainty=xp.where(declares, now.radius, old.uncertainty),
-        doubts=old.doubts | doubts.raised(xp, known, notes.watch) | disagrees,
-        waited=old.waited + (now.sure > 0.5),
+        declared=declared,
+        x=xp.where(follows, now.x, old.x),
+        y=xp.where(follows, now.y, old.y),
+        uncertainty=xp.where(follows, now.radius, old.uncertainty),
+        doubts=raised,
+        waited=waited + (leads & trusted & (turned < WIND_DOUBTED)),
     )

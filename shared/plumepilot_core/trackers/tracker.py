@@ -91,6 +91,8 @@ class Tracker:
         (seconds,) = finite(0 if time is None else time, 0, "time must be in seconds")
         (raw,) = finite(0 if level is None else level, 0, "level must be the sensor's reading")
         self._note_given(wind, time, level)
+        if self.known.rise and self.started and seconds <= self.belief.notes.watch.last.time:
+            raise InputError(f"with a lag, time must rise from one step to the next, but it is now {seconds:g}")
         finish(self.take(concentration, air, pose, seconds, raw))
         return self.declaring(self.steer())
 
@@ -100,7 +102,7 @@ class Tracker:
         if self._given is None:
             self._given = given
             known = self.known._replace(wind=NO_WIND if wind is None else MEASURED, counts=float(level is not None))
-            self.known = known._replace(rise=0.0, recovery=0.0) if time is None else known
+            self.known = known._replace(rise=0.0, recovery=0.0) if time is None or level is None else known
         elif given[1:] != self._given[1:]:
             raise InputError("time and level must each be given at every step, or at none")
         elif wind is not None and self.known.wind == NO_WIND:

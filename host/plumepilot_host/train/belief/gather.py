@@ -15,8 +15,7 @@ from plumepilot_core.moves.kind import Action, Kind
 from plumepilot_core.sensing.known import NO_WIND
 from plumepilot_core.source import belief, clues
 from plumepilot_core.source.cells import Window
-from plumepilot_core.trackers import KINDS
-from plumepilot_core.trackers.guided import CARES
+from plumepilot_core.trackers import KINDS, guided
 from plumepilot_host.scenarios.draw_plume import Purpose
 from plumepilot_host.scenarios.plume import Scenario
 from plumepilot_host.sim.plume import believing, rollout, world
@@ -86,23 +85,29 @@ def _move(trials: Trials, habits: Habits, state: rollout.State, wanted: Action, 
 def _search(kind: Kind, params: Params, weights: Params, trials: Trials, habits: Habits) -> Kept:
     """Each array is [READINGS, ..., trials, members]. Only the robots that steer by the belief pay for one."""
 
-    def step(carried: tuple[rollout.State, Array], unused: None) -> tuple[tuple[rollout.State, Array], Kept]:
-        old, since = carried
-        done = (habits.steered == 0) | (since > AFTER) | (old.step >= habits.readings)
+    def step(old: rollout.State, since: Array) -> tuple[rollout.State, Kept]:
+        done = (habits.steered == 0) | (since > AFTER)
         old = old._replace(robot=_as_read(trials, habits, old.robot), score=old.score._replace(done=done))
         state, wanted = rollout.decide(kind, params, weights, trials, old)
         assert old.beliefs and state.beliefs
         _, clue = clues.note(jnp, trials.known, old.beliefs.notes, world.read(trials, old.robot, old.step))
         sight = believing.sight_of(trials, old.robot) if trials.setup.lidar else None
         robot = world.advance(trials, old.robot, _move(trials, habits, state, wanted, clue), old.step)
-        verdict = state.beliefs.verdict
-        kept = Readings(clue, old.beliefs.notes.window, sight), verdict
-        return (state._replace(step=old.step + 1, robot=robot), since + verdict.declared), kept
+        kept = Readings(clue, old.beliefs.notes.window, sight), state.beliefs.verdict
+        return state._replace(step=old.step + 1, robot=robot), kept
+
+    def step_and_keep(n: Array, carried: tuple[rollout.State, Array, Kept]) -> tuple[rollout.State, Array, Kept]:
+        old, since, rows = carried
+        state, (readings, verdict) = step(old, since)
+        rows = jax.tree.map(lambda each, row: each.at[n].set(row), rows, (readings, verdict))
+        return state, since + verdict.declared, rows
 
     first = rollout.start(kind, params, trials)
     robot = _as_read(trials, habits, first.robot)
     first = first._replace(beliefs=believing.start(trials, world.read(trials, robot, 0)))
-    return jax.lax.scan(step, (first, jnp.zeros_like(robot.time)), length=READINGS)[1]
+    since = jnp.zeros_like(robot.time)  # readings since each search declared
+    rows = jax.tree.map(lambda row: jnp.zeros((READINGS, *row.shape), row.dtype), jax.eval_shape(step, first, since)[1])
+    return jax.lax.fori_loop(0, habits.readings.max().astype(int), step_and_keep, (first, since, rows))[2]
 
 
 def _sources(trials: Trials) -> np.ndarray:
@@ -115,9 +120,10 @@ def _sources(trials: Trials) -> np.ndarray:
 def _varied_tables(kind: Kind, params: Params, random: np.random.Generator) -> Params:
     """A belief is honest only on paths like those that it has met, so each robot's rules differ a little."""
     members = {name: np.repeat(np.asarray(value)[..., None], ROBOTS, -1) for name, value in params.items()}
-    if kind.heeds_belief:
+    if kind == guided.KIND:
         members["constants"] *= np.exp(random.normal(0, 0.25, members["constants"].shape)).astype(np.float32)
-        members["constants"][-len(CARES) :] *= random.uniform(0.5, 1.8, ROBOTS).astype(np.float32)  # its boldness
+        boldness = random.uniform(0.5, 1.8, ROBOTS).astype(np.float32)
+        members["constants"][-len(guided.CARES) :] *= boldness
     return rollout.many_members(members)
 
 
