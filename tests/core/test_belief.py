@@ -88,11 +88,17 @@ def test_with_no_anemometer_its_radius_still_holds_the_source():
     assert tracker.guess.chance > 0.9
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(4))
 def test_a_simulator_with_no_noise_gets_no_wrong_place(seed):
     tracker, _, move = search(noise=0, seed=seed)
     assert abs(complex(*move.source) - SOURCE) < 0.5
     assert not tracker.doubts
+
+
+def test_an_anemometer_that_is_back_to_front_is_named_and_nothing_is_declared():
+    tracker, _, move = search(wind=-WIND)
+    assert doubts.Doubt.WIND_DISAGREES in tracker.doubts
+    assert move.source is None
 
 
 def test_a_level_that_sticks_is_named_and_nothing_is_declared():

@@ -62,6 +62,7 @@ class Watch(NamedTuple):
     equal: Array  # readings in a row with the newest level
     equal_metres: Array  # driven between them
     lowest: Array  # level
+    highest: Array
     was_stuck: Array  # 1 once the sensor has been saturated or frozen
     witnesses: Array  # readings of gas that were neither
     turned: Array  # radians, in all
@@ -78,6 +79,7 @@ def start(xp: Namespace, first: Reading) -> Watch:
         equal=zero,
         equal_metres=zero,
         lowest=zero + first.level,
+        highest=zero + first.level,
         was_stuck=zero,
         witnesses=zero,
         turned=zero,
@@ -100,6 +102,7 @@ def update(xp: Namespace, known: Known, old: Watch, reading: Reading) -> Watch:
         equal=xp.where(same, old.equal + 1, 1),
         equal_metres=xp.where(same, old.equal_metres + metres, 0),
         lowest=xp.minimum(old.lowest, reading.level),
+        highest=xp.maximum(old.highest, reading.level),
         was_stuck=xp.where(saturated(known, old) | frozen(xp, known, old), 1, old.was_stuck),
         witnesses=old.witnesses + (live & _in_gas(xp, known, reading, 2 * NOISE_WIDTHS)),
         turned=turned,

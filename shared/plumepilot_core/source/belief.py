@@ -29,8 +29,9 @@ RAGGED = 0.19  # and of thin puffs, which pin it down
 PATIENCE = 40  # readings, over which the chance that is needed falls
 WARIER_IN_PUFFS = 0.4  # thin puffs can pass a nose by, so the doubt that is allowed shrinks by this share
 WARIER_IN_CALM = 0.3  # likewise with no wind to go by
-WIND_DOUBTED = 0.1  # the chance of a turned anemometer, in a steady wind, from which patience counts for nothing
-WIND_DISAGREES = 0.65  # and at which it is named,
+WIND_DOUBTED = 0.15  # the chance of a turned anemometer, in a steady wind, from which a reading counts for little
+LITTLE = 0.15  # of a reading, towards that patience
+WIND_DISAGREES = 0.65  # the chance from which the fault is named,
 SOME_SPOT = 0.2  # if one spot holds this much; with no plume to compare, nothing is known of the wind
 TURNED = int(doubts.Doubt.WIND_DISAGREES)
 
@@ -145,5 +146,5 @@ def judged(xp: Namespace, params: Params, known: Known, notes: Notes, old: Verdi
         y=xp.where(follows, now.y, old.y),
         uncertainty=xp.where(follows, now.radius, old.uncertainty),
         doubts=raised,
-        waited=waited + (leads & trusted & (turned < WIND_DOUBTED)),
+        waited=waited + (leads & trusted) * xp.where(turned < WIND_DOUBTED, 1, LITTLE),
     )

@@ -60,6 +60,7 @@ SLOW_SPEED = 0.03
 USUAL_RATE = 0.08  # and of the signal
 FLOOR_RISE = 0.012  # per reading: how fast the lowest signal so far is forgotten
 LOW_RISE = 0.08  # likewise for the lowest of late
+FINEST = 0.005  # of its range: the least noise that a sensor is taken to have, since a simulator may give it none
 SIGNAL_OF_CONCENTRATION = 0.3  # brings the two to about one range
 
 
@@ -137,7 +138,7 @@ def _gas(xp: Namespace, known: Known, old: Notes, watch: doubts.Watch) -> tuple[
     first = old.watch.readings == 0
     calibrated = known.noise > 0
     estimate = _estimated_noise(xp, was.noise, xp.abs(reading.level - before.level))
-    noise = xp.where(calibrated, known.noise, estimate) + TINY
+    noise = xp.where(calibrated, known.noise, xp.maximum(estimate, FINEST * (watch.highest - watch.lowest))) + TINY
     clean = xp.where(calibrated, known.clean, watch.lowest)
     concentration = xp.where(reading.now.concentration > CLEAN, reading.now.concentration, 0)
 
