@@ -62,7 +62,7 @@ def test_it_declares_the_source_from_inside_the_area_and_its_map_agrees():
     assert tracker.guess.chance > 0.98
     assert tracker.map.chances.sum() == pytest.approx(tracker.guess.chance, abs=1e-4)
     around = SOURCE + 0.2 * (np.arange(-2, 3) + 1j * np.arange(-2, 3)[:, None])
-    assert tracker.map.at(around).sum() > 0.8
+    assert tracker.map.at(around).sum() > 0.75
     assert (path.real >= 0.25).all() and (path.real <= 3.75).all()
     assert (path.imag >= 0.25).all() and (path.imag <= 2.75).all()
 

@@ -18,8 +18,8 @@ from plumepilot_core.source.network import LAYERS, VERDICTS
 KIND = "belief"
 SUMMARY = "a network that says where the source may be"
 SETTINGS = (
-    Setting("sure", 0.94, 0.5, 0.99999, "", "the chance that one spot must hold before the source is declared"),
-    Setting("sure_at_last", 0.79, 0.5, 0.99999, "", "what that falls to while one spot goes on holding over half"),
+    Setting("sure", 0.945, 0.5, 0.99999, "", "the chance that one spot must hold before the source is declared"),
+    Setting("sure_at_last", 0.82, 0.5, 0.99999, "", "what that falls to while one spot goes on holding over half"),
     Setting("widen", 1, 0.3, 5, "", "factor that makes a declaration's radius hold nine times in ten"),
 )
 
