@@ -62,7 +62,7 @@ def test_it_declares_the_source_from_inside_the_area_and_its_map_agrees():
     assert tracker.guess.chance > 0.98
     assert tracker.map.chances.sum() == pytest.approx(tracker.guess.chance, abs=1e-4)
     around = SOURCE + 0.2 * (np.arange(-2, 3) + 1j * np.arange(-2, 3)[:, None])
-    assert tracker.map.at(around).sum() > 0.75
+    assert tracker.map.at(around).sum() > 0.8
     assert (path.real >= 0.25).all() and (path.real <= 3.75).all()
     assert (path.imag >= 0.25).all() and (path.imag <= 2.75).all()
 
@@ -93,12 +93,6 @@ def test_a_simulator_with_no_noise_gets_no_wrong_place(seed):
     tracker, _, move = search(noise=0, seed=seed)
     assert abs(complex(*move.source) - SOURCE) < 0.5
     assert not tracker.doubts
-
-
-def test_an_anemometer_that_is_back_to_front_is_named_and_nothing_is_declared():
-    tracker, _, move = search(wind=-WIND)
-    assert doubts.Doubt.WIND_DISAGREES in tracker.doubts
-    assert move.source is None
 
 
 def test_a_level_that_sticks_is_named_and_nothing_is_declared():

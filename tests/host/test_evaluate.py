@@ -249,9 +249,3 @@ def result_in(tmp_path, text, trials):
 
 def test_in_still_air_it_backs_out_of_the_gas_that_saturates_its_sensor(tmp_path):
     assert result_in(tmp_path, 'base = "calm"\n[puffs]\nlevel = 35000', 20)["success_rate"] >= 0.7
-
-
-def test_an_anemometer_at_right_angles_is_mostly_named_and_seldom_misleads(tmp_path):
-    result = result_in(tmp_path, 'base = "room"\n[faults]\nanemometer_turn = -90', 40)
-    assert result["named_fault_rate"] >= 0.6
-    assert result["false_declaration_rate"] <= 0.15

@@ -93,15 +93,6 @@ def test_gas_goes_round_a_thin_wall_and_never_through_it(tmp_path):
     assert np.ravel(world.wind_at(trials, *at)) == pytest.approx(air.wind(9, 1.5, 2.6), abs=1e-5)
 
 
-def test_gas_passes_over_low_shapes_that_still_stop_the_robot(tmp_path):
-    trials = make_trials(scenario_of(tmp_path, "[wind]\nover_shapes = true"), Purpose.TRAIN, 0, [0])
-    solid = solid_cells(trials)[0]
-    assert solid.sum() > 50
-    assert trials.air.flow.blocked[0][solid].all()
-    x, y, peak, _ = np.moveaxis(np.asarray(trials.air.puffs[0]), 1, 0)
-    assert solid[(x[peak > GONE] * 10).astype(int), (y[peak > GONE] * 10).astype(int)].any()
-
-
 def test_the_jet_of_the_cfd_corridor_takes_the_same_way(data):
     with np.load(data / "plume/gaden_corridor/corridor_1.npz") as file:
         theirs, free = file["wind_mps"][..., :2] @ [1, 1j], ~file["occupied"].astype(bool)

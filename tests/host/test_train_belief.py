@@ -3,16 +3,11 @@ import numpy as np
 import pytest
 
 from plumepilot_core.catalogue import load_belief, load_model
-from plumepilot_core.navigation.pieces import finish
-from plumepilot_core.sensing.known import Known
-from plumepilot_core.sensing.samples import Observation, Reading
 from plumepilot_core.source import belief, cells, network
-from plumepilot_core.source.search import Belief, sight_of
 from plumepilot_export.onnx_graph import BELIEF_TAKES, belief_to_onnx
 from plumepilot_host.scenarios.plume import load_scenario
 from plumepilot_host.train.belief import fit, rounds
-from plumepilot_host.train.belief.gather import Readings, gather
-from plumepilot_host.train.belief.soap import Soap
+from plumepilot_host.train.belief.gather import gather
 from plumepilot_host.train.plan import plan_belief
 
 WORLD = rounds.WORLDS / "draught.toml"
@@ -45,43 +40,6 @@ def test_training_computes_what_the_robot_does(lessons):
         readings = jax.tree.map(lambda each, a=first, b=end: np.concatenate(each[a:b]), batch.readings)
         ours = [logits for *_, logits in one_by_one(weights, readings, batch.x[first], batch.y[first])]
         np.testing.assert_allclose(theirs[:, first:end], np.stack(ours[fit.RUN - 1 :: fit.RUN], axis=1), atol=0.02)
-
-
-def test_a_mirrored_search_has_the_clues_of_the_search_in_a_mirrored_room():
-    random = np.random.default_rng(0)
-    path = random.normal(0.5, 1, (40, 7)).cumsum(axis=0)
-    ranges = random.uniform(0.2, 3, (40, belief.SECTORS)).repeat(360 // belief.SECTORS, axis=1)
-
-    def last_clue(sign):
-        known = Known(step=0.2, counts=1, clean=1, noise=0.5, rise=3, recovery=9, lidar=1)
-        search = None
-        for n, (gas, wind_x, wind_y, x, y, heading, level) in enumerate(path):
-            now = Observation(gas, wind_x, sign * wind_y, x, sign * y, sign * heading)
-            reading = Reading(now, level, 4.0 * n)
-            search = search or Belief(load_belief(), known, reading)
-            finish(search.take(known, reading))
-        return Readings(search.clue, search.notes.first, sight_of(ranges[-1, ::sign]))
-
-    x, y = random.uniform(5, 30, (2, 50))
-    ours = fit.mirrored(fit.Batch(last_clue(1), x, y, True, False))
-    theirs = last_clue(-1)
-    for one, other in zip(jax.tree.leaves(ours.readings), jax.tree.leaves(theirs), strict=True):
-        np.testing.assert_allclose(one, other, atol=1e-5)
-    hidden = belief.hidden_from(np, last_clue(1).clue, last_clue(1).sight, x, y)
-    np.testing.assert_allclose(belief.hidden_from(np, theirs.clue, theirs.sight, ours.x, ours.y), hidden)
-
-
-def test_the_optimiser_goes_down_a_narrow_slanted_valley():
-    random = np.random.default_rng(0)
-    slant = np.linalg.qr(np.random.default_rng(1).normal(size=(6, 6))).Q
-    inputs = random.normal(size=(200, 6)) * np.geomspace(1, 0.03, 6) @ slant
-    best = random.normal(size=(6, 3))
-    weights = {"layer": np.zeros((6, 3))}
-    soap = Soap(weights)
-    for rate in np.linspace(0.05, 0, 1200):
-        slopes = inputs.T @ inputs @ (weights["layer"] - best) / len(inputs)
-        weights = soap.stepped(weights, {"layer": slopes}, rate)
-    np.testing.assert_allclose(weights["layer"], best, atol=1e-3)  # Adam alone is ten times as far off
 
 
 def test_the_onnx_file_computes_what_the_robot_does(lessons):

@@ -148,13 +148,12 @@ def _furnish(scenario: Scenario, wind: Values, random: np.random.Generator, time
     site = site_for(scenario)
     things = draw_things(site, random)
     outlines = tuple(thing.walls() for thing in things)
-    floor = _free_cells(scenario, site, outlines)
-    free = _free_cells(scenario, site, ()) if scenario.wind.over_shapes else floor  # for the air
+    free = _free_cells(scenario, site, outlines)
     walls = np.hstack([site.walls, *outlines])
-    clearance = clearance_of(floor, CELL)
+    clearance = clearance_of(free, CELL)
     roomy = roomy_part(scenario, clearance, CELL)
     near_robot = CELL * ndimage.distance_transform_edt(~roomy) < NEAR_ENOUGH
-    source = _source(scenario, walls, floor & near_robot, random)
+    source = _source(scenario, walls, free & near_robot, random)
 
     faces = Faces(free, _crossed(scenario))
     way = np.exp(1j * np.radians(wind["direction"]))
@@ -170,7 +169,6 @@ def _furnish(scenario: Scenario, wind: Values, random: np.random.Generator, time
     flow = Flow(
         modes=np.c_[mean, gusts].astype(np.float32),
         runs=_runs(scenario, free, exits),
-        solid=~floor,
         blocked=clearance < scenario.body.chassis.reach,
     )
     layout = Layout(walls=walls, no_start=~roomy | (clearance < scenario.clear.start), things=things)
@@ -192,7 +190,6 @@ def furnish(
     flow = Flow(
         modes=np.array([room.flow.modes for room in rooms]),
         runs=np.array([room.flow.runs for room in rooms]),
-        solid=np.array([room.flow.solid for room in rooms]),
         blocked=np.array([room.flow.blocked for room in rooms]),
     )
     return [room.layout for room in rooms], (weights, flow)

@@ -17,7 +17,6 @@ class Flow(NamedTuple):
     # [4, cells]: where the free cells in line with each one begin and end, along x and then along y.
     # That is far off where air leaves the room. For a cell that is not free, the end comes before the beginning.
     runs: Array
-    solid: Array  # [nx, ny]: what a lidar sees
     blocked: Array  # [nx, ny]: where the robot's centre cannot be
 
 

@@ -89,10 +89,10 @@ def belief(
     model: Annotated[str | None, Option(help="The tracker whose searches it learns from. Default: plume.")] = None,
     rounds: Annotated[int | None, Option(min=1, max=10_000, help="Default: 20, or 4 with --from.")] = None,
     searches: Annotated[
-        int | None, Option(min=1, max=20_000, help="In each round. Default: 4000, or 640 with --from.")
+        int | None, Option(min=1, max=20_000, help="In each round. Default: 3200, or 640 with --from.")
     ] = None,
     updates: Annotated[
-        int | None, Option(min=1, max=100_000, help="In each round. Default: 480, or 120 with --from.")
+        int | None, Option(min=1, max=100_000, help="In each round. Default: 800, or 200 with --from.")
     ] = None,
     rate: Annotated[
         float | None, Option(min=1e-6, max=0.1, help="The first learning rate. Default: 0.005, or 0.001 with --from.")

@@ -52,7 +52,6 @@ class WindSettings:
     shift: Span = span(0.0, 0, 180)  # degrees, to either side
     shift_time: Span = span(0.0, 0)
     shift_chance: float = number(1.0, 0, 1)
-    over_shapes: bool = field(default=False, metadata={"drawn": False})  # whether they are too low to turn the air
 
 
 @dataclass(frozen=True)

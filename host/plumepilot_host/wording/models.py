@@ -71,7 +71,7 @@ def _beyond_the_rules() -> dict[str, str]:
         "declaring": (
             f"It declares the source when the belief gives one spot a chance of {sure:.1%}, or down to "
             f"{at_last:.0%} if that spot has led for long. Indoors the spot has a radius of {SPOT_METRES:g} m. "
-            "It waits while the gas sensor is stuck, or the measured wind seems wrong."
+            "It waits while the gas sensor is stuck, or the wind turns with the robot."
         ),
         "stand-off": (
             f"It marks down each heading by the chance that the move ends within the stand-off of a source, which "

@@ -20,13 +20,9 @@ WAY_X, WAY_Y = np.cos(HEADINGS), np.sin(HEADINGS)
 LOOK = 3.5  # steps ahead, of the farther of the two readings that are foreseen
 RING = 0.64  # of the spot's radius: how far from a source readings tell most; a stand-off adds half its length
 BACK_OFF = 0.5  # steps by which it grows with each saturated reading in a row
-STEP_OUT = 2.0  # and while the anemometer may be turned
 LEE = 2.5  # steps downwind of a source, where its plume is met
 LIKELY = 0.3  # the chance in one spot from which the belief can guide with no work area
 SHARPLY_LIKELY = 0.7  # likewise among thin puffs, where zigzagging is the better way until the very end
-SUSPECT = 0.06  # the chance of a turned anemometer from which the robot tests it,
-TRUSTED = 0.25  # up to which it steers by its wind,
-DISTRUSTED = 0.45  # and from which it steers as if it had none
 LOYALTY = 1.5  # the worth of the heading that a tracker asked for, against one at right angles
 CAUTION = 40.0  # and the cost of being sure to come too near
 
@@ -45,7 +41,7 @@ class Outlook(NamedTuple):
     off_lee: Array  # how far it would end from just downwind of the likeliest place
     estimate: Estimate
     guides: Array  # 1 if the belief is worth steering by
-    wind_x: Array  # the mean of the wind's unit vectors, as far as it is trusted
+    wind_x: Array  # the mean of the wind's unit vectors
     wind_y: Array
 
 
@@ -62,23 +58,12 @@ def free_in_box(xp: Namespace, box: Box, x: Array, y: Array) -> Array:
     return LOOK * share_inside(xp, x, y, LOOK * leading(xp, WAY_X, x), LOOK * leading(xp, WAY_Y, x), box)
 
 
-def _ring(xp: Namespace, known: Known, notes: Notes, estimate: Estimate) -> Array:
-    """How far from a source to circle, in steps."""
-    usual = RING * spot_radius(xp, known, notes) + known.stand_off / 2
-    # A saturated sensor tells nothing, so the ring grows until it leads out of the thickest gas.
-    saturated_for = doubts.saturated(known, notes.watch) * notes.watch.equal
-    # Only from farther out can it see which way the plume leaves a likely spot, and so test the anemometer.
-    doubt = xp.clip(estimate.turned * norm(xp, *notes.slow) / SUSPECT - 1, 0, 1) * (estimate.sure > 2 * LIKELY)
-    return usual + xp.minimum(BACK_OFF * saturated_for, LOOK) + STEP_OUT * doubt
-
-
 def look_ahead(
     xp: Namespace, known: Known, notes: Notes, clue: Clue, chances: Chances, estimate: Estimate, free: Array
 ) -> Outlook:
     """For one search."""
     share = chances.here / (estimate.chance + 1e-30)
-    trust = xp.clip((DISTRUSTED - estimate.turned) / (DISTRUSTED - TRUSTED), 0, 1)
-    steady = xp.asarray(trust * norm(xp, *notes.fast) * xp.sqrt(norm(xp, *notes.slow)), xp.float32)
+    steady = xp.asarray(norm(xp, *notes.fast) * xp.sqrt(norm(xp, *notes.slow)), xp.float32)
 
     def from_cells(steps: float) -> tuple[Array, Array]:
         length = xp.minimum(free, steps)
@@ -96,13 +81,16 @@ def look_ahead(
     dx, dy = from_cells(1.0)
     distance = norm(xp, dx, dy)
     too_near = (known.stand_off > 0) * xp.clip(known.stand_off - distance, 0, 1)  # a cell is one step wide
-    wind_x, wind_y = (trust * part for part in notes.slow)
+    # A saturated sensor tells nothing, so the ring grows until it leads out of the thickest gas.
+    saturated_for = doubts.saturated(known, notes.watch) * notes.watch.equal
+    ring = RING * spot_radius(xp, known, notes) + known.stand_off / 2 + xp.minimum(BACK_OFF * saturated_for, LOOK)
+    wind_x, wind_y = notes.slow
     return Outlook(
         free=free,
         risk=too_near @ chances.here,
         news_near=news(dx, dy),
         news_far=news(*from_cells(LOOK)),
-        off_ring=xp.abs(distance - _ring(xp, known, notes, estimate)) @ share,
+        off_ring=xp.abs(distance - ring) @ share,
         off_lee=norm(xp, estimate.x + LEE * wind_x - clue.x - WAY_X, estimate.y + LEE * wind_y - clue.y - WAY_Y),
         estimate=estimate,
         guides=xp.where(

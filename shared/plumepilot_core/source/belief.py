@@ -26,14 +26,8 @@ SMALLEST_SPOT = 1.15  # steps
 LARGEST_SPOT = 2.35
 SMOOTH = 0.15  # the usual jump from one hit to the next of a slow sensor in smoke, which blurs the source
 RAGGED = 0.19  # and of thin puffs, which pin it down
-PATIENCE = 70  # readings, over which the chance that is needed falls
-WARIER_IN_PUFFS = 0.3  # thin puffs can pass a nose by, so the doubt that is allowed shrinks by this share
-WARIER_IN_CALM = 0.15  # likewise with no wind to go by
-WIND_DOUBTED = 0.15  # the chance of a turned anemometer, in a steady wind, from which a reading counts for little
-LITTLE = 0.15  # of a reading, towards that patience
-WIND_DISAGREES = 0.65  # the chance from which the fault is named,
-SOME_SPOT = 0.2  # if one spot holds this much; with no plume to compare, nothing is known of the wind
-TURNED = int(doubts.Doubt.WIND_DISAGREES)
+PATIENCE = 100  # readings, over which the chance that is needed falls
+WIND_DISAGREES = 0.95  # the chance of a turned anemometer at which it is named
 
 
 class Chances(NamedTuple):
@@ -129,22 +123,18 @@ def judged(xp: Namespace, params: Params, known: Known, notes: Notes, old: Verdi
     leads = now.sure > 0.5
     same_spot = norm(xp, now.x - old.x, now.y - old.y) < LARGEST_SPOT
     waited = xp.where(leads & ~same_spot, 0, old.waited)
-    steady = norm(xp, *notes.slow)
     # The network's sums fade, so in a long search it stays less sure than its record warrants.
     needed = ease(params["sure"], params["sure_at_last"], xp.minimum(waited / PATIENCE, 1))
-    needed = ease(needed, 1, WARIER_IN_PUFFS * ragged(xp, known, notes))
-    needed = ease(needed, 1, WARIER_IN_CALM * xp.clip(1 - 4 * steady, 0, 1))
-    turned = steady * now.turned  # in swirling air, the wind at the robot says little about the plume anyway
-    disagrees = (turned > WIND_DISAGREES) & (now.sure > SOME_SPOT)
-    raised = old.doubts | doubts.raised(xp, known, notes.watch) | xp.where(disagrees, TURNED, 0)
+    needed = ease(needed, 1, ragged(xp, known, notes) / 4)  # thin puffs can pass a nose by, so ask for more
     trusted = ~doubts.bars_declaring(xp, known, notes.watch)
-    declared = xp.where(trusted & (raised & TURNED == 0) & (now.sure >= needed), 1, old.declared)
+    declared = xp.where(trusted & (now.sure >= needed), 1, old.declared)
     follows = xp.where(declared > 0, trusted, leads)
+    disagrees = xp.where(now.turned * now.chance > WIND_DISAGREES, int(doubts.Doubt.WIND_DISAGREES), 0)
     return Verdict(
         declared=declared,
         x=xp.where(follows, now.x, old.x),
         y=xp.where(follows, now.y, old.y),
         uncertainty=xp.where(follows, now.radius, old.uncertainty),
-        doubts=raised,
-        waited=waited + (leads & trusted) * xp.where(turned < WIND_DOUBTED, 1, LITTLE),
+        doubts=old.doubts | doubts.raised(xp, known, notes.watch) | disagrees,
+        waited=waited + leads,
     )

@@ -39,11 +39,6 @@ FEATURES = (
     "wind usually",
     "wind agrees",
     "wind turning",
-    "speed",
-    "speed lately",
-    "speed over usual",
-    "step",
-    "seconds",
     "has counts",
     "has baseline",
     "has lag",
@@ -55,9 +50,7 @@ FEATURES = (
 
 FAST_WIND = 0.6  # the rates, per reading, of two running means of the wind
 SLOW_WIND = 0.12
-FAST_SPEED = 0.35  # likewise of its speed
-SLOW_SPEED = 0.03
-USUAL_RATE = 0.08  # and of the signal
+USUAL_RATE = 0.08  # and of those of the signal
 FLOOR_RISE = 0.012  # per reading: how fast the lowest signal so far is forgotten
 LOW_RISE = 0.08  # likewise for the lowest of late
 FINEST = 0.005  # of its range: the least noise that a sensor is taken to have, since a simulator may give it none
@@ -110,8 +103,6 @@ class Notes(NamedTuple):
     fast: tuple[Array, Array]  # means of the wind's unit vectors
     slow: tuple[Array, Array]
     past: tuple[Array, Array]
-    speed_lately: Array  # means of the wind's speed
-    speed_usually: Array
     travelled: Array
 
 
@@ -122,7 +113,7 @@ def start(xp: Namespace, known: Known, first: Reading) -> Notes:
     window = cells.first_window(xp, known, *place)
     level = Level._make([zero] * len(Level._fields))._replace(contrast=zero + USUAL_CONTRAST)
     calm = zero, zero
-    return Notes(doubts.start(xp, first), level, window, window, place, place, calm, calm, calm, zero, zero, zero)
+    return Notes(doubts.start(xp, first), level, window, window, place, place, calm, calm, calm, zero)
 
 
 def _estimated_noise(xp: Namespace, old: Array, change: Array) -> Array:
@@ -201,27 +192,6 @@ def _eased(old: tuple[Array, Array], new: tuple[Array, Array], rate: Array) -> t
     return ease(old[0], new[0], rate), ease(old[1], new[1], rate)
 
 
-def _scales(xp: Namespace, known: Known, notes: Notes, before: Reading) -> dict[str, Array]:
-    """Fast air thins a plume, and slow air gathers it. Only a work area shows that the caller's unit is the metre."""
-    reading = notes.watch.last
-    speed = norm(xp, reading.now.wind_x, reading.now.wind_y)
-    in_metres = known.bounded * (known.wind == MEASURED)
-    over_usual = (speed + 0.1 * notes.speed_usually + TINY) / (1.1 * notes.speed_usually + TINY)
-    seconds = xp.maximum(reading.time - before.time, 0)
-    return {
-        "speed": in_metres * _ratio(xp, (speed + 0.08) / 0.4),
-        "speed lately": in_metres * _ratio(xp, (notes.speed_lately + 0.08) / 0.4),
-        "speed over usual": 1.5 * _ratio(xp, over_usual),
-        "step": known.bounded * 2 * _ratio(xp, known.step / 0.2),
-        "seconds": (known.rise > 0) * _ratio(xp, (seconds + 0.5) / 5),
-    }
-
-
-def _ratio(xp: Namespace, ratio: Array) -> Array:
-    """Its logarithm, kept between -2 and 2, so that no reading is far from all that training has met."""
-    return 2 * xp.tanh(xp.log(ratio) / 2)
-
-
 def note(xp: Namespace, known: Known, old: Notes, reading: Reading) -> tuple[Notes, Clue]:
     now, before = reading.now, old.watch.last.now
     watch = doubts.update(xp, known, old.watch, reading)
@@ -229,10 +199,7 @@ def note(xp: Namespace, known: Known, old: Notes, reading: Reading) -> tuple[Not
     moved = norm(xp, now.x - before.x, now.y - before.y)
     wind = unit(xp, now.wind_x, now.wind_y)
     fast = _eased(old.fast, wind, xp.maximum(1 / watch.readings, FAST_WIND))
-    speed = norm(xp, now.wind_x, now.wind_y)
     notes = old._replace(
-        speed_lately=ease(old.speed_lately, speed, xp.maximum(1 / watch.readings, FAST_SPEED)),
-        speed_usually=ease(old.speed_usually, speed, xp.maximum(1 / watch.readings, SLOW_SPEED)),
         watch=watch,
         level=level,
         window=cells.slid(xp, known, old.window, now.x, now.y),
@@ -246,7 +213,6 @@ def note(xp: Namespace, known: Known, old: Notes, reading: Reading) -> tuple[Not
     slow_x, slow_y = unit(xp, *notes.slow)
     past_x, past_y = unit(xp, *notes.past)
     start_x, start_y = old.start
-    features |= _scales(xp, known, notes, old.watch.last)
     features |= {
         "moved": xp.tanh(moved) * 2 - 1.5,
         "readings": xp.minimum(xp.log(watch.readings), 5.3) / 1.5 - 2,

@@ -7,30 +7,26 @@ there is none.
 Arrays have their units on the first axis and the cells on the last. Training puts more axes in between.
 """
 
-from itertools import combinations_with_replacement, product
 from typing import NamedTuple
 
 from plumepilot_core.maths.arrays import Array, Namespace, Params
 from plumepilot_core.source.clues import FEATURES, Clue
 
-VIEWS = 23  # numbers that describe the robot's place as seen from a cell
+VIEWS = 20  # numbers that describe the robot's place as seen from a cell
 READ_UNITS = 48
 VIEW_UNITS = 32
 SUMS = 32
 ARROWS = 4  # the first sums are also kept as vectors, which point from the cell to where they were gathered
 AXES = 2  # the next ones likewise, at twice the angle, so that opposite sides add up
-WINDS = 2  # and the next ones as vectors along the wind in which they were gathered
-VECTORS = ARROWS + AXES + WINDS
-SHAPES = 29  # products of those vectors
+SHAPES = 17  # products of those vectors
 JUDGE_UNITS = 48
 LAST_UNITS = 24
-STATE = SUMS + 2 * VECTORS
+STATE = SUMS + 2 * (ARROWS + AXES)
 VERDICTS = ("source", "source, with the anemometer turned")
 
 # Each layer's inputs and outputs.
 LAYERS = {
     "read": (len(FEATURES), READ_UNITS),
-    "read_more": (READ_UNITS, READ_UNITS),
     "read_view": (READ_UNITS, VIEW_UNITS),
     "read_gain": (READ_UNITS, SUMS),
     "read_keep": (READ_UNITS, SUMS),
@@ -70,9 +66,8 @@ def _sigmoid(xp: Namespace, x: Array) -> Array:
 def sense(xp: Namespace, weights: Params, features: Array) -> Sense:
     """`features` needs a last axis of 1, for the cells."""
     units = xp.tanh(_layer(xp, weights["read"], features))
-    units = units + xp.tanh(_layer(xp, weights["read_more"], units))
     keep = _sigmoid(xp, _layer(xp, weights["read_keep"], units))
-    vectors = keep[:VECTORS]
+    vectors = keep[: ARROWS + AXES]
     return Sense(
         view=_layer(xp, weights["read_view"], units),
         gain=xp.exp(3 * xp.tanh(_layer(xp, weights["read_gain"], units) / 3)),
@@ -81,34 +76,20 @@ def sense(xp: Namespace, weights: Params, features: Array) -> Sense:
     )
 
 
-def _in_wide_plume(xp: Namespace, along: Array, aside: Array) -> Array:
-    down = xp.maximum(along, 0)
-    wide = aside / (1 + 0.25 * down)
-    return 3 * _downwind(xp, along) / ((1 + wide**2) * (1 + 0.1 * down))
-
-
-def _downwind(xp: Namespace, along: Array) -> Array:
-    return 0.5 + 0.5 * along / (xp.abs(along) + 0.3)
-
-
 def _in_the_wind(xp: Namespace, dx: Array, dy: Array, wind_x: Array, wind_y: Array) -> list[Array]:
     """How (dx, dy) lies to a plume from the origin: in a narrow one, in a wide one, downwind, and to the side."""
     along = dx * wind_x + dy * wind_y
     aside = xp.abs(dx * wind_y - dy * wind_x)
-    narrow = aside / (0.45 + 0.08 * xp.maximum(along, 0))
+    down = xp.maximum(along, 0)
+    gate = 0.5 + 0.5 * along / (xp.abs(along) + 0.3)
+    narrow = aside / (0.45 + 0.08 * down)
+    wide = aside / (1 + 0.25 * down)
     return [
-        3 * _downwind(xp, along) / (1 + narrow**2),
-        _in_wide_plume(xp, along, aside),
+        3 * gate / (1 + narrow**2),
+        3 * gate / ((1 + wide**2) * (1 + 0.1 * down)),
         along / (xp.abs(along) + 1.5),
         2 * aside / (aside + 2) - 1,
     ]
-
-
-def _in_a_turned_wind(xp: Namespace, dx: Array, dy: Array, wind_x: Array, wind_y: Array) -> list[Array]:
-    """How it lies to the plume if the anemometer is turned to the right, to the left, or back to front."""
-    along = dx * wind_x + dy * wind_y
-    aside = dx * wind_y - dy * wind_x
-    return [_in_wide_plume(xp, aside, along), _in_wide_plume(xp, -aside, along), _in_wide_plume(xp, -along, aside)]
 
 
 def evidence(xp: Namespace, weights: Params, sensed: Sense, clue: Clue, x: Array, y: Array, hidden: Array) -> Array:
@@ -124,7 +105,6 @@ def evidence(xp: Namespace, weights: Params, sensed: Sense, clue: Clue, x: Array
         *_in_the_wind(xp, dx, dy, clue.fast_x, clue.fast_y),
         *_in_the_wind(xp, dx, dy, clue.slow_x, clue.slow_y),
         *_in_the_wind(xp, trail_dx, trail_dy, clue.past_x, clue.past_y),
-        *_in_a_turned_wind(xp, dx, dy, clue.fast_x, clue.fast_y),
         way_x * clue.fast_x + way_y * clue.fast_y,
         way_x * clue.fast_y - way_y * clue.fast_x,
         4 / (1 + squared / 1.5),
@@ -136,29 +116,22 @@ def evidence(xp: Namespace, weights: Params, sensed: Sense, clue: Clue, x: Array
     ]
     units = xp.maximum(_layer(xp, weights["view"], xp.stack(views)) + sensed.view, 0)
     added = xp.maximum(_layer(xp, weights["add"], units), 0) * (sensed.gain * clue.trusted)
-    arrows, axes, winds = added[:ARROWS], added[ARROWS : ARROWS + AXES], added[ARROWS + AXES : VECTORS]
+    arrows, axes = added[:ARROWS], added[ARROWS : ARROWS + AXES]
     twice_x, twice_y = way_x**2 - way_y**2, 2 * way_x * way_y
-    along_x = [arrows * way_x, axes * twice_x, winds * clue.fast_x]
-    along_y = [arrows * way_y, axes * twice_y, winds * clue.fast_y]
-    return xp.concatenate([added, *along_x, *along_y])
+    return xp.concatenate([added, arrows * way_x, axes * twice_x, arrows * way_y, axes * twice_y])
 
 
 def _shapes(xp: Namespace, clue: Clue, state: Array) -> Array:
     """How the vectors lie to each other and to the wind. With no anemometer, these find the plume's direction."""
-    weight = state[:VECTORS] + 0.3
-    x = state[SUMS : SUMS + VECTORS] / weight
-    y = state[SUMS + VECTORS :] / weight
-    vectors = [(x[n], y[n]) for n in range(VECTORS)]
-    arrows, axes, winds = vectors[:ARROWS], vectors[ARROWS : ARROWS + AXES], vectors[ARROWS + AXES :]
-    usual_wind = clue.slow_x, clue.slow_y
-
-    alike = [*combinations_with_replacement(arrows, 2), *combinations_with_replacement(axes, 2)]
-    alike += zip(winds, winds, strict=True)
-    # A plume bends with the air, so the wind that matters to a cell may not be the usual one.
-    sided = [*product(arrows[:2], [usual_wind]), *product(arrows[2:], winds)]
-    dots = [ax * bx + ay * by for (ax, ay), (bx, by) in alike + sided]
-    crosses = [ax * by - ay * bx for (ax, ay), (bx, by) in [*sided, *product(winds, [usual_wind])]]
-    return 2 * xp.stack(dots + crosses)
+    count = ARROWS + AXES
+    weight = state[:count] + 0.3
+    x = state[SUMS : SUMS + count] / weight
+    y = state[SUMS + count :] / weight
+    pairs = [(a, b) for a in range(count) for b in range(a, count) if (a < ARROWS) == (b < ARROWS)]
+    products = [x[a] * x[b] + y[a] * y[b] for a, b in pairs]
+    along = [x[a] * clue.slow_x + y[a] * clue.slow_y for a in range(2)]
+    aside = [x[a] * clue.slow_y - y[a] * clue.slow_x for a in range(2)]
+    return 2 * xp.stack(products + along + aside)
 
 
 def judge(xp: Namespace, weights: Params, sensed: Sense, clue: Clue, state: Array) -> Array:

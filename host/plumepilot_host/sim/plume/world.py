@@ -145,7 +145,9 @@ def read(trials: Trials, robot: RobotState, step: Array) -> Reading:
 def solid_cells(trials: Trials) -> Array:
     """[trials or 1, nx, ny]: the walls; or None."""
     air = trials.air
-    return air.blocked[None] if isinstance(air, gridded.GriddedAir) else air.flow and air.flow.solid
+    if isinstance(air, gridded.GriddedAir):
+        return air.blocked[None]
+    return air.flow and (air.flow.runs[:, 0] > air.flow.runs[:, 1]).reshape(air.flow.blocked.shape)
 
 
 def barred_cells(trials: Trials) -> Array:

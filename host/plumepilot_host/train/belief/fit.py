@@ -5,24 +5,25 @@ whole grid is never needed, and the best answer is the true probability. Rivals 
 look, and rivals from two small boxes round the source teach it the fine shape.
 """
 
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from threadpoolctl import threadpool_limits
+import optax
 
 from plumepilot_core.maths.arrays import Array, Params
 from plumepilot_core.source import belief, cells, network
 from plumepilot_host.support.compute import in_parallel
 from plumepilot_host.train.belief.gather import Lessons, Readings, Searches
-from plumepilot_host.train.belief.soap import Soap
 
 RUN = 8  # readings; the belief is judged after each run of so many
 RUNS = 256  # in one part of a batch
-PARTS = 2  # threads share a batch by its parts, and every other part is mirrored
+PARTS = 2  # threads can share a batch by its parts
 WIDE_PLACES = 18  # the source, and its rivals from the whole area
 BOXES = ((12.0, 7), (5.0, 7))  # the side in steps, and the rivals, of each box
+OPTIMISER = optax.chain(optax.clip_by_global_norm(1.0), optax.scale_by_adam(b2=0.99))
 
 
 class Batch(NamedTuple):
@@ -38,12 +39,12 @@ class Batch(NamedTuple):
 def blank_weights(random: np.random.Generator) -> Params:
     weights = {}
     for name, (inputs, outputs) in network.LAYERS.items():
-        scale = 0.3 if name in ("read_more", "read_gain", "read_keep", "logit") else 1
+        scale = 0.3 if name in ("read_gain", "read_keep", "logit") else 1
         layer = random.normal(0, scale / inputs**0.5, (inputs + 1, outputs))
         layer[-1] = 0
         weights[name] = layer.astype(np.float32)
     weights["read_keep"][-1] = random.permutation(np.linspace(1.5, 6, network.SUMS))  # memories of all lengths
-    weights["logit"][-1, 1] = -1  # most anemometers are not turned
+    weights["logit"][-1, 1] = -1  # few anemometers are turned
     return weights
 
 
@@ -81,18 +82,6 @@ def draw_batch(lessons: Lessons, random: np.random.Generator, runs: int = RUNS) 
         has_source=~np.isnan(searches.source[chosen[owner]]),
         turned=searches.turned[chosen[owner]],
     )
-
-
-def mirrored(batch: Batch) -> Batch:
-    """The same searches with y for -y. They are as true as the first, and cost nothing to gather."""
-
-    def flipped(window: cells.Window) -> cells.Window:
-        return window._replace(y=1 - window.y - window.rows)
-
-    clue, before, sight = batch.readings
-    signed = [name for name in clue._fields if name in ("y", "heading") or name.endswith("_y")]
-    clue = clue._replace(window=flipped(clue.window), **{name: -getattr(clue, name) for name in signed})
-    return batch._replace(y=-batch.y, readings=Readings(clue, flipped(before), sight[..., ::-1]))
 
 
 def _for_cells(readings: Readings) -> Readings:
@@ -155,18 +144,28 @@ def _loss(weights: Params, batch: Batch, together: int) -> Array:
 _slopes = jax.jit(jax.value_and_grad(_loss), static_argnums=2)
 
 
-def fit(weights: Params, soap: Soap, lessons: Lessons, rates: np.ndarray, seed: list[int]) -> tuple[Params, float]:
+@jax.jit
+def _stepped(weights: Params, moments: Array, slopes: list[Params], rate: Array) -> tuple[Params, Array]:
+    change, moments = OPTIMISER.update(jax.tree.map(lambda *parts: sum(parts) / len(parts), *slopes), moments)
+    return jax.tree.map(lambda weight, step: weight - rate * step, weights, change), moments
+
+
+def fit(weights: Params, lessons: Lessons, rates: np.ndarray, seed: list[int]) -> tuple[Params, float]:
     """One update for each learning rate. Gives the weights, and the mean loss."""
     on_cpu = jax.default_backend() == "cpu"
+    each: Callable[..., Iterator[tuple[Array, Params]]] = in_parallel if on_cpu else map
+    moments = OPTIMISER.init(weights)
 
     def slopes_of(part: tuple[int, int]) -> tuple[Array, Params]:
-        batch = draw_batch(lessons, np.random.default_rng([*seed, *part]))
-        return jax.device_get(_slopes(weights, mirrored(batch) if part[1] % 2 else batch, 8 if on_cpu else RUNS))
+        random = np.random.default_rng([*seed, *part])
+        if on_cpu:
+            return jax.block_until_ready(_slopes(weights, draw_batch(lessons, random), 8))
+        return _slopes(weights, draw_batch(lessons, random, PARTS * RUNS), PARTS * RUNS)
 
     all_losses: list[Array] = []
-    with threadpool_limits(1):  # numpy's idle threads would take the cores from JAX
-        for update, rate in enumerate(rates):
-            losses, slopes = zip(*in_parallel(slopes_of, [(update, n) for n in range(PARTS)]), strict=True)
-            weights = soap.stepped(weights, jax.tree.map(lambda *parts: sum(parts) / PARTS, *slopes), rate)
-            all_losses += losses
-    return weights, float(np.mean(all_losses))
+    for update, rate in enumerate(rates):
+        losses, slopes = zip(*each(slopes_of, [(update, n) for n in range(PARTS if on_cpu else 1)]), strict=True)
+        warm = min((update + 1) / 10, 1)  # the optimiser starts each round knowing nothing
+        weights, moments = _stepped(weights, moments, list(slopes), np.float32(warm * rate))
+        all_losses += losses
+    return jax.device_get(weights), float(np.mean(jax.device_get(all_losses)))

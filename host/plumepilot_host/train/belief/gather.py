@@ -85,29 +85,23 @@ def _move(trials: Trials, habits: Habits, state: rollout.State, wanted: Action, 
 def _search(kind: Kind, params: Params, weights: Params, trials: Trials, habits: Habits) -> Kept:
     """Each array is [READINGS, ..., trials, members]. Only the robots that steer by the belief pay for one."""
 
-    def step(old: rollout.State, since: Array) -> tuple[rollout.State, Kept]:
-        done = (habits.steered == 0) | (since > AFTER)
+    def step(carried: tuple[rollout.State, Array], unused: None) -> tuple[tuple[rollout.State, Array], Kept]:
+        old, since = carried
+        done = (habits.steered == 0) | (since > AFTER) | (old.step >= habits.readings)
         old = old._replace(robot=_as_read(trials, habits, old.robot), score=old.score._replace(done=done))
         state, wanted = rollout.decide(kind, params, weights, trials, old)
         assert old.beliefs and state.beliefs
         _, clue = clues.note(jnp, trials.known, old.beliefs.notes, world.read(trials, old.robot, old.step))
         sight = believing.sight_of(trials, old.robot) if trials.setup.lidar else None
         robot = world.advance(trials, old.robot, _move(trials, habits, state, wanted, clue), old.step)
-        kept = Readings(clue, old.beliefs.notes.window, sight), state.beliefs.verdict
-        return state._replace(step=old.step + 1, robot=robot), kept
-
-    def step_and_keep(n: Array, carried: tuple[rollout.State, Array, Kept]) -> tuple[rollout.State, Array, Kept]:
-        old, since, rows = carried
-        state, (readings, verdict) = step(old, since)
-        rows = jax.tree.map(lambda each, row: each.at[n].set(row), rows, (readings, verdict))
-        return state, since + verdict.declared, rows
+        verdict = state.beliefs.verdict
+        kept = Readings(clue, old.beliefs.notes.window, sight), verdict
+        return (state._replace(step=old.step + 1, robot=robot), since + verdict.declared), kept
 
     first = rollout.start(kind, params, trials)
     robot = _as_read(trials, habits, first.robot)
     first = first._replace(beliefs=believing.start(trials, world.read(trials, robot, 0)))
-    since = jnp.zeros_like(robot.time)  # readings since each search declared
-    rows = jax.tree.map(lambda row: jnp.zeros((READINGS, *row.shape), row.dtype), jax.eval_shape(step, first, since)[1])
-    return jax.lax.fori_loop(0, habits.readings.max().astype(int), step_and_keep, (first, since, rows))[2]
+    return jax.lax.scan(step, (first, jnp.zeros_like(robot.time)), length=READINGS)[1]
 
 
 def _sources(trials: Trials) -> np.ndarray:

@@ -146,11 +146,10 @@ def _waypoints(dice: Dice, v: Values, box: Box, stride: Array, fixed: Array) -> 
 def _anemometers(dice: Dice, indoors: bool) -> tuple[Array, Array]:
     """How each robot knows the wind, and the degrees by which that is wrong."""
     wind = dice.one_of([MEASURED, NO_WIND, STATED], [0.78, 0.18, 0.04] if indoors else [0.96, 0.02, 0.02])
-    # Far more are turned than in life. A belief that thought it rare would not rule it out before it declares.
-    is_turned = dice.chance(0.2 if indoors else 0.05)
+    is_turned = dice.chance(0.05)
     by_right_angles = dice.chance(0.6)
-    right_angles = dice.one_of([90, 180, 270], [0.38, 0.24, 0.38])
-    turn = is_turned * np.where(by_right_angles, right_angles, dice.even(45, 315))
+    right_angles = dice.one_of([90, 180, 270], [0.3, 0.4, 0.3])
+    turn = is_turned * np.where(by_right_angles, right_angles, dice.even(60, 300))
     slight = np.where(wind == STATED, 15, 3)
     return wind, turn + dice.normal(slight)
 
@@ -181,9 +180,7 @@ def _whims(dice: Dice) -> Array:
     return np.where(on_a_whim, headings, np.nan)
 
 
-def _varied(
-    scenario: Scenario, plain: Trials, dice: Dice, as_given: bool, readings: int
-) -> tuple[Values, Known, Habits]:
+def _varied(scenario: Scenario, plain: Trials, dice: Dice, as_given: bool) -> tuple[Values, Known, Habits]:
     """One robot for each trial. `as_given` keeps the scenario's own, and varies only its path."""
     v = {name: value[:, 0].astype(float) for name, value in plain.values.items()}
     known = jax.tree.map(lambda value: value[:, 0], plain.known)
@@ -223,7 +220,7 @@ def _varied(
         way_y=points.imag,
         stride=1.5 * stride,
         whims=_whims(dice),
-        readings=np.full(dice.count, readings),
+        readings=np.where(dice.chance(0.3), READINGS, dice.even(40, 100)),
         ideal=ideal * dice.ratio(1, 8),
         threshold=v["puffs.level"] * dice.ratio(1e-4, 0.1),
         falling=falling,
@@ -235,13 +232,11 @@ def draw_robots(scenario: Scenario, air: Air, seed: int, job: int, count: int, o
     """`count` robots in each plume. In a user's `own` scenario, every other one is as the scenario has it."""
     plumes = len(air.values["source.x"])
     dice = Dice(np.random.default_rng([seed, job]), plumes)
-    # All stop together, since a batch takes as long as its longest search.
-    readings = READINGS if dice.random.random() < 0.33 else int(dice.random.integers(40, 100))
     robots = []
     for member in range(count):
         first = (job * count + member) * plumes
         plain = make_trials(scenario, Purpose.TRAIN, seed, range(first, first + plumes), air)
-        values, known, habits = _varied(scenario, plain, dice, own and member % 2 == 0, readings)
+        values, known, habits = _varied(scenario, plain, dice, own and member % 2 == 0)
         robots.append((values, known, habits, jax.tree.map(lambda draws: draws[..., 0], plain.noise)))
     values, known, habits, noise = jax.tree.map(lambda *each: np.stack(each, axis=-1).astype(np.float32), *robots)
     setup = replace(

@@ -24,16 +24,12 @@ from plumepilot_host.support.processes import processes
 from plumepilot_host.train import checkpoint
 from plumepilot_host.train.belief import fit
 from plumepilot_host.train.belief.gather import PLUMES, ROBOTS, Lessons, Searches, gather
-from plumepilot_host.train.belief.soap import Soap
 
 WORLDS = Path(__file__).parent / "worlds"
-MIX = (
-    "draught eddy still furnished rooms inlet stirred open broad jet "
-    "draught eddy still low draught jet stirred open draught eddy"
-)
+MIX = "draught eddy still furnished rooms inlet stirred open broad draught eddy draught open stirred draught eddy"
 HOLDS = 0.92  # of the declarations in training, so that the harder scenarios are near nine in ten too
 FEWEST_DECLARED = 100  # from which the radius is calibrated
-KEPT = 10  # rounds whose searches are kept
+KEPT = 12  # rounds whose searches are kept
 REFILL = 3  # rounds' worth that a resumed run gathers first
 COLUMNS = ("mean_cost", "success_rate", "wrong_rate")
 
@@ -43,13 +39,13 @@ class Options:
     scenarios: tuple[str, ...] = ()  # by default, the worlds beside this file
     model: str = "plume"  # the tracker whose searches it learns from
     rounds: int = 20
-    searches: int = 4000  # in each round
-    updates: int = 480  # likewise
+    searches: int = 3200  # in each round
+    updates: int = 800  # likewise
     rate: float = 0.005  # at first; it falls to a fiftieth
     seed: int = 0
 
 
-ADAPTING = {"rounds": 4, "searches": 640, "updates": 120, "rate": 0.001}  # the defaults with --from
+ADAPTING = {"rounds": 4, "searches": 640, "updates": 200, "rate": 0.001}  # the defaults with --from
 
 
 def blank_belief(seed: int) -> BeliefModel:
@@ -101,7 +97,6 @@ def train(
     tracker.need_table("used to train a belief")
     params = checkpoint.start_of(saved) if saved else dict(start.params)
     history = list(saved["history"]) if saved else []
-    soap = Soap({name: params[name] for name in LAYERS})
     saver = checkpoint.Saver(out, bool(saved))
     jobs = math.ceil(options.searches / (PLUMES * ROBOTS))
 
@@ -126,7 +121,7 @@ def train(
             lessons = lessons_of(number)
             kept.append(lessons)
             weights = {name: params[name] for name in LAYERS}
-            weights, loss = fit.fit(weights, soap, _joined(kept), _rates(options, number), [options.seed, number])
+            weights, loss = fit.fit(weights, _joined(kept), _rates(options, number), [options.seed, number])
             params |= weights
             if number == options.rounds - 1:
                 params["widen"] = _widening(lessons_of(number + 1).searches, float(params["widen"]))
