@@ -10,8 +10,9 @@ import pytest
 from plumepilot_core import InputError, load_tracker
 from plumepilot_core.catalogue import load_belief, save_model
 from plumepilot_core.folders.common import SHIPPED
+from plumepilot_core.moves.outlook import HEADINGS, LOOK, look_ahead
 from plumepilot_core.sensing import doubts
-from plumepilot_core.sensing.concentration import follow_haze, offset_of
+from plumepilot_core.sensing.concentration import FULL_SCALE, follow_haze, offset_of
 from plumepilot_core.sensing.known import Known, known_from
 from plumepilot_core.sensing.samples import Observation, Reading
 from plumepilot_core.source import belief, cells
@@ -103,6 +104,22 @@ def test_a_level_that_sticks_is_named_and_nothing_is_declared():
         place, heading = place + cmath.rect(move.length, move.heading), move.heading
         assert move.source is None
     assert doubts.Doubt.FROZEN in tracker.doubts
+
+
+def test_a_saturated_sensor_widens_the_ring_round_the_source():
+    state = search()[0].belief
+    known = state.known._replace(noise=50.0)
+
+    def distance_after_best_move(level):
+        watch = state.notes.watch
+        watch = watch._replace(last=watch.last._replace(level=level), equal=6)
+        notes, free = state.notes._replace(watch=watch), np.full(16, LOOK)
+        outlook = look_ahead(np, known, notes, state.clue, state.chances, state.estimate, free)
+        heading = HEADINGS[outlook.off_ring.argmin()]
+        end = complex(state.clue.x, state.clue.y) + cmath.rect(1, heading)
+        return abs(end - complex(state.estimate.x, state.estimate.y))
+
+    assert distance_after_best_move(FULL_SCALE) > distance_after_best_move(30_000) + 0.3
 
 
 def verdict_after(*estimates):

@@ -240,12 +240,3 @@ def test_faults_change_the_robot_and_not_what_it_is_told(tmp_path):
     level, wind, way = np.divide(first_move(bad), first_move(good))
     assert (level, way) == pytest.approx((2, 0.85), abs=0.01)
     assert wind == pytest.approx(1j, abs=0.2)
-
-
-def result_in(tmp_path, text, trials):
-    (tmp_path / "own.toml").write_text(text)
-    return as_json(evaluate(["plume"], load_scenario(tmp_path / "own.toml"), trials, references=()))["results"][0]
-
-
-def test_in_still_air_it_backs_out_of_the_gas_that_saturates_its_sensor(tmp_path):
-    assert result_in(tmp_path, 'base = "calm"\n[puffs]\nlevel = 35000', 20)["success_rate"] >= 0.7

@@ -24,7 +24,7 @@ FAINTEST = 5e-4  # chance that a cell's colour shows
 
 def belief_picture(run: Run, steps: Sequence[Believed], grid: OccupancyGrid | None) -> Figure:
     """The belief early in the search, late in it, and at its end."""
-    figure = Figure((11, 5), layout="constrained")
+    figure = Figure((11, 5), layout="compressed")
     panels = figure.subplots(1, 3, sharex=True, sharey=True)
     times, x, y = path_of(run)
     for axes, step in zip(panels, (steps[len(steps) // 5], steps[3 * len(steps) // 5], steps[-1]), strict=True):
